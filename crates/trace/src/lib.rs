@@ -1,0 +1,1 @@
+//! The journal and Chrome trace formats of debugcaps.

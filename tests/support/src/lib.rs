@@ -1,0 +1,33 @@
+//! Runs real programs for the tests, and reads their traces back.
+//!
+//! A test that needs more than Rust and a C compiler lives in a module named `interop`.
+//! `cargo xtask test` leaves those out, and `cargo xtask interop` runs them.
+
+pub mod build;
+pub mod interop;
+mod sandbox;
+mod trace;
+
+pub use sandbox::{Outcome, Run, Sandbox};
+pub use trace::{Slice, Trace};
+
+use std::path::{Path, PathBuf};
+
+/// The root of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+/// Cargo's output folder, under which the tests keep what they build and install.
+pub fn target_dir() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// Keeps other tests, in this process or another, out of the job `name` until dropped.
+fn exclusive(name: &str) -> std::fs::File {
+    let folder = target_dir().join("locks");
+    std::fs::create_dir_all(&folder).unwrap();
+    let lock = std::fs::File::create(folder.join(name)).unwrap();
+    lock.lock().unwrap();
+    lock
+}
