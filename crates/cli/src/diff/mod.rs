@@ -1,0 +1,53 @@
+//! `debugcaps diff`: what differs between two runs.
+
+mod traces;
+
+use crate::report::times::Measure;
+use anyhow::Result;
+use regex::Regex;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  debugcaps diff before.json after.json
+  debugcaps diff main.json branch.json --threshold 20% --min-change 1ms     As a check in CI
+  debugcaps diff main.json branch.json --by p99 --name '^decode'
+
+Exit status: 1 if a name got slower by more than the threshold, and 0 if none did.";
+
+/// Rank what changed between two traces, and fail on a regression
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// The baseline
+    #[arg(value_name = "A")]
+    before: PathBuf,
+    /// The run to judge
+    #[arg(value_name = "B")]
+    after: PathBuf,
+    /// Print the result as JSON, with every row
+    #[arg(long)]
+    json: bool,
+    /// How many rows to print; 0 prints all
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+    /// What to compare
+    #[arg(long, value_name = "COLUMN", default_value = "total", help_heading = "Traces")]
+    by: Measure,
+    /// How much slower a name may get
+    #[arg(long, value_name = "PERCENT", default_value = "10%", help_heading = "Traces")]
+    #[arg(value_parser = traces::parse_percent)]
+    threshold: f64,
+    /// A name that slows by less than this time never fails, such as 1ms
+    #[arg(long, value_name = "TIME", help_heading = "Traces")]
+    #[arg(value_parser = crate::units::parse_duration)]
+    min_change: Option<crate::units::Nanos>,
+    /// Compare only names with a match
+    #[arg(long, value_name = "REGEX", help_heading = "Traces")]
+    name: Option<Regex>,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    traces::run(args)
+}

@@ -1,0 +1,212 @@
+//! How the run ended: panics, what each thread was inside, and events that were lost.
+
+use super::{Analysis, Finding, Trace};
+use crate::read::{Event, Id};
+use crate::render::{Block, Tone};
+use crate::report::plain;
+use crate::timeline::{Kind, Slice, Timeline, Track};
+use crate::units::{Nanos, counted, duration};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// A server may catch a panic for every request. The latest are the ones that matter.
+const PANICS_KEPT: usize = 10;
+/// How many threads are shown to people, and how many of the innermost slices of each.
+const THREADS_SHOWN: usize = 32;
+const SLICES_SHOWN: usize = 24;
+/// How many of a thread's innermost open slices scripts get.
+const SLICES_KEPT: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct Crash {
+    panics: Vec<Panic>,
+    panic_count: u64,
+}
+
+#[derive(Serialize)]
+struct Panic {
+    pid: Id,
+    tid: Id,
+    time_ns: Nanos,
+    message: String,
+    location: String,
+}
+
+/// A thread or track on which slices never ended.
+#[derive(Serialize)]
+struct Thread<'a> {
+    pid: &'a Id,
+    tid: Option<&'a Id>,
+    name: Option<&'a str>,
+    track: Kind,
+    open_count: usize,
+    /// The outermost first.
+    open: Vec<Open<'a>>,
+}
+
+#[derive(Serialize)]
+struct Open<'a> {
+    name: &'a str,
+    start_ns: Nanos,
+    open_ns: Nanos,
+    args: serde_json::Map<String, Value>,
+}
+
+impl Analysis for Crash {
+    fn categories(&self) -> &'static [&'static str] {
+        &["debugcaps"]
+    }
+
+    fn event(&mut self, event: &Event) {
+        if event.phase == b'i' && event.name() == "panic" {
+            let args = event.args();
+            self.panic_count += 1;
+            self.panics.push(Panic {
+                pid: event.pid(),
+                tid: event.tid(),
+                time_ns: event.ts.unwrap_or_default(),
+                message: plain(&args["message"]),
+                location: plain(&args["location"]),
+            });
+            self.panics.sort_by_key(|panic| panic.time_ns);
+            self.panics.drain(..self.panics.len().saturating_sub(PANICS_KEPT));
+        }
+    }
+
+    fn finish(self: Box<Self>, trace: &Trace) -> Vec<Finding> {
+        self.ending(trace).into_iter().chain(dropped(trace.timeline)).collect()
+    }
+}
+
+impl Crash {
+    fn ending(mut self, trace: &Trace) -> Option<Finding> {
+        let timeline = trace.timeline;
+        let any_run = |state: &str| timeline.runs.iter().any(|(_, run)| run["ended"] == state);
+        let ended = ["crashed", "running", "finished"].into_iter().find(|state| any_run(state));
+        let threads = self.threads(timeline);
+        for panic in &mut self.panics {
+            panic.time_ns -= timeline.span().0;
+        }
+        let inside = match (threads.as_slice(), self.panics.is_empty()) {
+            ([only], true) => only.open.last().map(|open| format!(" inside {}", open.name)),
+            ([_, _, ..], true) => Some(format!(" with slices open on {} tracks", threads.len())),
+            _ => None,
+        };
+        let (tone, headline) = match (ended, self.panics.last(), inside) {
+            (_, Some(panic), _) => {
+                let first_line = panic.message.lines().next().unwrap_or_default();
+                (Tone::Error, format!("The program panicked: {first_line}"))
+            }
+            (Some("crashed"), _, inside) => {
+                (Tone::Error, format!("The program died{}", inside.unwrap_or_default()))
+            }
+            (Some("running"), _, inside) => {
+                (Tone::Warning, format!("The program is running{}", inside.unwrap_or_default()))
+            }
+            (_, _, inside) => (Tone::Warning, format!("The trace ends{}", inside?)),
+        };
+        let mut blocks: Vec<_> = self.panics.iter().map(|panic| panic.block(timeline)).collect();
+        if self.panic_count > PANICS_KEPT as u64 {
+            blocks.push(Block::Text(format!("Those are the last of {}.", self.panic_count)));
+        }
+        blocks.extend(threads.iter().take(THREADS_SHOWN).map(|thread| thread.block(timeline)));
+        if threads.len() > THREADS_SHOWN {
+            let more = counted((threads.len() - THREADS_SHOWN) as u64, "more thread");
+            blocks.push(Block::Text(format!("--json lists {more}.")));
+        }
+        if tone == Tone::Error {
+            if threads.is_empty() && self.panics.is_empty() {
+                blocks.push(Block::Text("No thread was inside a marked range.".to_owned()));
+            }
+            let path = trace.path.display();
+            blocks.push(Block::Text(format!("See how it got there: debugcaps view {path}")));
+        }
+        let data = json!({
+            "ended": ended,
+            "panic_count": self.panic_count,
+            "panics": self.panics,
+            "threads": threads,
+        });
+        Some(Finding { kind: "ending", tone, headline, blocks, data })
+    }
+
+    /// Those that panicked come first, and then those that were busy last.
+    fn threads<'a>(&self, timeline: &'a Timeline) -> Vec<Thread<'a>> {
+        let mut tracks: Vec<_> =
+            timeline.tracks.iter().filter(|track| !track.unfinished.is_empty()).collect();
+        tracks.sort_by_cached_key(|track| {
+            let panicked = |p: &Panic| p.pid == track.pid && Some(&p.tid) == track.tid.as_ref();
+            let latest = track.slices.last().map(|slice| slice.start);
+            (!self.panics.iter().any(panicked), track.kind, std::cmp::Reverse(latest))
+        });
+        let thread = |track: &'a Track| {
+            let innermost = &track.unfinished[track.unfinished.len().saturating_sub(SLICES_KEPT)..];
+            Thread {
+                pid: &track.pid,
+                tid: track.tid.as_ref(),
+                name: track.name.as_deref(),
+                track: track.kind,
+                open_count: track.unfinished.len(),
+                open: innermost.iter().map(|slice| Open::new(slice, track, timeline)).collect(),
+            }
+        };
+        tracks.into_iter().map(thread).collect()
+    }
+}
+
+impl Panic {
+    fn block(&self, timeline: &Timeline) -> Block {
+        let thread = timeline.describe_thread(&self.pid, &self.tid);
+        let (location, time) = (&self.location, duration(self.time_ns));
+        let caption = format!("{thread} panicked at {location}, {time} into the trace:");
+        Block::Lines { caption, text: self.message.clone() }
+    }
+}
+
+impl<'a> Open<'a> {
+    fn new(slice: &Slice, track: &Track, timeline: &'a Timeline) -> Self {
+        let args = track.unfinished_args.iter().find(|(tag, _)| *tag == slice.tag);
+        let mut args = args.and_then(|(_, args)| args.as_object().cloned()).unwrap_or_default();
+        args.remove("unfinished");
+        Self {
+            name: timeline.name(slice.name),
+            start_ns: slice.start - timeline.span().0,
+            open_ns: slice.duration(),
+            args,
+        }
+    }
+}
+
+impl Thread<'_> {
+    fn block(&self, timeline: &Timeline) -> Block {
+        let shown = &self.open[self.open.len().saturating_sub(SLICES_SHOWN)..];
+        let mut lines = Vec::new();
+        if self.open_count > shown.len() {
+            lines.push(format!("… {} further out", self.open_count - shown.len()));
+        }
+        for (depth, open) in shown.iter().enumerate() {
+            let indent = "  ".repeat(if self.tid.is_some() { depth } else { 0 });
+            let args = open.args.iter().map(|(key, value)| format!(" {key}={}", plain(value)));
+            let call = format!("{}{}", open.name, args.collect::<String>());
+            let (call, time) = (crate::render::printable(&call), duration(open.open_ns));
+            lines.push(format!("{indent}{call}  (for {time})"));
+        }
+        let caption = match self.tid {
+            Some(tid) => format!("{} was inside:", timeline.describe_thread(self.pid, tid)),
+            None => format!("Async slices of pid {} that never ended:", self.pid),
+        };
+        Block::Lines { caption, text: lines.join("\n") }
+    }
+}
+
+fn dropped(timeline: &Timeline) -> Option<Finding> {
+    let count = Some(timeline.dropped()).filter(|&count| count > 0)?;
+    let advice = "Counts and totals are too low. Raise DEBUGCAPS_MAX_SIZE, or record less.";
+    Some(Finding {
+        kind: "dropped",
+        tone: Tone::Warning,
+        headline: format!("The recorder dropped {}", counted(count, "event")),
+        blocks: vec![Block::Text(advice.to_owned())],
+        data: json!({ "count": count }),
+    })
+}

@@ -1,0 +1,93 @@
+//! What a backend has to say about a trace, beyond where the time went.
+//!
+//! To add a backend, implement [`Analysis`] in a file of its own and list it in [`analyses`].
+//! `report` shows the result on the terminal, in `--json` and on the page.
+
+mod crash;
+
+use crate::read::Event;
+use crate::render::{Block, Section, Tone};
+use crate::timeline::Timeline;
+use serde::Serialize;
+use serde_json::Value;
+use std::path::Path;
+
+/// Findings of one tone are shown in this order.
+fn analyses() -> Vec<Box<dyn Analysis>> {
+    vec![
+        // One line for each backend.
+        Box::<crash::Crash>::default(),
+    ]
+}
+
+pub(crate) trait Analysis {
+    /// The categories whose events it wants. Ours are crate names, such as `debugcaps_gpu`.
+    fn categories(&self) -> &'static [&'static str];
+
+    /// Sees one such event, of any phase. Events come in file order, which is not that of time.
+    fn event(&mut self, event: &Event);
+
+    /// What it found, which is nothing for a trace without its events.
+    fn finish(self: Box<Self>, trace: &Trace) -> Vec<Finding>;
+}
+
+/// The trace as a whole, once it has been read.
+pub(crate) struct Trace<'a> {
+    /// As the user gave it.
+    pub(crate) path: &'a Path,
+    /// Has the run descriptions, the count of dropped events, the time span and the threads.
+    pub(crate) timeline: &'a Timeline,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Finding {
+    /// What scripts know it by. It never changes.
+    pub(crate) kind: &'static str,
+    /// Errors and warnings stand above the tables of times, and the rest below.
+    #[serde(rename = "severity")]
+    pub(crate) tone: Tone,
+    /// The answer in one line.
+    pub(crate) headline: String,
+    /// The details, for people.
+    #[serde(skip)]
+    pub(crate) blocks: Vec<Block>,
+    /// The details, for scripts. Its form is promised, and described in docs/report-json.md.
+    pub(crate) data: Value,
+}
+
+impl From<Finding> for Section {
+    fn from(finding: Finding) -> Self {
+        Self { title: finding.headline, tone: finding.tone, blocks: finding.blocks }
+    }
+}
+
+/// Every analysis, at work on one trace.
+pub(crate) struct Analyses {
+    all: Vec<Box<dyn Analysis>>,
+    /// Each category that is wanted, and the place in `all` of who wants it.
+    routes: Vec<(&'static [u8], usize)>,
+}
+
+impl Analyses {
+    pub(crate) fn new() -> Self {
+        let all = analyses();
+        let routes = all.iter().enumerate().flat_map(|(place, analysis)| {
+            analysis.categories().iter().map(move |category| (category.as_bytes(), place))
+        });
+        Self { routes: routes.collect(), all }
+    }
+
+    pub(crate) fn event(&mut self, event: &Event) {
+        let category = event.category();
+        for &(_, place) in self.routes.iter().filter(|(wanted, _)| *wanted == category) {
+            self.all[place].event(event);
+        }
+    }
+
+    /// The findings, the gravest first.
+    pub(crate) fn finish(self, trace: &Trace) -> Vec<Finding> {
+        let mut findings: Vec<_> = self.all.into_iter().flat_map(|a| a.finish(trace)).collect();
+        findings.sort_by_key(|finding| finding.tone);
+        findings
+    }
+}

@@ -1,0 +1,80 @@
+//! The `debugcaps` tool: repairs, merges, summarises, compares and opens traces.
+
+mod diff;
+mod export;
+mod findings;
+mod output;
+mod read;
+mod render;
+mod report;
+mod timeline;
+mod units;
+mod view;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+A trace is a debugcaps journal or any tool's Chrome trace, plain or gzipped.
+
+Examples:
+  debugcaps report trace.json                  Where did the time go?
+  debugcaps report trace.json.journal          What was running when it crashed?
+  debugcaps export rank*.json -o all.json.gz   All ranks on one timeline
+  debugcaps diff before.json after.json        What got slower?
+  debugcaps view trace.json                    Open it in Perfetto
+
+Exit status: 0 on success, 1 for a difference or a refusal, 2 for a usage or input error.";
+
+/// Answers questions about traces of GPU, ML and compiler programs
+#[derive(Parser)]
+#[command(name = "debugcaps", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Report(report::Args),
+    Export(export::Args),
+    Diff(diff::Args),
+    View(view::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(debugcaps completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Report(args) => report::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::View(args) => view::run(&args),
+        Command::Completions { shell } => completions(shell),
+    };
+    outcome.unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        output::error(format_args!("{error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    // Into memory first: the generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "debugcaps", &mut script);
+    output::print(&String::from_utf8(script)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Whether the reader of our output, such as `head`, has seen enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}

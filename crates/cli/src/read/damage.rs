@@ -1,0 +1,68 @@
+//! What was wrong with a file, and where.
+
+use crate::output;
+use crate::units::counted;
+use serde::Serialize;
+use std::path::Path;
+
+/// A file that is damaged throughout must not fill the screen or the memory.
+const PLACES_KEPT: usize = 10;
+
+#[derive(Clone, Default, Serialize)]
+pub(crate) struct Damage {
+    /// Events that could not be read. A run of unreadable bytes counts as one at least.
+    pub(crate) skipped_events: u64,
+    /// Events that were not strict JSON, and are kept.
+    pub(crate) repaired_events: u64,
+    /// The first places at which something was skipped.
+    pub(crate) places: Vec<Place>,
+    /// Whatever else is missing or was guessed.
+    pub(crate) notes: Vec<String>,
+}
+
+/// A place in the text of a trace, after decompression.
+#[derive(Clone, Serialize)]
+pub(crate) struct Place {
+    line: u64,
+    byte: u64,
+    problem: &'static str,
+}
+
+impl Damage {
+    pub(super) fn skip(&mut self, (line, byte): (u64, u64), problem: &'static str) {
+        self.skipped_events += 1;
+        if self.places.len() < PLACES_KEPT {
+            self.places.push(Place { line, byte, problem });
+        }
+    }
+
+    pub(crate) fn note(&mut self, note: String) {
+        if self.notes.len() < PLACES_KEPT {
+            self.notes.push(note);
+        }
+    }
+
+    /// Tells the user, on stderr.
+    pub(crate) fn warn(&self, path: &Path) {
+        for message in self.messages() {
+            output::warn(format_args!("{}: {message}", path.display()));
+        }
+    }
+
+    /// Sentences for a person. A sound file has none.
+    pub(crate) fn messages(&self) -> Vec<String> {
+        let mut messages = Vec::new();
+        if self.skipped_events > 0 {
+            messages.push(format!("skipped {}", counted(self.skipped_events, "damaged event")));
+        }
+        for Place { line, byte, problem } in &self.places {
+            messages.push(format!("line {line}, byte {byte}: {problem}"));
+        }
+        if self.repaired_events > 0 {
+            let events = counted(self.repaired_events, "event");
+            messages.push(format!("repaired {events} with bare NaN, a bad string or the like"));
+        }
+        messages.extend(self.notes.iter().cloned());
+        messages
+    }
+}

@@ -1,0 +1,147 @@
+//! Content that is written once and shown on a terminal or a page.
+//!
+//! Every string here is plain text. The renderers escape it, so it may come from a trace.
+
+pub(crate) mod html;
+pub(crate) mod terminal;
+
+use crate::units::{self, Nanos};
+use std::borrow::Cow;
+
+/// A heading and what stands under it.
+pub(crate) struct Section {
+    pub(crate) title: String,
+    pub(crate) tone: Tone,
+    pub(crate) blocks: Vec<Block>,
+}
+
+impl Section {
+    pub(crate) fn plain(title: impl Into<String>, blocks: Vec<Block>) -> Self {
+        Self { title: title.into(), tone: Tone::Info, blocks }
+    }
+}
+
+/// How much a section should alarm its reader.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Tone {
+    Error,
+    Warning,
+    Info,
+}
+
+pub(crate) enum Block {
+    /// A sentence or two, on one line.
+    Text(String),
+    /// Lines whose layout matters, under a caption. If they hold a unified diff, it is coloured.
+    Lines {
+        caption: String,
+        text: String,
+    },
+    /// Labels and their values.
+    Facts(Vec<(String, String)>),
+    Table(Table),
+}
+
+/// Rows, the most important first: a terminal shows only the first of them.
+pub(crate) struct Table {
+    pub(crate) columns: Vec<&'static str>,
+    pub(crate) rows: Vec<Vec<Cell>>,
+    /// How many further rows were never put in.
+    pub(crate) omitted: usize,
+}
+
+impl Table {
+    pub(crate) fn new(columns: &[&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+        Self { columns: columns.to_vec(), rows: rows.into_iter().collect(), omitted: 0 }
+    }
+
+    /// Whether a column holds numbers, which are aligned to the right.
+    fn is_numeric(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row.get(column).is_some_and(|cell| cell.value().is_some()))
+    }
+}
+
+pub(crate) enum Cell {
+    Text(String),
+    Count(u64),
+    Time(Nanos),
+    Number(f64),
+    /// A part of a whole, from 0 to 1.
+    Share(f64),
+}
+
+impl Cell {
+    pub(crate) fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+
+    fn shown(&self) -> Cow<'_, str> {
+        match *self {
+            Self::Text(ref text) => printable(text),
+            Self::Count(count) => units::grouped(count).into(),
+            Self::Time(nanos) => units::duration(nanos).into(),
+            Self::Number(number) => figures(number).into(),
+            Self::Share(share) => format!("{:.1}%", share * 100.0).into(),
+        }
+    }
+
+    /// What a number is sorted by.
+    fn value(&self) -> Option<f64> {
+        match *self {
+            Self::Text(_) => None,
+            Self::Count(count) => Some(count as f64),
+            Self::Time(nanos) => Some(nanos as f64),
+            Self::Number(number) | Self::Share(number) => Some(number),
+        }
+    }
+}
+
+/// A whole number in full, and any other to about five figures.
+fn figures(number: f64) -> String {
+    let size = number.abs();
+    if size < 1e15 && (number.fract() == 0.0 || size >= 1e4) {
+        format!("{}{}", if number < 0.0 { "-" } else { "" }, units::grouped(size.round() as u64))
+    } else if (1e-3..1e4).contains(&size) {
+        let decimals = (4.0 - size.log10().floor()) as usize;
+        format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    } else {
+        format!("{number:.4e}")
+    }
+}
+
+/// `text` with control characters spelt out, so that it cannot steer a terminal or break a line.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    // The ranges are those that change the direction of writing.
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for c in text.chars() {
+        if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe.into()
+}
+
+/// A line's part in a unified diff.
+#[derive(Clone, Copy)]
+enum Change {
+    Added,
+    Removed,
+    Unchanged,
+}
+
+/// The lines of a [`Block::Lines`], each made printable.
+fn lines(text: &str) -> impl Iterator<Item = (Change, String)> {
+    let is_diff = text.lines().any(|line| line.starts_with("@@"));
+    text.lines().map(move |line| {
+        let change = match line.bytes().next() {
+            Some(b'+') if is_diff => Change::Added,
+            Some(b'-') if is_diff => Change::Removed,
+            _ => Change::Unchanged,
+        };
+        (change, printable(&line.replace('\t', "    ")).into_owned())
+    })
+}
