@@ -8,6 +8,7 @@ use crate::report::times::{self, Measure};
 use crate::timeline::{Kind, Purpose, Timeline};
 use crate::units::{Nanos, counted, duration};
 use anyhow::{Result, ensure};
+use regex::Regex;
 use serde::Serialize;
 use serde_json::json;
 use std::cmp::Reverse;
@@ -79,7 +80,10 @@ fn measure(
     sides: &mut BTreeMap<(Kind, String), [Side; 2]>,
     side: usize,
 ) -> Result<Nanos> {
-    let timeline = Timeline::load(&Source::open(path)?, Purpose::Report, |_, _| {})?;
+    let mut timeline = Timeline::load(&Source::open(path)?, Purpose::Report, |_, _| {})?;
+    // Python's profilers put these in names, and they differ from one run or version to the next.
+    let incidental = Regex::new(r"( at 0x)[0-9a-fA-F]{6,}|(\.py[(:])[0-9]+")?;
+    timeline.rename(|name| incidental.replace_all(name, "${1}${2}…"));
     timeline.document.damage.warn(path);
     if timeline.dropped() > 0 {
         let (path, events) = (path.display(), counted(timeline.dropped(), "event"));

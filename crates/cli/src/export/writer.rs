@@ -2,6 +2,7 @@
 
 use super::ids::Scope;
 use crate::read::{self, members};
+use crate::timeline::NO_NAME;
 use crate::units::{Nanos, write_micros};
 use anyhow::Result;
 use serde_json::Value;
@@ -50,24 +51,28 @@ impl<'a> Writer<'a> {
                 write_micros(time, push_key(line, key.as_bytes()));
             }
         }
-        let mut args: &[u8] = b"";
+        let (mut args, mut is_named): (&[u8], _) = (b"", false);
         members(edit.json, |key, value| match key {
+            b"name" if value == b"\"\"" && edit.phase == b'X' => {}
+            b"name" => {
+                is_named = true;
+                push_string(push_key(line, key), value);
+            }
+            b"cat" => push_string(push_key(line, key), value),
             b"pid" | b"ts" => {}
             b"tid" if edit.tid.is_some() => {}
             b"dur" if edit.dur.is_some() => {}
             b"tdur" if edit.thread_dur.is_some() => {}
             b"args" => args = value,
             b"ph" if edit.phase != b'?' => push_key(line, key).extend([b'"', edit.phase, b'"']),
-            // Perfetto drops an event whose name is not a string.
-            b"name" | b"cat" if !value.starts_with(b"\"") => {
-                let text = Value::from(read::text(value)).to_string();
-                push_key(line, key).extend(text.bytes());
-            }
             _ => match edit.scope.rewrite(edit.phase, key, value) {
                 Some(id) => push_key(line, key).extend(id.bytes()),
                 None => push_value(push_key(line, key), value),
             },
         });
+        if !is_named && edit.phase == b'X' {
+            write!(line, r#","name":"{NO_NAME}""#)?;
+        }
         push_args(line, args, edit.more_args);
         line.push(b'}');
         Ok(self.out.write_all(&self.line)?)
@@ -116,6 +121,14 @@ fn push_value(line: &mut Vec<u8>, value: &[u8]) {
         read::compact(value, line);
     } else {
         line.extend_from_slice(value);
+    }
+}
+
+/// Viewers want names and categories to be strings.
+fn push_string(line: &mut Vec<u8>, value: &[u8]) {
+    match value {
+        [b'"', ..] => line.extend_from_slice(value),
+        _ => line.extend(Value::from(read::text(value)).to_string().bytes()),
     }
 }
 

@@ -4,7 +4,7 @@ use super::event::{Event, Fields};
 use super::scan::{MAX_DEPTH, Scanner, Stop};
 use super::window::{MAX_EVENT_BYTES, Window};
 use super::{Damage, sniff, strict};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
 use std::io::Read;
 
@@ -25,15 +25,15 @@ pub(super) fn read(
     let mut window = Window::new(input);
     window.peek()?;
     let head = window.rest()[..window.rest().len().min(1024)].to_vec();
-    let mut reader = Reader {
-        window,
-        visit,
-        document: Document::default(),
-        mended: Vec::new(),
-        field_bytes: 0,
-        has_list: false,
-    };
-    if matches!(head.first(), Some(b'[' | b'{')) || sniff::has_events(&head) {
+    let has_events = sniff::has_events(window.rest());
+    let mut document = Document::default();
+    if let preamble @ 1.. = if has_events { sniff::preamble(window.rest()) } else { 0 } {
+        document.damage.note(format!("ignored {preamble} bytes of text before the trace"));
+        window.consume(preamble);
+    }
+    let mut reader =
+        Reader { window, visit, document, mended: Vec::new(), field_bytes: 0, has_list: false };
+    if matches!(head.first(), Some(b'[' | b'{')) || has_events {
         reader.documents()?;
     }
     let Reader { mut document, window, has_list, .. } = reader;
@@ -42,12 +42,13 @@ pub(super) fn read(
             bail!("its gzip data is damaged before the first event: {error}");
         }
         let is_empty_list = head.first() == Some(&b'[') && document.damage.skipped_events == 0;
-        if !has_list && !is_empty_list && !sniff::has_events(&head) {
+        if !has_list && !is_empty_list && !has_events {
             bail!("this is not a Chrome trace: {}", sniff::describe(&head, &document.fields));
         }
         if document.damage.skipped_events > 0 {
             bail!("none of its events can be read: {}", document.damage.messages()[1]);
         }
+        ensure!(has_list || is_empty_list, "it has no \"traceEvents\" list at its top level");
     }
     if let Some(error) = window.broken {
         document.damage.note(format!("the gzip data is cut off or damaged: {error}"));

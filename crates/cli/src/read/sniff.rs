@@ -1,5 +1,6 @@
 //! Says what a file that is no trace seems to be.
 
+use memchr::memmem;
 use std::collections::BTreeMap;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
@@ -17,13 +18,29 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"<", "HTML or XML; if it was downloaded, fetch the raw file instead"),
     (b"version https://git-lfs", "a Git LFS pointer; run `git lfs pull`"),
     (b"# tracer:", "ftrace text, which Perfetto opens as it is"),
-    (b"[", "a list of something other than events, which have a \"ph\""),
 ];
 
-/// Whether the start of a file holds events, though something else may come first.
-pub(super) fn has_events(head: &[u8]) -> bool {
-    let holds = |key: &[u8]| memchr::memmem::find(head, key).is_some();
-    !is_tar(head) && (holds(b"\"traceEvents\"") || holds(b"\"ph\""))
+/// Whether the start of a file is text that holds events, though something else may come first.
+pub(super) fn has_events(start: &[u8]) -> bool {
+    let holds = |key: &[u8]| memmem::find(start, key).is_some();
+    let is_other_format = is_tar(start) || signature(start).is_some();
+    !is_other_format && (holds(b"\"traceEvents\"") || holds(b"\"ph\""))
+}
+
+/// The length of the lines, such as a program's log, that stand before the JSON.
+pub(super) fn preamble(start: &[u8]) -> usize {
+    let first_event = memmem::find(start, b"\"ph\"").unwrap_or(start.len());
+    let opens_json = |at: usize| {
+        let next = start[at + 1..].trim_ascii_start().first();
+        matches!((start[at], next), (b'{', Some(b'"')) | (b'[', Some(b'{' | b']')))
+    };
+    let line_starts = memchr::memchr_iter(b'\n', &start[..first_event]).map(|at| at + 1);
+    let mut candidates = std::iter::once(0).chain(line_starts).filter(|&at| at < start.len());
+    candidates.find(|&at| opens_json(at)).unwrap_or(0)
+}
+
+fn signature(start: &[u8]) -> Option<&'static str> {
+    SIGNATURES.iter().find(|(prefix, _)| start.starts_with(prefix)).map(|(_, kind)| *kind)
 }
 
 fn is_tar(head: &[u8]) -> bool {
@@ -35,8 +52,10 @@ pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> Strin
     let is_binary = head.iter().any(|&byte| byte < b'\t');
     let kind = if head.is_empty() {
         return "the file is empty".to_owned();
-    } else if let Some((_, kind)) = SIGNATURES.iter().find(|(start, _)| head.starts_with(start)) {
-        (*kind).to_owned()
+    } else if let Some(kind) = signature(head) {
+        kind.to_owned()
+    } else if head.starts_with(b"[") {
+        "a list of something other than events, which have a \"ph\"".to_owned()
     } else if is_tar(head) {
         "a tar archive; unpack it first".to_owned()
     } else if is_binary {

@@ -11,8 +11,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 /// Even a mistake in escaping could not send a trace's contents anywhere.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 /// The graph keeps its zoom in the address, which a frame made from text may not change.
-const FRAME_PRELUDE: &str = "<!DOCTYPE html><style>body{margin:0}svg{display:block}</style>\
-                             <script>history.replaceState=()=>{}</script>";
+const FRAME_PRELUDE: &str = "<!DOCTYPE html><script>history.replaceState=()=>{}</script>\
+    <style>body{margin:0}svg{display:block;width:100%}#frames rect{fill-opacity:.6}\
+    svg #search{opacity:.7}</style>";
 const METADATA_CHARS: usize = 400;
 
 pub(super) fn render(

@@ -1,7 +1,7 @@
 //! Builds a timeline in one pass over a trace.
 
 use super::pairing::{self, AsyncPairing, End, NO_END, OPEN};
-use super::{Kind, Slice, Timeline, Track, track_key};
+use super::{Kind, NO_NAME, Slice, Timeline, Track, track_key};
 use crate::read::{Event, Id, Source, member, text};
 use crate::units::{Nanos, counted};
 use anyhow::Result;
@@ -103,7 +103,7 @@ impl Loader {
                 tid: tid.clone(),
                 name: None,
                 kind: if tid.is_some() { Kind::Host } else { Kind::Async },
-                overlap_of: None,
+
                 slices: Vec::new(),
                 unfinished: Vec::new(),
                 unfinished_args: Vec::new(),
@@ -114,7 +114,8 @@ impl Loader {
     }
 
     fn new_slice(&mut self, event: &Event, start: Nanos, end: Nanos) -> Slice {
-        let name = self.timeline.names.get_or_intern(event.name());
+        let name = event.name();
+        let name = self.timeline.names.get_or_intern(if name.is_empty() { NO_NAME } else { &name });
         Slice { start, end, name, tag: event.ordinal }
     }
 
@@ -148,15 +149,11 @@ impl Loader {
             "process_name" if name.is_some() => process.name = name,
             "process_labels" => process.labels = argument("labels").unwrap_or_default(),
             "debugcaps_run" => self.timeline.runs.push((event.pid(), event.args())),
-            "debugcaps_track" => {
-                match argument("kind").as_deref() {
-                    Some("device") => track.kind = Kind::Device,
-                    Some("async") => track.kind = Kind::Async,
-                    _ => {}
-                }
-                track.overlap_of =
-                    argument("thread").and_then(|id| id.parse().ok()).map(Id::Number);
-            }
+            "debugcaps_track" => match argument("kind").as_deref() {
+                Some("device") => track.kind = Kind::Device,
+                Some("async") => track.kind = Kind::Async,
+                _ => {}
+            },
             _ => {}
         }
     }

@@ -10,11 +10,15 @@ use crate::units::{self, Nanos};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use string_interner::{DefaultStringInterner, symbol::SymbolU32};
+use string_interner::{DefaultStringInterner, Symbol, symbol::SymbolU32};
 
 /// A time past September 2001 as Unix time. No machine has been up that long.
 const SURELY_UNIX_TIME: Nanos = 1_000_000_000_000_000_000;
+
+/// What Perfetto calls a slice that has no name.
+pub(crate) const NO_NAME: &str = "[No name]";
 
 /// A name's place in [`Timeline::names`].
 pub(crate) type Name = SymbolU32;
@@ -48,8 +52,7 @@ pub(crate) struct Track {
     pub(crate) tid: Option<Id>,
     pub(crate) name: Option<String>,
     pub(crate) kind: Kind,
-    /// For a track of slices that crossed others, the thread that they came from.
-    pub(crate) overlap_of: Option<Id>,
+
     /// By start, the longest first. Async slices for [`Purpose::Report`] are by `tag` first.
     pub(crate) slices: Vec<Slice>,
     /// The slices that never ended, in the same order. They are in `slices` too.
@@ -99,6 +102,18 @@ impl Slice {
 impl Timeline {
     pub(crate) fn name(&self, name: Name) -> &str {
         self.names.resolve(name).unwrap_or_default()
+    }
+
+    /// Gives the slices new names. Several names may become one.
+    pub(crate) fn rename(&mut self, new_name: impl Fn(&str) -> Cow<str>) {
+        let old = std::mem::take(&mut self.names);
+        let new: Vec<_> =
+            old.iter().map(|(_, name)| self.names.get_or_intern(new_name(name))).collect();
+        for track in &mut self.tracks {
+            for slice in track.slices.iter_mut().chain(&mut track.unfinished) {
+                slice.name = new[slice.name.to_usize()];
+            }
+        }
     }
 
     /// Whether any event has a time.

@@ -1,0 +1,58 @@
+//! The page and `view` in headless Chromium.
+
+use crate::report::crashed_run;
+use crate::tool::*;
+use crate::view::Viewer;
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use test_support::Run;
+use test_support::interop::{npm, perfetto_ui};
+
+fn script(tool: &Tool, name: &str) -> Command {
+    let mut node = tool.folder.command("node");
+    node.env("NODE_PATH", npm("playwright", &["playwright-core@1.66.1"]));
+    node.arg(format!("{}/tests/scripts/{name}", env!("CARGO_MANIFEST_DIR")));
+    node
+}
+
+#[test]
+fn the_page_works_offline_and_shows_names_as_text() {
+    let mut events = crashed_run();
+    let named = AWKWARD_NAMES.iter().zip(1..).map(|(name, n)| slice(name, n * 100, 10 + n));
+    events.extend(named.map(|event| with(event, json!({"tid": 3}))));
+    let tool = Tool::with(list(&events));
+    tool.run("report in.json --html page.html");
+    let seen = script(&tool, "read-page.cjs").arg(tool.folder.path("page.html")).succeeds().stdout;
+    let seen: Value = serde_json::from_str(&seen).unwrap();
+    assert_eq!(seen["problems"], json!([]));
+    assert_eq!(seen["title"], "in.json – debugcaps report");
+    assert_eq!(seen["headings"][0], "The program panicked: index out of bounds");
+    assert_eq!(seen["names"][0], "join");
+    assert_eq!(seen["byTotal"].as_array().unwrap()[..2], ["join", "matmul"]);
+    assert_eq!(seen["byTotalReversed"][0], "load");
+    assert_eq!(seen["filtered"], json!(["matmul"]));
+    let frames = seen["frames"].as_array().unwrap().iter().map(|f| f.as_str().unwrap());
+    let frames: Vec<_> =
+        frames.map(|f| f.replace('\u{200b}', "").replace('\u{37e}', ";")).collect();
+    for name in AWKWARD_NAMES.iter().filter(|name| !name.contains(char::is_control)) {
+        assert!(seen["names"].as_array().unwrap().contains(&json!(name)), "{name}");
+        assert!(frames.iter().any(|f| f.starts_with(&format!("{name} ("))), "{name} in {frames:?}");
+    }
+    assert!(seen["zoomFactor"].as_f64().unwrap() > 3.0);
+}
+
+#[test]
+fn the_perfetto_ui_loads_what_view_serves() {
+    let tool = Tool::with(list(&[slice("a", 0, 5), slice("b", 3, 4)]));
+    let mut node = script(&tool, "open-in-perfetto.cjs");
+    let mut browser =
+        node.arg(perfetto_ui()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(browser.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let ui = lines.next().unwrap();
+    let mut viewer =
+        Viewer::start(&mut tool.command(&format!("view in.json --no-browser --port 0 --ui {ui}")));
+    writeln!(browser.stdin.take().unwrap(), "{}", viewer.address).unwrap();
+    assert_eq!(lines.next().as_deref(), Some("a,b"));
+    assert!(browser.wait().unwrap().success() && viewer.child.wait().unwrap().success());
+}

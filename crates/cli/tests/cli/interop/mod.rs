@@ -1,0 +1,4 @@
+//! Against real producers, the real Perfetto and a real browser.
+
+mod browser;
+mod perfetto;

@@ -1,0 +1,12 @@
+//! Runs the `debugcaps` tool as a user would, and reads its output back.
+
+mod command_line;
+mod diff;
+mod export;
+mod interop;
+mod merge;
+mod reading;
+mod report;
+mod tool;
+mod trim;
+mod view;
