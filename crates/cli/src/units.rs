@@ -4,7 +4,7 @@
 pub(crate) type Nanos = i64;
 
 /// About 146 years, so that the sum or difference of two times cannot overflow.
-const MAX_NANOS: Nanos = Nanos::MAX / 2;
+pub(crate) const MAX_NANOS: Nanos = Nanos::MAX / 2;
 
 /// Reads microseconds exactly. A float would round Unix times to a quarter of a microsecond.
 #[inline]

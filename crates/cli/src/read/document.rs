@@ -204,11 +204,7 @@ impl Reader<'_> {
 
     #[cold]
     fn recover(&mut self, stop: Stop) -> Result<()> {
-        if stop == Stop::Deep
-            || (stop == Stop::Short && !self.window.has_ended() && !self.swallows_events())
-        {
-            bail!(self.past_limit(stop));
-        }
+        self.check_limits(stop)?;
         let place = self.window.position();
         self.window.consume(1);
         let problem = match self.find_next_event()? {
@@ -223,9 +219,17 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// An event that was cut off inside a list seems to hold all those after it.
-    fn swallows_events(&self) -> bool {
-        memchr::memmem::find_iter(self.window.rest(), b"\"ph\"").nth(100).is_some()
+    /// Refuses the file if the event at hand stopped the scanner by its depth or its size.
+    fn check_limits(&mut self, stop: Stop) -> Result<()> {
+        if stop == Stop::Deep || (stop == Stop::Short && !self.window.has_ended()) {
+            let mut scanner = Scanner::new(self.window.rest());
+            let _ = scanner.value(0);
+            let scanned = &self.window.rest()[..scanner.at];
+            // One that was cut off inside a list seems to hold those after it, and is only damaged.
+            let holds_events = memchr::memmem::find_iter(scanned, b"\"ph\"").nth(2).is_some();
+            ensure!(holds_events, self.past_limit(stop));
+        }
+        Ok(())
     }
 
     fn past_limit(&mut self, stop: Stop) -> String {
@@ -258,8 +262,8 @@ impl Reader<'_> {
             }
             let found = if opens {
                 match self.window.scan(Fields::scan)? {
-                    Err(Stop::Deep) => bail!(self.past_limit(Stop::Deep)),
-                    fields => fields.is_ok_and(|fields| fields.has_phase()),
+                    Ok(fields) => fields.has_phase(),
+                    Err(stop) => self.check_limits(stop).map(|()| false)?,
                 }
             } else if tries_at_the_end > 0 {
                 tries_at_the_end -= 1;

@@ -3,7 +3,7 @@
 use super::pairing::{self, AsyncPairing, End, NO_END, OPEN};
 use super::{Kind, NO_NAME, Slice, Timeline, Track, track_key};
 use crate::read::{Event, Id, Source, member, text};
-use crate::units::{Nanos, counted};
+use crate::units::{MAX_NANOS, Nanos, counted};
 use anyhow::Result;
 use memchr::memmem::Finder;
 use std::cmp::Reverse;
@@ -66,7 +66,7 @@ impl Loader {
                     None | Some(-1000) => NO_END,
                     Some(length) => {
                         self.backwards += u64::from(length < 0);
-                        last += length.max(0);
+                        last = (start + length.max(0)).min(MAX_NANOS);
                         last
                     }
                 };

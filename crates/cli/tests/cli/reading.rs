@@ -138,6 +138,27 @@ fn a_file_cut_anywhere_keeps_every_whole_event() {
 }
 
 #[test]
+fn events_cut_off_inside_a_list_do_not_swallow_the_rest() {
+    let pair = format!(r#"{},{{"ph":"X","args":{{"dims":[1,"#, slice("a", 1, 1));
+    let report = Tool::with(format!("[{}", pair.repeat(300))).report("in.json");
+    assert_eq!(
+        (&report["slices"], &report["damage"]["skipped_events"]),
+        (&json!(300), &json!(300))
+    );
+}
+
+#[test]
+fn times_at_the_ends_of_the_range_do_not_overflow() {
+    let far = 4_600_000_000_000_000;
+    let events =
+        [event("B", "a", -far), slice("a", far, far), slice("a", -far, far), event("B", "a", 0)];
+    let tool = Tool::with(list(&events));
+    assert_eq!(tool.report("in.json --tree --html page.html")["slices"], 4);
+    tool.run("export in.json in.json --last 1s -o out.json");
+    tool.run("diff in.json in.json");
+}
+
+#[test]
 fn a_cut_off_gzip_file_keeps_what_it_holds() {
     let packed = gzip(list(&numbered(5000)).as_bytes());
     let report = Tool::with(&packed[..packed.len() / 2]).report("in.json");
