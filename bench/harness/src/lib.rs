@@ -1,0 +1,86 @@
+//! Runs each subject of a benchmark in its own process, interleaved, and gives medians.
+//!
+//! A subject is a command. It runs in an empty folder, and may print figures of its own as lines of
+//! `name value`. The harness adds `wall_ms`, `cpu_ms` and `peak_mb` for the whole process.
+
+mod usage;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+/// Every figure of every run, by subject and name.
+pub struct Results(BTreeMap<(String, String), Vec<f64>>);
+
+impl Results {
+    /// Runs all `subjects` in turn, `rounds` times, so that a change in the machine's load falls
+    /// on all of them. Panics if one fails.
+    pub fn measure(rounds: usize, subjects: &mut [(String, Command)]) -> Self {
+        let mut figures = BTreeMap::<_, Vec<_>>::new();
+        for _ in 0..rounds {
+            for (subject, command) in &mut *subjects {
+                for (name, value) in run(subject, command) {
+                    figures.entry((subject.clone(), name)).or_default().push(value);
+                }
+            }
+        }
+        Self(figures)
+    }
+
+    /// The median of one subject's `figure`.
+    pub fn median(&self, subject: &str, figure: &str) -> f64 {
+        let found = self.0.get(&(subject.into(), figure.into()));
+        let mut values = found.unwrap_or_else(|| panic!("`{subject}` gave no `{figure}`")).clone();
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
+    }
+}
+
+/// The benchmark's own program, which runs a subject when given these `arguments`.
+pub fn this_program(arguments: &[&str]) -> Command {
+    let mut command = Command::new(std::env::current_exe().expect("the path of this program"));
+    command.args(arguments);
+    command
+}
+
+/// Prints a figure beside its upper bound. A miss is shown, not fatal: timings are never a test.
+pub fn print_at_most(what: &str, measured: f64, limit: f64) {
+    print_target(what, measured, "at most", limit, measured <= limit);
+}
+
+/// As [`print_at_most`], for a lower bound.
+pub fn print_at_least(what: &str, measured: f64, limit: f64) {
+    print_target(what, measured, "at least", limit, measured >= limit);
+}
+
+fn print_target(what: &str, measured: f64, relation: &str, limit: f64, is_met: bool) {
+    println!(
+        "{what:<62} {measured:>8.3}  {relation} {limit:<7.3} {}",
+        if is_met { "met" } else { "MISSED" }
+    );
+}
+
+#[expect(clippy::zombie_processes, reason = "`usage::wait` reaps it")]
+fn run(subject: &str, command: &mut Command) -> Vec<(String, f64)> {
+    let (folder, errors) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    command.current_dir(folder.path()).stdout(Stdio::piped()).stderr(errors.reopen().unwrap());
+    let start = Instant::now();
+    let mut child =
+        command.spawn().unwrap_or_else(|error| panic!("cannot start `{subject}`: {error}"));
+    let mut printed = String::new();
+    child.stdout.take().unwrap().read_to_string(&mut printed).unwrap();
+    let usage = usage::wait(&child);
+    let wall_ms = start.elapsed().as_secs_f64() * 1e3;
+    assert!(
+        usage.succeeded,
+        "`{subject}` failed: {}",
+        std::fs::read_to_string(errors.path()).unwrap()
+    );
+
+    let own = printed.lines().filter_map(|line| {
+        line.split_once(' ').and_then(|(name, value)| Some((name, value.parse().ok()?)))
+    });
+    let whole = [("wall_ms", wall_ms), ("cpu_ms", usage.cpu_ms), ("peak_mb", usage.peak_mb)];
+    own.chain(whole).map(|(name, value)| (name.into(), value)).collect()
+}

@@ -1,0 +1,85 @@
+//! The cost of a range, beside its peers. `bench-recorder [ROUNDS]` runs them all, and
+//! `bench-recorder SUBJECT COUNT` runs one, for a profiler.
+
+mod counter;
+mod subjects;
+
+use harness::{Results, print_at_most, this_program};
+use std::process::Command;
+
+const MILLION: u64 = 1_000_000;
+/// What is too cheap to time a million of.
+const CHEAP: [&str; 3] = ["empty loop", "debugcaps, off", "tracing, filtered"];
+const FLOOR: &str = "two counter reads";
+const OURS: [&str; 5] = [
+    "debugcaps",
+    "debugcaps, 3 integers",
+    "debugcaps, run-time name",
+    "debugcaps, new names",
+    "debugcaps, 2 threads",
+];
+const FAST_PEERS: [&str; 3] = ["puffin", "fastrace", "measureme"];
+const OTHER_PEERS: [&str; 2] = ["tracy-client", "tracing-chrome"];
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.as_slice() {
+        [subject, count] => subjects::run(subject, count.parse().expect("COUNT is a number")),
+        [rounds] => compare(rounds.parse().expect("ROUNDS is a number")),
+        _ => compare(9),
+    }
+}
+
+fn subject(name: &str, count: u64) -> (String, Command) {
+    let mut command = this_program(&[name, &count.to_string()]);
+    command.env("BENCH_MARKERS", if OURS.contains(&name) { "1" } else { "0" });
+    (name.into(), command)
+}
+
+fn compare(rounds: usize) {
+    let dearer = [&[FLOOR][..], &OURS, &FAST_PEERS, &OTHER_PEERS].concat();
+    let cheap = CHEAP.map(|name| subject(name, 100 * MILLION));
+    let mut subjects: Vec<_> =
+        cheap.into_iter().chain(dearer.iter().map(|name| subject(name, MILLION))).collect();
+    let results = Results::measure(rounds, &mut subjects);
+    let long = Results::measure(3, &mut [OURS[0], OURS[3]].map(|name| subject(name, 10 * MILLION)));
+    let nanos = |name| results.median(name, "ns");
+    let (floor, ours) = (nanos(FLOOR), nanos(OURS[0]));
+
+    println!(
+        "Medians of {rounds} runs. CPU and memory are the whole process's, for a million ranges.\n"
+    );
+    println!("{:<26} {:>9} {:>8} {:>8} {:>8}", "", "ns/range", "x floor", "CPU ms", "peak MB");
+    CHEAP.iter().for_each(|name| println!("{name:<26} {:>9.2}", nanos(name)));
+    for name in dearer {
+        let [each, cpu, peak] =
+            ["ns", "cpu_ms", "peak_mb"].map(|figure| results.median(name, figure));
+        println!("{name:<26} {each:>9.2} {:>8.2} {cpu:>8.0} {peak:>8.1}", each / floor);
+    }
+
+    println!();
+    let best_peer = FAST_PEERS.map(nanos).into_iter().fold(f64::MAX, f64::min);
+    let cpu = |name| results.median(name, "cpu_ms");
+    print_at_most("switched off / a filtered tracing span", nanos(CHEAP[1]) / nanos(CHEAP[2]), 1.0);
+    print_at_most("static name / the floor", ours / floor, 2.0);
+    print_at_most(
+        "static name / the best of puffin, fastrace and measureme",
+        ours / best_peer,
+        0.6,
+    );
+    print_at_most("three integers / the floor", nanos(OURS[1]) / floor, 3.0);
+    print_at_most("run-time name / the floor", nanos(OURS[2]) / floor, 3.0);
+    print_at_most("the slower of two threads / one thread", nanos(OURS[4]) / ours, 1.25);
+    print_at_most(
+        "whole-process CPU / tracing-chrome's",
+        cpu(OURS[0]) / cpu("tracing-chrome"),
+        1.0 / 12.0,
+    );
+    for (millions, runs) in [(1, &results), (10, &long)] {
+        for name in [OURS[0], OURS[3]] {
+            let extra = runs.median(name, "peak_mb") - results.median(FLOOR, "peak_mb");
+            print_at_most(&format!("extra MB at {millions} million ranges: {name}"), extra, 32.0);
+        }
+    }
+    print_at_most("first event, journal created, in ms", results.median(OURS[0], "first_ms"), 2.0);
+}

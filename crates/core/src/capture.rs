@@ -1,0 +1,99 @@
+//! Recording a window of a program's life.
+
+use crate::message::warn;
+use crate::recorder;
+use crate::switch::Overrides;
+use std::path::PathBuf;
+use std::{fmt, io};
+
+/// Prepares to record into the trace `path`, in which `%p` is the pid and `%r` the rank.
+///
+/// ```no_run
+/// # fn serve_for(_: std::time::Duration) {}
+/// let capture = debugcaps::capture("slow.json").set("MYLIB_ENABLE_MARKER", "1").start()?;
+/// serve_for(std::time::Duration::from_secs(10));
+/// capture.finish()?;
+/// # Ok::<(), debugcaps::CaptureError>(())
+/// ```
+pub fn capture(path: impl Into<PathBuf>) -> CaptureBuilder {
+    CaptureBuilder { path: path.into(), settings: Vec::new() }
+}
+
+/// A capture that has not started.
+#[must_use = "nothing is recorded until `start` is called"]
+#[derive(Clone, Debug)]
+pub struct CaptureBuilder {
+    path: PathBuf,
+    settings: Vec<(String, String)>,
+}
+
+impl CaptureBuilder {
+    /// Gives a switch this value while the capture runs. The environment is not changed.
+    pub fn set(mut self, variable: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.push((variable.into(), value.into()));
+        self
+    }
+
+    /// Starts recording, on all threads. After an error nothing has changed.
+    pub fn start(self) -> Result<Capture, CaptureError> {
+        crate::init();
+        let overrides = || Overrides::checked(self.settings);
+        recorder::start_capture(&self.path, overrides).map(|id| Capture { id: Some(id) })
+    }
+}
+
+/// A running capture. Dropping it finishes it, and prints any error.
+#[must_use = "the capture ends when this is dropped"]
+#[derive(Debug)]
+pub struct Capture {
+    id: Option<u32>,
+}
+
+impl Capture {
+    /// Puts the switches back, writes the trace, and returns its path. Ranges that are still open
+    /// are marked unfinished, and their guards do nothing from now on.
+    pub fn finish(mut self) -> Result<PathBuf, CaptureError> {
+        self.id.take().and_then(recorder::finish_capture).unwrap_or_else(|| {
+            Err(CaptureError::Io(io::Error::other(
+                "the capture belongs to the parent of this forked process",
+            )))
+        })
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.id.take().and_then(recorder::finish_capture) {
+            warn(error);
+        }
+    }
+}
+
+/// Why a capture did not start, or did not write its trace.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum CaptureError {
+    /// Recording, or one of the switches, is not in this build. The text says how to rebuild.
+    CompiledOut(String),
+    /// Another capture is running, or the environment has switched on a recording of the whole run.
+    AlreadyRunning,
+    /// A variable is unknown, or its value does not parse. The text says what would work.
+    BadSetting(String),
+    /// The journal or the trace could not be written.
+    Io(io::Error),
+}
+
+impl fmt::Display for CaptureError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CompiledOut(text) | Self::BadSetting(text) => out.write_str(text),
+            Self::AlreadyRunning => out.write_str(
+                "a trace is already being recorded; finish the other capture, or unset the variables \
+                 that record the whole run",
+            ),
+            Self::Io(error) => error.fmt(out),
+        }
+    }
+}
+
+impl std::error::Error for CaptureError {}

@@ -1,0 +1,223 @@
+//! The event macros. They check the switch and forward; all logic is in functions.
+
+use crate::backend::Site;
+
+/// Times the rest of a scope, and gives the [`Range`](crate::Range) that ends it.
+///
+/// ```
+/// # debugcaps::switch! { static MARKERS: bool = env("MYLIB_ENABLE_MARKER"), feature("record"); }
+/// # let (m, kernel, shape, path) = (64, "gemm_64x64", [2, 3], std::path::Path::new("a"));
+/// let _launch = debugcaps::range!(MARKERS, "launch", tile = 64, m, ?shape, file = %path.display());
+/// let _named = debugcaps::range!(MARKERS, kernel);
+/// ```
+///
+/// After the switch comes the name: a literal, or any expression that is `AsRef<str>`. Up to 32
+/// arguments follow. None of these is evaluated unless the switch is on.
+///
+/// | Form | Records |
+/// |---|---|
+/// | `key = value` | a [`ToValue`](crate::ToValue), with its type |
+/// | `key = %value`, `key = ?value` | its `Display` or `Debug` text |
+/// | `m`, `%m`, `?m`, `self.m` | the same, with the variable's name as the key |
+/// | `"any text" = value` | a key that is no identifier |
+#[macro_export]
+macro_rules! range {
+    ($($arguments:tt)*) => {
+        $crate::__event!(range $crate::Range; $($arguments)*)
+    };
+}
+
+/// As [`range!`], for work that moves between threads or overlaps other work, such as a future.
+/// It gives an [`AsyncRange`](crate::AsyncRange), which is `Send`, on a track of its own.
+///
+/// ```
+/// # debugcaps::switch! { static MARKERS: bool = env("MYLIB_ENABLE_MARKER"), feature("record"); }
+/// # async fn generate() -> usize { 0 }
+/// async fn serve(id: u64) {
+///     let request = debugcaps::async_range!(MARKERS, "request", id);
+///     request.record("tokens", generate().await);
+/// }
+/// ```
+#[macro_export]
+macro_rules! async_range {
+    ($($arguments:tt)*) => {
+        $crate::__event!(async_range $crate::AsyncRange; $($arguments)*)
+    };
+}
+
+/// Records an instant. It takes the same arguments as [`range!`].
+///
+/// ```
+/// # debugcaps::switch! { static MARKERS: bool = env("MYLIB_ENABLE_MARKER"), feature("record"); }
+/// debugcaps::mark!(MARKERS, "cache miss", bytes = 4096);
+/// ```
+#[macro_export]
+macro_rules! mark {
+    ($($arguments:tt)*) => {
+        $crate::__event!(mark (); $($arguments)*)
+    };
+}
+
+/// Records the current value of a number, which viewers draw as a graph.
+///
+/// ```
+/// # debugcaps::switch! { static MARKERS: bool = env("MYLIB_ENABLE_MARKER"), feature("record"); }
+/// debugcaps::counter!(MARKERS, "workspace", 1 << 20);
+/// ```
+#[macro_export]
+macro_rules! counter {
+    ($switch:expr, $name:literal, $value:expr $(,)?) => {
+        $crate::counter!(@with $switch, $name, $crate::__private::None, $value)
+    };
+    ($switch:expr, $name:expr, $value:expr $(,)?) => {
+        $crate::counter!(@with $switch, "counter", $crate::__run_time_name!($name), $value)
+    };
+    (@with $switch:expr, $site_name:literal, $name:expr, $value:expr) => {
+        if $switch.is_on() {
+            $crate::backend::counter($crate::__site!($site_name, "value"), $name, $crate::ToValue::to_value(&$value))
+        }
+    };
+    ($($other:tt)*) => {
+        $crate::__private::compile_error!("expected a switch, a name and a number: `counter!(MARKERS, \"bytes\", n)`")
+    };
+}
+
+/// Splits off the switch and the name. `$function` is in `backend`, and returns `$result`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __event {
+    ($function:ident $result:ty; $switch:expr, $name:literal $(, $($fields:tt)*)?) => {
+        $crate::__fields!(
+            [$crate::__emit] { $function $result; $switch, $name, $crate::__private::None } []
+            $($($fields)*)?
+        )
+    };
+    ($function:ident $result:ty; $switch:expr, $name:expr $(, $($fields:tt)*)?) => {
+        $crate::__fields!(
+            [$crate::__emit] { $function $result; $switch, "range", $crate::__run_time_name!($name) } []
+            $($($fields)*)?
+        )
+    };
+    ($function:ident $($other:tt)*) => {
+        $crate::__private::compile_error!($crate::__private::concat!(
+            "expected a switch and a name: `",
+            $crate::__private::stringify!($function),
+            "!(MARKERS, \"name\", key = value)`"
+        ))
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __emit {
+    ({ $function:ident $result:ty; $switch:expr, $site_name:literal, $name:expr } $(($key:expr, $value:expr))*) => {
+        if $switch.is_on() {
+            $crate::backend::$function(
+                $crate::__site!($site_name $(, $key)*),
+                $name,
+                &[$($crate::ToValue::to_value(&$value)),*],
+            )
+        } else {
+            <$result as $crate::__private::Default>::default()
+        }
+    };
+}
+
+/// Turns `key = value, …` into `(key, value)` pairs, and calls `$then! { $context pairs }`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __fields {
+    ([$($then:tt)+] $context:tt [$($done:tt)*]) => {
+        $($then)+!($context $($done)*)
+    };
+    ($then:tt $context:tt $done:tt $($key:ident).+ = $($rest:tt)+) => {
+        $crate::__fields!(@value $then $context $done ($crate::__key!($($key).+)) $($rest)+)
+    };
+    ($then:tt $context:tt $done:tt $key:literal = $($rest:tt)+) => {
+        $crate::__fields!(@value $then $context $done ($key) $($rest)+)
+    };
+    ($then:tt $context:tt $done:tt $($key:ident).+ $(, $($rest:tt)*)?) => {
+        $crate::__fields!(@value $then $context $done ($crate::__key!($($key).+)) $($key).+ $(, $($rest)*)?)
+    };
+    ($then:tt $context:tt $done:tt % $($key:ident).+ $(, $($rest:tt)*)?) => {
+        $crate::__fields!(@value $then $context $done ($crate::__key!($($key).+)) % $($key).+ $(, $($rest)*)?)
+    };
+    ($then:tt $context:tt $done:tt ? $($key:ident).+ $(, $($rest:tt)*)?) => {
+        $crate::__fields!(@value $then $context $done ($crate::__key!($($key).+)) ? $($key).+ $(, $($rest)*)?)
+    };
+    (@value $then:tt $context:tt [$($done:tt)*] ($key:expr) % $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__fields!($then $context [$($done)* ($key, $crate::__formatted!("{}", $value))] $($($rest)*)?)
+    };
+    (@value $then:tt $context:tt [$($done:tt)*] ($key:expr) ? $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__fields!($then $context [$($done)* ($key, $crate::__formatted!("{:?}", $value))] $($($rest)*)?)
+    };
+    (@value $then:tt $context:tt [$($done:tt)*] ($key:expr) $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__fields!($then $context [$($done)* ($key, $value)] $($($rest)*)?)
+    };
+    ($then:tt $context:tt $done:tt $($other:tt)*) => {
+        $crate::__private::compile_error!($crate::__private::concat!(
+            "expected `key = value`, `key = %value`, `key = ?value` or a variable, found `",
+            $crate::__private::stringify!($($other)*),
+            "`"
+        ))
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __key {
+    (r#type) => {
+        "type"
+    };
+    ($first:ident $(. $rest:ident)*) => {
+        $crate::__private::concat!($crate::__private::stringify!($first) $(, ".", $crate::__private::stringify!($rest))*)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __formatted {
+    ($format:literal, $value:expr) => {
+        $crate::__private::formatted($crate::__private::format_args!($format, $value))
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __run_time_name {
+    ($name:expr) => {
+        $crate::__private::Some($crate::__private::AsRef::<$crate::__private::str>::as_ref(&$name))
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ($name:literal $(, $key:expr)*) => {{
+        static SITE: $crate::backend::Site = $crate::backend::Site::new(
+            $crate::__private::crate_name($crate::__private::module_path!()),
+            $name,
+            $crate::__private::key_count_is_allowed(&[$($key),*]),
+        );
+        &SITE
+    }};
+}
+
+/// The first part of a module's path.
+pub const fn crate_name(module: &'static str) -> &'static str {
+    let mut length = 0;
+    while length < module.len() && module.as_bytes()[length] != b':' {
+        length += 1;
+    }
+    module.split_at(length).0
+}
+
+/// Returns `keys`, or stops the build.
+#[track_caller]
+pub const fn key_count_is_allowed(keys: &'static [&'static str]) -> &'static [&'static str] {
+    assert!(
+        keys.len() <= Site::MAX_KEYS,
+        "an event takes at most 32 arguments; add more with `guard.record`"
+    );
+    keys
+}

@@ -1,0 +1,55 @@
+//! The one path by which debugcaps speaks on stderr.
+
+use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Prints `debugcaps: <message>` on stderr, in one write. It never panics. Control characters
+/// other than line breaks are escaped, since a message may quote users' text.
+pub fn say(message: impl Display) {
+    let lines: Vec<_> = message.to_string().split('\n').map(printable).collect();
+    crate::recorder::write_stderr(&format!("debugcaps: {}\n", lines.join("\n")));
+}
+
+/// As [`say`], but only once in a process for each distinct message.
+pub fn warn(message: impl Display) {
+    // Not a lock, which a forked child could inherit shut.
+    static SAID: [AtomicU64; 256] = [const { AtomicU64::new(0) }; 256];
+    let message = message.to_string();
+    let mut hasher = DefaultHasher::new();
+    message.hash(&mut hasher);
+    let hash = hasher.finish() | 1;
+    let is_repeat =
+        SAID.iter().find_map(|slot| match slot.compare_exchange(0, hash, Relaxed, Relaxed) {
+            Ok(_) => Some(false),
+            Err(earlier) => (earlier == hash).then_some(true),
+        });
+    if is_repeat != Some(true) {
+        say(message);
+    }
+}
+
+/// `text` on one line, with its control characters escaped so that a terminal only shows them.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            shown.extend(character.escape_debug());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// The three or fewer `names` most like `wanted`, best first, for a "did you mean".
+pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    // Comparing is quadratic in length, and the start of a name is enough to rank it.
+    let comparable = |name: &str| name[..name.floor_char_boundary(200)].to_lowercase();
+    let wanted = comparable(wanted);
+    let likeness = |name| strsim::normalized_damerau_levenshtein(&wanted, &comparable(name));
+    let mut ranked: Vec<_> = names.into_iter().map(|name| (likeness(name), name)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    ranked.dedup();
+    ranked.into_iter().take(3).map(|(_, name)| name).collect()
+}

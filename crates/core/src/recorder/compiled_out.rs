@@ -1,0 +1,67 @@
+//! The recorder of a build without `record`: the same functions, with nothing in them.
+
+use crate::backend::Site;
+use crate::switch::Overrides;
+use crate::{CaptureError, Value};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Token(());
+
+impl Token {
+    #[inline(always)]
+    pub(crate) fn is_on(self) -> bool {
+        false
+    }
+}
+
+pub(crate) enum Origin {
+    Marker,
+    #[cfg(feature = "layer")]
+    Tracing,
+}
+
+macro_rules! empty {
+    ($(fn $name:ident($($parameter:ty),*) $(-> $result:ty)?;)+) => {$(
+        #[inline(always)]
+        pub(crate) fn $name($(_: $parameter),*) $(-> $result)? {
+            Default::default()
+        }
+    )+};
+}
+
+empty! {
+    fn begin(&'static Site, Option<&str>, &[Value<'_>], Origin) -> Token;
+    fn end(Token);
+    fn begin_async(&'static Site, Option<&str>, &[Value<'_>]) -> Token;
+    fn end_async(Token);
+    fn mark(&'static Site, Option<&str>, &[Value<'_>], Origin);
+    fn counter(&'static Site, Option<&str>, Value<'_>);
+    fn note(Token, &str, Value<'_>);
+    fn link(Token);
+    fn follow(Token, Token);
+    fn metadata(&str, Value<'_>);
+    fn record_panics();
+    fn at_exit(fn());
+    fn is_recording() -> bool;
+    fn finish_capture(u32) -> Option<Result<PathBuf, CaptureError>>;
+}
+
+#[cfg(feature = "layer")]
+empty! {
+    fn is_wanted() -> bool;
+}
+
+pub(crate) fn start_capture(
+    _: &Path,
+    _: impl FnOnce() -> Result<Overrides, CaptureError>,
+) -> Result<u32, CaptureError> {
+    let cure =
+        "Rebuild with the library's own debug feature, or with `--features debugcaps/record`";
+    Err(CaptureError::CompiledOut(format!("this build cannot record. {cure}")))
+}
+
+pub(crate) fn write_stderr(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}

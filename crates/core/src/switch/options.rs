@@ -1,0 +1,126 @@
+//! The grammars behind `#[derive(Options)]`. Not public API.
+
+use super::{ParseError, SwitchValue};
+use crate::message::nearest;
+
+/// One field of a `key=value` grammar for `T`.
+pub struct Key<T> {
+    /// As it is documented.
+    pub name: &'static str,
+    /// The syntax of its value.
+    pub syntax: fn() -> String,
+    /// Parses a value into the field.
+    pub set: fn(&mut T, &str) -> Result<(), ParseError>,
+    /// The field as text.
+    pub get: fn(&T) -> String,
+}
+
+/// Names match in any case, and `-` matches `_`.
+fn same_name(a: &str, b: &str) -> bool {
+    a.replace('-', "_").eq_ignore_ascii_case(&b.replace('-', "_"))
+}
+
+/// Finds `text` among the `names` of an enum's variants.
+pub fn choose<T: SwitchValue>(text: &str, names: &[&str]) -> Result<usize, ParseError> {
+    names.iter().position(|name| same_name(name, text)).ok_or_else(ParseError::expected::<T>)
+}
+
+/// The syntax of an enum.
+pub fn one_of(names: &[&str]) -> String {
+    format!("one of {}", names.join(", "))
+}
+
+/// Parses `key=value` pairs, starting from the default. A key that is repeated keeps its last
+/// value, and a key alone means `key=on`.
+pub fn parse<T: SwitchValue + Default>(text: &str, keys: &[Key<T>]) -> Result<T, ParseError> {
+    let mut options = T::default();
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
+        let parsed = next_pair(&mut rest).and_then(|(name, value)| {
+            let Some(key) = keys.iter().find(|key| same_name(key.name, name)) else {
+                let nearest = nearest(name, keys.iter().map(|key| key.name));
+                return Err(format!(
+                    "there is no key {name:?}; the nearest is `{}`",
+                    nearest.first().unwrap_or(&"")
+                ));
+            };
+            let value = match value {
+                Some(value) => value,
+                None if (key.syntax)() == bool::syntax() => "on",
+                None => return Err(format!("`{0}` needs a value, as in `{0}=…`", key.name)),
+            };
+            (key.set)(&mut options, value).map_err(|error| format!("`{}`: {error}", key.name))
+        });
+        parsed
+            .map_err(|fault| ParseError::new(format!("{fault}. The grammar is {}", T::syntax())))?;
+    }
+    Ok(options)
+}
+
+/// Takes `key`, `key=value` or `key="some value"` from the start of `rest`.
+fn next_pair<'a>(rest: &mut &'a str) -> Result<(&'a str, Option<&'a str>), String> {
+    let (name, after) =
+        rest.split_at(rest.find(|c: char| c == '=' || c.is_whitespace()).unwrap_or(rest.len()));
+    let Some(attached) = after.trim_start().strip_prefix('=') else {
+        *rest = after.trim_start();
+        return Ok((name, None));
+    };
+    let start = attached.trim_start();
+    let (value, after) = match start.chars().next() {
+        Some(quote @ ('"' | '\'')) => start[1..]
+            .split_once(quote)
+            .ok_or_else(|| format!("the quote after `{name}=` is never closed"))?,
+        // In `a= b=1`, the value of `a` is empty.
+        _ if start.len() < attached.len()
+            && start.split_whitespace().next().is_some_and(|word| word.contains('=')) =>
+        {
+            ("", start)
+        }
+        _ => start.split_at(unquoted_length(start)),
+    };
+    *rest = after.trim_start();
+    Ok((name, Some(value)))
+}
+
+/// A value ends at a space, unless that is next to a comma as in `passes=a, b`.
+fn unquoted_length(text: &str) -> usize {
+    let mut end = 0;
+    loop {
+        end += text[end..].find(char::is_whitespace).unwrap_or(text.len() - end);
+        let next = text[end..].trim_start();
+        let word = next.split_whitespace().next().unwrap_or("=");
+        if word.contains('=') || !(text[..end].ends_with(',') || word.starts_with(',')) {
+            return end;
+        }
+        end = text.len() - next.len();
+    }
+}
+
+/// The syntax of a `key=value` grammar.
+pub fn syntax<T>(keys: &[Key<T>]) -> String {
+    let keys: Vec<_> =
+        keys.iter().map(|key| format!("{}=<{}>", key.name, (key.syntax)())).collect();
+    format!("space-separated keys: {}", keys.join(" "))
+}
+
+/// The keys that differ from the default.
+pub fn to_text<T: Default>(options: &T, keys: &[Key<T>]) -> String {
+    let default = T::default();
+    let changed = keys
+        .iter()
+        .map(|key| (key, (key.get)(options)))
+        .filter(|(key, text)| *text != (key.get)(&default));
+    let pairs = changed.map(|(key, text)| {
+        let is_plain =
+            !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "\"'".contains(c));
+        let quote = if is_plain {
+            ""
+        } else if text.contains('"') {
+            "'"
+        } else {
+            "\""
+        };
+        format!("{}={quote}{text}{quote}", key.name)
+    });
+    pairs.collect::<Vec<_>>().join(" ")
+}

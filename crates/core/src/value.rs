@@ -1,0 +1,137 @@
+//! Turning users' values into arguments.
+
+use crate::Value;
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::fmt::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// A type that can be an argument of an event as it is.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an argument of an event as it is",
+    label = "not an integer, float, boolean, pointer or text",
+    note = "write `key = %value` to record it with `Display`, or `key = ?value` with `Debug`"
+)]
+pub trait ToValue {
+    /// The argument.
+    fn to_value(&self) -> Value<'_>;
+}
+
+macro_rules! to_value {
+    ($($($type:ty),+ => |$it:ident| $value:expr;)+) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl ToValue for $type {
+            #[inline]
+            fn to_value(&self) -> Value<'_> {
+                let $it = self;
+                $value
+            }
+        }
+    )+)+};
+}
+
+to_value! {
+    u8, u16, u32, u64, usize => |it| Value::Unsigned(*it as _);
+    i8, i16, i32, i64, isize => |it| Value::Signed(*it as _);
+    f32 => |it| Value::F32(*it);
+    f64 => |it| Value::F64(*it);
+    bool => |it| Value::Bool(*it);
+    str, String, Box<str>, std::rc::Rc<str>, std::sync::Arc<str>, Cow<'_, str> => |it| Value::Text(it);
+    Value<'_> => |it| *it;
+}
+
+macro_rules! generic_to_value {
+    ($(<$($bound:path)?> $type:ty => |$it:ident| $value:expr;)+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: ?Sized $(+ $bound)?> ToValue for $type {
+            #[inline]
+            fn to_value(&self) -> Value<'_> {
+                let $it = self;
+                $value
+            }
+        }
+    )+};
+}
+
+generic_to_value! {
+    <ToValue> &T => |it| (**it).to_value();
+    <ToValue> &mut T => |it| (**it).to_value();
+    <> *const T => |it| Value::Address(it.addr() as u64);
+    <> *mut T => |it| Value::Address(it.addr() as u64);
+}
+
+/// `None` leaves the argument out.
+#[diagnostic::do_not_recommend]
+impl<T: ToValue> ToValue for Option<T> {
+    #[inline]
+    fn to_value(&self) -> Value<'_> {
+        self.as_ref().map_or(Value::Absent, T::to_value)
+    }
+}
+
+/// A value that outlives the call that gave it.
+#[cfg(feature = "layer")]
+#[derive(Clone)]
+pub(crate) enum OwnedValue {
+    Text(String),
+    Other(Value<'static>),
+}
+
+#[cfg(feature = "layer")]
+impl From<Value<'_>> for OwnedValue {
+    fn from(value: Value<'_>) -> Self {
+        Self::Other(match value {
+            Value::Text(text) => return Self::Text(text.into()),
+            Value::Bool(truth) => Value::Bool(truth),
+            Value::Unsigned(number) => Value::Unsigned(number),
+            Value::Signed(number) => Value::Signed(number),
+            Value::F32(number) => Value::F32(number),
+            Value::F64(number) => Value::F64(number),
+            Value::Address(address) => Value::Address(address),
+            _ => Value::Absent,
+        })
+    }
+}
+
+#[cfg(feature = "layer")]
+#[diagnostic::do_not_recommend]
+impl ToValue for OwnedValue {
+    fn to_value(&self) -> Value<'_> {
+        match self {
+            Self::Text(text) => Value::Text(text),
+            Self::Other(value) => *value,
+        }
+    }
+}
+
+/// Runs a user's `Display` or `Debug`. It does so before the event takes its time, and outside the
+/// recorder, so the cost is not charged to the range and the user's code may itself hold markers.
+pub fn formatted(arguments: fmt::Arguments<'_>) -> String {
+    /// A marker in a `fmt` that shows `self` would otherwise recurse without end.
+    const MAX_DEPTH: u8 = 4;
+    thread_local!(static DEPTH: Cell<u8> = const { Cell::new(0) });
+
+    let depth = DEPTH.get();
+    if depth == MAX_DEPTH {
+        return "…[cut]".into();
+    }
+    DEPTH.set(depth + 1);
+    let mut text = Bounded(String::new());
+    // The program would not have run this code without us, so its failure must not spread.
+    if catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments))).is_err() {
+        text.0 += "…[panicked]";
+    }
+    DEPTH.set(depth);
+    text.0
+}
+
+/// Stops the formatting just past the length at which text is cut.
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let room = (Value::MAX_TEXT + 1).saturating_sub(self.0.len());
+        self.0.push_str(&text[..text.ceil_char_boundary(room)]);
+        if text.len() > room { Err(fmt::Error) } else { Ok(()) }
+    }
+}

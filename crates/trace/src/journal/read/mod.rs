@@ -1,0 +1,182 @@
+//! Turning a journal into a Chrome trace, a chunk at a time.
+
+mod decode;
+mod nesting;
+mod replay;
+pub(super) mod source;
+mod timeline;
+
+use super::folder::journal_files;
+use super::{Journal, Process};
+use crate::Value;
+use crate::chrome::{Label, Point, Track, Writer};
+use replay::{Placement, Replay};
+use rustc_hash::FxHashMap;
+use serde_json::json;
+use source::{Ended, Source};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+use timeline::Timeline;
+
+/// The version of `docs/trace-format.md`.
+const TRACE_FORMAT: u32 = 1;
+/// No pid or thread id of Linux is this large.
+const ID_SHIFT: u64 = 10_000_000;
+
+/// The journal of a run that has finished, has crashed or is still going.
+pub struct Recording {
+    /// By start time.
+    sources: Vec<Source>,
+    unreadable: Vec<String>,
+}
+
+/// What to do with a thread that several recorders of one process wrote from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SharedThreads {
+    /// Use one track. Nothing makes the ranges of two recorders nest, so the caller must be able to
+    /// handle slices that cross.
+    Together,
+    /// Give each recorder after the first its own tracks.
+    Apart,
+}
+
+/// What an export found.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Slices, instants and counter samples written.
+    pub events: u64,
+    /// Events that the recorders dropped.
+    pub dropped: u64,
+    /// A message for each part that could not be read.
+    pub damage: Vec<String>,
+}
+
+impl Recording {
+    /// Opens a journal folder, or one file of it.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
+        if !path.is_dir() {
+            return Ok(Self { sources: vec![Source::of_file(path)?], unreadable: Vec::new() });
+        }
+        let mut recording = Self { sources: Vec::new(), unreadable: Vec::new() };
+        for file in journal_files(path)? {
+            match Source::of_file(&file) {
+                Ok(source) => recording.sources.push(source),
+                Err(error) => recording.unreadable.push(format!("{}: {error}", file.display())),
+            }
+        }
+        if recording.sources.is_empty() {
+            let none =
+                "the folder holds no recorder's file (*.dcj), so it is not a debugcaps journal";
+            let message = recording.unreadable.pop().unwrap_or(none.into());
+            return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+        }
+        recording.sources.sort_by_key(|source| source.header.origin);
+        Ok(recording)
+    }
+
+    /// Opens a journal that has no file.
+    pub fn of_memory(journal: &Arc<Journal>) -> io::Result<Self> {
+        Ok(Self { sources: vec![Source::of_memory(journal)?], unreadable: Vec::new() })
+    }
+
+    /// The size of its files, in bytes.
+    pub fn size(&self) -> u64 {
+        self.sources.iter().map(|source| source.length).sum()
+    }
+
+    /// Streams it as Chrome JSON. Damage costs the rest of the chunk that it is in.
+    pub fn write_chrome(&self, out: impl Write, threads: SharedThreads) -> io::Result<Summary> {
+        let base = self.sources[0].header.origin;
+        let mut writer = Writer::new(out, base);
+        let mut summary = Summary { damage: self.unreadable.clone(), ..Summary::default() };
+        let mut holders_of_pid = FxHashMap::<u32, u64>::default();
+        let mut processes = FxHashMap::<&Process, (u64, u32)>::default();
+        for source in &self.sources {
+            let process = &source.header.process;
+            let (id_shift, recorders) = processes.entry(process).or_insert_with(|| {
+                let holders = holders_of_pid.entry(process.pid).or_default();
+                *holders += 1;
+                ((*holders - 1) * ID_SHIFT, 0)
+            });
+            *recorders += 1;
+            let is_apart = *recorders > 1 && threads == SharedThreads::Apart;
+            let placement = Placement {
+                start: decode::plausible(source.header.origin - base).unwrap_or(0),
+                id_shift: *id_shift,
+                lane_suffix: is_apart.then(|| format!("(recorder {recorders})")),
+            };
+            write_recorder(source, placement, &mut writer, &mut summary)?;
+        }
+        writer.finish().map(|()| summary)
+    }
+}
+
+fn write_recorder(
+    source: &Source,
+    placement: Placement,
+    writer: &mut Writer<impl Write>,
+    summary: &mut Summary,
+) -> io::Result<()> {
+    let header = &source.header;
+    let (pid, start) = (u64::from(header.process.pid) + placement.id_shift, placement.start);
+    let events_before = writer.events;
+    let (ended, length) = match source.ended {
+        Ended::Finished => ("finished", header.finished_at),
+        Ended::Crashed => ("crashed", 0),
+        // So that a range which hangs shows how long it has.
+        Ended::Running => {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+            ("running", now.saturating_sub(header.origin))
+        }
+    };
+    let mut replay = Replay::new(Timeline::new(writer, pid), placement);
+    let dropped = source.for_each_chunk(|chunk| {
+        let unread = replay.chunk(&chunk)?;
+        if unread > 0 || chunk.is_cut {
+            let (name, offset) = (source.name(), chunk.header.offset);
+            let fault = if chunk.is_cut {
+                "is cut off".into()
+            } else {
+                format!("ends in {unread} damaged bytes")
+            };
+            summary.damage.push(format!("{name}: the chunk at byte {offset} {fault}"));
+        }
+        Ok(())
+    })?;
+    replay.finish(start + decode::plausible(length).unwrap_or(0))?;
+    let Replay { facts: [mut run, switches, metadata], orphans, .. } = replay;
+    let dropped = dropped.saturating_add(orphans);
+    summary.events += writer.events - events_before;
+    summary.dropped = summary.dropped.saturating_add(dropped);
+
+    let track = Track { pid, tid: pid };
+    let program = run.remove("program");
+    let program = program.as_ref().and_then(|name| name.as_str()).unwrap_or("process");
+    let name =
+        run.get("rank").map_or_else(|| program.into(), |rank| format!("{program} (rank {rank})"));
+    writer.metadata(track, "process_name", json!({ "name": name }));
+    let mut description = json!({
+        "format": TRACE_FORMAT,
+        "host": header.process.host,
+        "pid": header.process.pid,
+        "ended": ended,
+        "dropped": dropped,
+        "switches": switches,
+        "metadata": metadata,
+    });
+    run.into_iter().for_each(|(key, value)| description[key] = value);
+    writer.metadata(track, "debugcaps_run", description);
+    if dropped > 0 {
+        let label = Label::new("debugcaps", "events dropped", &["count"]);
+        writer.instant(
+            Point { track, nanos: start },
+            &label,
+            [Value::Unsigned(dropped)].into_iter(),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,226 @@
+//! The bytes of a record: its tag, and the encoding of numbers, text and values.
+//!
+//! | Tag | Followed by |
+//! |---|---|
+//! | `CLOCK` | u64 nanoseconds, u64 nanoseconds a tick in 32.32 fixed point |
+//! | `LABEL` | text category, text name, varint count, that many text keys |
+//! | `RESUME` | varint sequence number of the stream's previous chunk, or 0 |
+//! | `THREAD` | varint thread id (0 for async ranges), text name |
+//! | `SERIAL` | varint serial number of the next `BEGIN` |
+//! | `BEGIN`, `MARK`, `COUNTER` | u24 ticks since the `CLOCK`, u16 label, a value for each key |
+//! | `END` | u24 ticks, varint next serial number less the range's |
+//! | `THREAD_END` | u24 ticks |
+//! | `NOTE` | varint serial, text key, value |
+//! | `LINKED` | varint serial |
+//! | `FOLLOWS` | varint serial, varint source stream, varint source serial |
+//! | `DEVICE` | u16 label, values, text track, varints: start, length, source stream and serial |
+//! | `FACT` | varint section, text key, value |
+
+use crate::Value;
+
+pub(super) mod tag {
+    pub(in super::super) const CLOCK: u8 = 1;
+    pub(in super::super) const LABEL: u8 = 2;
+    pub(in super::super) const RESUME: u8 = 3;
+    pub(in super::super) const THREAD: u8 = 4;
+    pub(in super::super) const SERIAL: u8 = 5;
+    pub(in super::super) const BEGIN: u8 = 6;
+    pub(in super::super) const MARK: u8 = 7;
+    pub(in super::super) const COUNTER: u8 = 8;
+    pub(in super::super) const END: u8 = 9;
+    pub(in super::super) const THREAD_END: u8 = 10;
+    pub(in super::super) const NOTE: u8 = 11;
+    pub(in super::super) const LINKED: u8 = 12;
+    pub(in super::super) const FOLLOWS: u8 = 13;
+    pub(in super::super) const DEVICE: u8 = 14;
+    pub(in super::super) const FACT: u8 = 15;
+}
+
+const ABSENT: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const UNSIGNED: u8 = 3;
+const SIGNED: u8 = 4;
+const F32: u8 = 5;
+const F64: u8 = 6;
+const ADDRESS: u8 = 7;
+const TEXT: u8 = 8;
+
+/// The most bytes kept of a name, category or key.
+pub(super) const MAX_NAME: usize = 4096;
+const CUT: &str = "…[cut]";
+
+pub(super) const MAX_VARINT: usize = 10;
+pub(super) const CLOCK_LENGTH: usize = 17;
+/// The tick counts that a record can hold.
+pub(super) const TICK_RANGE: u64 = 1 << 24;
+/// Where the label is in a `BEGIN`.
+pub(super) const LABEL_AT: usize = 4;
+
+/// The most that [`Encoder::name`] writes.
+#[inline]
+pub(super) fn name_bound(name: &str) -> usize {
+    MAX_VARINT + name.len().min(MAX_NAME) + CUT.len()
+}
+
+/// The most that [`Encoder::value`] writes.
+#[inline]
+pub(super) fn value_bound(value: &Value<'_>) -> usize {
+    match value {
+        Value::Text(text) => 1 + MAX_VARINT + text.len().min(Value::MAX_TEXT) + CUT.len(),
+        _ => 1 + MAX_VARINT,
+    }
+}
+
+/// Writes into space whose size the caller has checked against the bounds above.
+pub(super) struct Encoder<'a> {
+    space: &'a mut [u8],
+    length: usize,
+}
+
+impl<'a> Encoder<'a> {
+    #[inline]
+    pub(super) fn new(space: &'a mut [u8]) -> Self {
+        Self { space, length: 0 }
+    }
+
+    /// Encodes at most `bound` bytes apart from any chunk.
+    pub(super) fn detached(bound: usize, encode: impl FnOnce(&mut Encoder<'_>)) -> Vec<u8> {
+        let mut bytes = vec![0; bound];
+        let mut out = Encoder::new(&mut bytes);
+        encode(&mut out);
+        let length = out.length;
+        bytes.truncate(length);
+        bytes
+    }
+
+    #[inline]
+    pub(super) fn length(&self) -> usize {
+        self.length
+    }
+
+    #[inline]
+    pub(super) fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
+        self.space[self.length..][..bytes.len()].copy_from_slice(bytes);
+        self.length += bytes.len();
+        self
+    }
+
+    #[inline]
+    pub(super) fn tag(&mut self, tag: u8) -> &mut Self {
+        self.bytes(&[tag])
+    }
+
+    #[inline]
+    pub(super) fn timed(&mut self, tag: u8, ticks: u32) -> &mut Self {
+        self.bytes(&(u32::from(tag) | ticks << 8).to_le_bytes())
+    }
+
+    #[inline]
+    pub(super) fn varint(&mut self, mut number: u64) -> &mut Self {
+        while number >= 0x80 {
+            self.bytes(&[number as u8 | 0x80]);
+            number >>= 7;
+        }
+        self.bytes(&[number as u8])
+    }
+
+    pub(super) fn name(&mut self, name: &str) -> &mut Self {
+        self.text(name, MAX_NAME)
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str, limit: usize) -> &mut Self {
+        let kept = text.floor_char_boundary(limit);
+        let mark = if kept < text.len() { CUT } else { "" };
+        self.varint((kept + mark.len()) as u64)
+            .bytes(&text.as_bytes()[..kept])
+            .bytes(mark.as_bytes())
+    }
+
+    #[inline(always)]
+    pub(super) fn value(&mut self, value: &Value<'_>) -> &mut Self {
+        match *value {
+            Value::Unsigned(number) => self.tag(UNSIGNED).varint(number),
+            Value::Signed(number) => {
+                self.tag(SIGNED).varint(((number << 1) ^ (number >> 63)) as u64)
+            }
+            Value::Absent => self.tag(ABSENT),
+            Value::Bool(truth) => self.tag(if truth { TRUE } else { FALSE }),
+            Value::F32(number) => self.tag(F32).bytes(&number.to_le_bytes()),
+            Value::F64(number) => self.tag(F64).bytes(&number.to_le_bytes()),
+            Value::Address(address) => self.tag(ADDRESS).bytes(&address.to_le_bytes()),
+            Value::Text(text) => self.tag(TEXT).text(text, Value::MAX_TEXT),
+        }
+    }
+}
+
+/// Reads what [`Encoder`] wrote. `None` means damage.
+pub(super) struct Decoder<'a>(pub(super) &'a [u8]);
+
+impl<'a> Decoder<'a> {
+    #[inline]
+    pub(super) fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        let (taken, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(*taken)
+    }
+
+    #[inline]
+    pub(super) fn byte(&mut self) -> Option<u8> {
+        self.array().map(u8::from_le_bytes)
+    }
+
+    #[inline]
+    pub(super) fn ticks(&mut self) -> Option<u32> {
+        self.array().map(|[low, middle, high]| u32::from_le_bytes([low, middle, high, 0]))
+    }
+
+    #[inline]
+    pub(super) fn varint(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    pub(super) fn text(&mut self) -> Option<&'a str> {
+        let length = self.varint()?.try_into().ok()?;
+        let (text, rest) = self.0.split_at_checked(length)?;
+        self.0 = rest;
+        str::from_utf8(text).ok()
+    }
+
+    #[inline]
+    pub(super) fn value(&mut self) -> Option<Value<'a>> {
+        Some(match self.byte()? {
+            ABSENT => Value::Absent,
+            FALSE => Value::Bool(false),
+            TRUE => Value::Bool(true),
+            UNSIGNED => Value::Unsigned(self.varint()?),
+            SIGNED => self
+                .varint()
+                .map(|zigzag| Value::Signed((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)))?,
+            F32 => Value::F32(f32::from_le_bytes(self.array()?)),
+            F64 => Value::F64(f64::from_le_bytes(self.array()?)),
+            ADDRESS => Value::Address(u64::from_le_bytes(self.array()?)),
+            TEXT => Value::Text(self.text()?),
+            _ => return None,
+        })
+    }
+
+    /// Checks `count` values, and returns them still encoded.
+    #[inline]
+    pub(super) fn encoded_values(&mut self, count: usize) -> Option<&'a [u8]> {
+        let start = self.0;
+        for _ in 0..count {
+            self.value()?;
+        }
+        Some(&start[..start.len() - self.0.len()])
+    }
+}

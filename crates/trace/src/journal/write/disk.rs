@@ -1,0 +1,112 @@
+//! The file behind a mapping. It grows only by reserving disk, because a write to a mapped page
+//! that has none is a SIGBUS.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub(super) struct Disk {
+    path: PathBuf,
+    identity: Identity,
+    /// The host may close this, and may then get its number for a file of its own.
+    file: Option<File>,
+}
+
+impl Disk {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        // A duplicate is never 0, 1 or 2, which a daemon may have closed and still write to.
+        let file = File::options().read(true).write(true).open(path)?.try_clone()?;
+        Ok(Self { path: path.into(), identity: identity(&file)?, file: Some(file) })
+    }
+
+    pub(super) fn reserve(&mut self, bytes: Range<usize>) -> io::Result<()> {
+        // Passing the limit would raise SIGXFSZ, which kills.
+        if bytes.end as u64 > file_size_limit() {
+            return Err(io::Error::new(
+                io::ErrorKind::FileTooLarge,
+                "`ulimit -f` allows no larger file",
+            ));
+        }
+        allocate(self.file()?, bytes)
+    }
+
+    /// Our file, opened again if the descriptor is no longer ours.
+    pub(super) fn file(&mut self) -> io::Result<&File> {
+        let file = match self.take_own_file() {
+            Some(file) => file,
+            None => {
+                let mut again = Self::open(&self.path)?;
+                let same = again.file.take().filter(|_| again.identity == self.identity);
+                same.ok_or_else(|| io::Error::other("another file has taken its place"))?
+            }
+        };
+        Ok(self.file.insert(file))
+    }
+
+    fn take_own_file(&mut self) -> Option<File> {
+        let file = self.file.take()?;
+        if identity(&file).is_ok_and(|found| found == self.identity) {
+            return Some(file);
+        }
+        // Closing it could close a file of the host's.
+        std::mem::forget(file);
+        None
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        self.take_own_file();
+    }
+}
+
+/// Device and inode.
+pub(in crate::journal) type Identity = (u64, u64);
+
+cfg_if::cfg_if! {
+    if #[cfg(unix)] {
+        pub(in crate::journal) fn identity(file: &File) -> io::Result<Identity> {
+            use std::os::unix::fs::MetadataExt;
+            file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
+        }
+
+        fn file_size_limit() -> u64 {
+            let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+            // SAFETY: the call writes one `rlimit` through a valid pointer.
+            unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+            limit.rlim_cur as _
+        }
+    } else {
+        pub(in crate::journal) fn identity(file: &File) -> io::Result<Identity> {
+            file.metadata().map(|_| (0, 0))
+        }
+
+        fn file_size_limit() -> u64 {
+            u64::MAX
+        }
+    }
+}
+
+cfg_if::cfg_if! {
+    if #[cfg(target_os = "linux")] {
+        fn allocate(file: &File, bytes: Range<usize>) -> io::Result<()> {
+            use std::os::fd::AsRawFd;
+            loop {
+                // SAFETY: the call takes no pointer, and the descriptor is open.
+                match unsafe { libc::posix_fallocate(file.as_raw_fd(), bytes.start as _, bytes.len() as _) } {
+                    0 => return Ok(()),
+                    libc::EINTR => {}
+                    code => return Err(io::Error::from_raw_os_error(code)),
+                }
+            }
+        }
+    } else {
+        fn allocate(mut file: &File, bytes: Range<usize>) -> io::Result<()> {
+            use std::io::{Read, Seek};
+            file.seek(io::SeekFrom::Start(bytes.start as u64))?;
+            io::copy(&mut io::repeat(0).take(bytes.len() as u64), &mut file).map(drop)
+        }
+    }
+}
