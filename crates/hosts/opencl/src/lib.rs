@@ -1,0 +1,1 @@
+//! Puts the times of OpenCL kernels on the device tracks of debugcaps.
