@@ -92,16 +92,21 @@ fn say(label: &str, style: Style, message: impl Display) {
     );
 }
 
-/// A bar for `length` bytes of `path`, drawn only on a terminal and wiped when dropped.
-pub(crate) fn progress(activity: &str, path: &Path, length: u64) -> ProgressBar {
-    if length < PROGRESS_FROM_BYTES {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
-        .expect("the template is valid");
+/// A bar for `length` bytes of `path`, or a spinner if that is unknown. It is drawn only on a
+/// terminal, and wiped when dropped.
+pub(crate) fn progress(activity: &str, path: &Path, length: Option<u64>) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(..PROGRESS_FROM_BYTES) => return ProgressBar::hidden(),
+        Some(length) => (ProgressBar::new(length), "{msg} {wide_bar} {percent}%, {eta} left"),
+        None => (ProgressBar::new_spinner(), "{msg} {spinner} {elapsed}"),
+    };
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ProgressBar::new(length)
-        .with_style(style)
+    let bar = bar
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
         .with_message(format!("{activity} {}", printable(&name)))
-        .with_finish(ProgressFinish::AndClear)
+        .with_finish(ProgressFinish::AndClear);
+    if length.is_none() && !bar.is_hidden() {
+        bar.enable_steady_tick(std::time::Duration::from_millis(100));
+    }
+    bar
 }

@@ -36,8 +36,10 @@ pub(super) fn labels(inputs: &[Input]) -> Vec<Labels> {
                 None if inputs.len() > 1 => file.to_string(),
                 None => return None,
             };
-            // An earlier export may have put it there.
-            (is_labelled && !name.starts_with(&format!("{label}:"))).then(|| (id.clone(), label))
+            // The recorder or an earlier export may have put it there.
+            let has_it =
+                name.starts_with(&format!("{label}:")) || name.ends_with(&format!("({label})"));
+            (is_labelled && !has_it).then(|| (id.clone(), label))
         };
         ranks.iter().filter_map(label).collect()
     };

@@ -139,7 +139,7 @@ struct Input {
 
 impl Input {
     fn load(file: &Path, trim: &Trim) -> Result<Self> {
-        let source = Source::open(file)?;
+        let source = Source::snapshot(file)?;
         let mut flow_points = Vec::new();
         let timeline = Timeline::load(&source, Purpose::Export, |event, track| {
             if trim.is_active() {

@@ -1,8 +1,8 @@
 //! How the run ended: panics, what each thread was inside, and events that were lost.
 
 use super::{Analysis, Finding, Trace};
-use crate::read::{Event, Id};
-use crate::render::{Block, Tone};
+use crate::read::{Event, Id, members, text};
+use crate::render::{Block, Tone, printable};
 use crate::report::plain;
 use crate::timeline::{Kind, Slice, Timeline, Track};
 use crate::units::{Nanos, counted, duration};
@@ -14,6 +14,7 @@ const PANICS_KEPT: usize = 10;
 /// How many threads are shown to people, and how many of the innermost slices of each.
 const THREADS_SHOWN: usize = 32;
 const SLICES_SHOWN: usize = 24;
+const NAMES_IN_HEADLINE: usize = 3;
 /// How many of a thread's innermost open slices scripts get.
 const SLICES_KEPT: usize = 1000;
 
@@ -50,6 +51,9 @@ struct Open<'a> {
     start_ns: Nanos,
     open_ns: Nanos,
     args: serde_json::Map<String, Value>,
+    /// The name and the arguments, in the order in which they were recorded.
+    #[serde(skip)]
+    call: String,
 }
 
 impl Analysis for Crash {
@@ -87,11 +91,7 @@ impl Crash {
         for panic in &mut self.panics {
             panic.time_ns -= timeline.span().0;
         }
-        let inside = match (threads.as_slice(), self.panics.is_empty()) {
-            ([only], true) => only.open.last().map(|open| format!(" inside {}", open.name)),
-            ([_, _, ..], true) => Some(format!(" with slices open on {} tracks", threads.len())),
-            _ => None,
-        };
+        let inside = inside(&threads);
         let (tone, headline) = match (ended, self.panics.last(), inside) {
             (_, Some(panic), _) => {
                 let first_line = panic.message.lines().next().unwrap_or_default();
@@ -154,6 +154,26 @@ impl Crash {
     }
 }
 
+/// The end of a headline: the innermost call of the only thread, or the outermost of several.
+fn inside(threads: &[Thread]) -> Option<String> {
+    if let [only] = threads {
+        return only.open.last().map(|open| format!(" inside {}", open.name));
+    }
+    let mut names = Vec::new();
+    for open in threads.iter().filter_map(|thread| thread.open.first()) {
+        if names.len() == NAMES_IN_HEADLINE && !names.contains(&open.name) {
+            names.push("others");
+            break;
+        } else if !names.contains(&open.name) {
+            names.push(open.name);
+        }
+    }
+    Some(match names.split_last()? {
+        (only, []) => format!(" inside {only}"),
+        (last, others) => format!(" inside {} and {last}", others.join(", ")),
+    })
+}
+
 impl Panic {
     fn block(&self, timeline: &Timeline) -> Block {
         let thread = timeline.describe_thread(&self.pid, &self.tid);
@@ -166,14 +186,17 @@ impl Panic {
 impl<'a> Open<'a> {
     fn new(slice: &Slice, track: &Track, timeline: &'a Timeline) -> Self {
         let args = track.unfinished_args.iter().find(|(tag, _)| *tag == slice.tag);
-        let mut args = args.and_then(|(_, args)| args.as_object().cloned()).unwrap_or_default();
+        let (name, json) = (timeline.name(slice.name), args.map_or(&[][..], |(_, json)| json));
+        let mut args: serde_json::Map<_, _> = serde_json::from_slice(json).unwrap_or_default();
         args.remove("unfinished");
-        Self {
-            name: timeline.name(slice.name),
-            start_ns: slice.start - timeline.span().0,
-            open_ns: slice.duration(),
-            args,
-        }
+        let mut call = name.to_owned();
+        members(json, |key, value| {
+            if key != b"unfinished" {
+                call += &format!(" {}={}", text(key), text(value));
+            }
+        });
+        let start_ns = slice.start - timeline.span().0;
+        Self { name, start_ns, open_ns: slice.duration(), args, call }
     }
 }
 
@@ -186,9 +209,7 @@ impl Thread<'_> {
         }
         for (depth, open) in shown.iter().enumerate() {
             let indent = "  ".repeat(if self.tid.is_some() { depth } else { 0 });
-            let args = open.args.iter().map(|(key, value)| format!(" {key}={}", plain(value)));
-            let call = format!("{}{}", open.name, args.collect::<String>());
-            let (call, time) = (crate::render::printable(&call), duration(open.open_ns));
+            let (call, time) = (printable(&open.call), duration(open.open_ns));
             lines.push(format!("{indent}{call}  (for {time})"));
         }
         let caption = match self.tid {

@@ -3,7 +3,11 @@
 use memchr::memmem;
 use std::collections::BTreeMap;
 
+/// How each file of a journal starts.
+pub(super) const JOURNAL: &[u8] = b"DBGCAPSJ";
+
 const SIGNATURES: &[(&[u8], &str)] = &[
+    (JOURNAL, "a debugcaps journal, which is read only from its own path and uncompressed"),
     (b"\x7fELF", "a program or library; `debugcaps run` records one"),
     (b"PK\x03\x04", "a zip archive; unpack it first"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first, as only gzip is read"),

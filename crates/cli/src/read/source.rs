@@ -1,8 +1,9 @@
-//! A trace that can be read more than once: a file, a pipe or a journal.
+//! Where a trace comes from: a file, a pipe or a journal.
 
-use super::{Document, Event, document};
+use super::{Document, Event, document, sniff};
 use crate::output;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use debugcaps_trace::journal::{Recording, SharedThreads};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
@@ -11,26 +12,41 @@ use std::path::{Path, PathBuf};
 
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
-    file: File,
-    /// Fixed at the start, so that every pass over a growing file sees the same events.
-    length: u64,
-    /// What was wrong with the journal.
+    content: Content,
+    /// What was wrong with a journal that has been turned into a file.
     notes: Vec<String>,
 }
+
+enum Content {
+    /// The length is fixed at the start, so every pass over a growing file sees the same events.
+    File {
+        file: File,
+        length: u64,
+    },
+    Journal(Recording),
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&Event) -> Result<()>;
 
 impl Source {
     /// Opens `path`, where `-` is the standard input.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let open = || -> Result<Self> {
-            let (file, notes) = if path == Path::new("-") {
-                (spool(io::stdin().lock())?, Vec::new())
-            } else {
-                let file = File::open(path)?;
-                (if file.metadata()?.is_file() { file } else { spool(file)? }, Vec::new())
-            };
-            Ok(Self { path: path.to_owned(), length: file.metadata()?.len(), file, notes })
-        };
-        open().with_context(|| format!("cannot read {}", path.display()))
+        let content = Content::open(path).with_context(|| cannot_read(path))?;
+        Ok(Self { path: path.to_owned(), content, notes: Vec::new() })
+    }
+
+    /// As [`Self::open`], for more than one pass. A live journal would change between them.
+    pub(crate) fn snapshot(path: &Path) -> Result<Self> {
+        let mut source = Self::open(path)?;
+        if let Content::Journal(recording) = &source.content {
+            let _progress = output::progress("Recovering", path, None);
+            let file = output::scratch_file()?;
+            let summary = recording.write_chrome(&file, SharedThreads::Together);
+            let failed = || format!("cannot convert {} into a file in TMPDIR", path.display());
+            source.notes = summary.with_context(failed)?.damage;
+            source.content = Content::of(file)?;
+        }
+        Ok(source)
     }
 
     /// Gives `visit` each sound event, in file order. `activity` labels the progress bar.
@@ -39,34 +55,102 @@ impl Source {
         activity: &str,
         mut visit: impl FnMut(&Event) -> Result<()>,
     ) -> Result<Document> {
-        let mut file = &self.file;
-        let mut signature = Vec::new();
-        file.rewind()?;
-        file.take(2).read_to_end(&mut signature)?;
-        file.rewind()?;
-        let progress = output::progress(activity, &self.path, self.length);
-        let stored = progress.wrap_read(file.take(self.length));
-        let bytes: Box<dyn Read> = match signature[..] {
-            [0x1f, 0x8b] => Box::new(MultiGzDecoder::new(stored)),
-            _ => Box::new(stored),
-        };
-        let mut text =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut visitor_failed = false;
-        let outcome = document::read(&mut text, &mut |event| {
-            visit(event).inspect_err(|_| visitor_failed = true)
-        });
+        let visit: Visit = &mut |event| visit(event).inspect_err(|_| visitor_failed = true);
+        let outcome = match &self.content {
+            Content::File { file, length } => self.read_file(file, *length, activity, visit),
+            Content::Journal(recording) => self.read_journal(recording, activity, visit),
+        };
         let mut document = match outcome {
             Err(error) if visitor_failed => return Err(error),
-            outcome => outcome.with_context(|| format!("cannot read {}", self.path.display()))?,
+            outcome => outcome.with_context(|| cannot_read(&self.path))?,
         };
         self.notes.iter().for_each(|note| document.damage.note(note.clone()));
         Ok(document)
     }
+
+    fn read_file(
+        &self,
+        file: &File,
+        length: u64,
+        activity: &str,
+        visit: Visit,
+    ) -> Result<Document> {
+        let is_gzip = starts_with(file, b"\x1f\x8b")?;
+        let progress = output::progress(activity, &self.path, Some(length));
+        let stored = progress.wrap_read(file.take(length));
+        let bytes: Box<dyn Read> =
+            if is_gzip { Box::new(MultiGzDecoder::new(stored)) } else { Box::new(stored) };
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        document::read(&mut decoder.utf8_passthru(true).strip_bom(true).build(bytes), visit)
+    }
+
+    /// Through a pipe, since the JSON is some ten times the size of the journal.
+    fn read_journal(
+        &self,
+        recording: &Recording,
+        activity: &str,
+        visit: Visit,
+    ) -> Result<Document> {
+        let (json, writer) = io::pipe()?;
+        std::thread::scope(|scope| {
+            let converter = scope.spawn(|| recording.write_chrome(writer, SharedThreads::Together));
+            let progress = output::progress(activity, &self.path, None);
+            let document = document::read(&mut progress.wrap_read(json), visit);
+            match converter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                Ok(summary) => document.map(|mut document| {
+                    summary.damage.into_iter().for_each(|note| document.damage.note(note));
+                    document
+                }),
+                // The reader gave up first, and has the reason.
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => document,
+                Err(error) => Err(error.into()),
+            }
+        })
+    }
 }
 
-fn spool(mut pipe: impl Read) -> Result<File> {
-    let mut file = output::scratch_file()?;
-    io::copy(&mut pipe, &mut file)?;
-    Ok(file)
+impl Content {
+    fn open(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Self::spool(io::stdin().lock());
+        }
+        let journal = path.with_added_extension("journal");
+        if !path.exists() && journal.is_dir() {
+            bail!("its run has crashed or is still going; give {} instead", journal.display());
+        }
+        if path.is_dir() {
+            return Ok(Self::Journal(Recording::open(path)?));
+        }
+        let file = File::open(path)?;
+        if !file.metadata()?.is_file() {
+            Self::spool(file)
+        } else if starts_with(&file, sniff::JOURNAL)? {
+            Ok(Self::Journal(Recording::open(path)?))
+        } else {
+            Self::of(file)
+        }
+    }
+
+    fn spool(mut pipe: impl Read) -> Result<Self> {
+        let mut file = output::scratch_file()?;
+        io::copy(&mut pipe, &mut file)?;
+        Self::of(file)
+    }
+
+    fn of(file: File) -> Result<Self> {
+        Ok(Self::File { length: file.metadata()?.len(), file })
+    }
+}
+
+/// Leaves `file` at its start.
+fn starts_with(mut file: &File, signature: &[u8]) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    file.take(signature.len() as u64).read_to_end(&mut start)?;
+    file.rewind().map(|()| start == signature)
+}
+
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
 }

@@ -134,7 +134,7 @@ impl Loader {
         {
             track.unfinished.push(slice);
             if track.unfinished_args.len() < ARGS_KEPT && args.len() <= ARGS_BYTES {
-                track.unfinished_args.push((slice.tag, event.args()));
+                track.unfinished_args.push((slice.tag, args.to_vec()));
             }
         }
     }

@@ -57,8 +57,8 @@ pub(crate) struct Track {
     pub(crate) slices: Vec<Slice>,
     /// The slices that never ended, in the same order. They are in `slices` too.
     pub(crate) unfinished: Vec<Slice>,
-    /// The arguments of the first unfinished slices, by their tags.
-    pub(crate) unfinished_args: Vec<(u32, Value)>,
+    /// The JSON arguments of the first unfinished slices, by their tags.
+    pub(crate) unfinished_args: Vec<(u32, Vec<u8>)>,
     ends: Vec<pairing::End>,
 }
 

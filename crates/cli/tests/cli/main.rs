@@ -4,6 +4,7 @@ mod command_line;
 mod diff;
 mod export;
 mod interop;
+mod journals;
 mod merge;
 mod reading;
 mod report;

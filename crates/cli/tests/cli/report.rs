@@ -63,6 +63,14 @@ Instants
 }
 
 #[test]
+fn without_a_panic_the_headline_names_the_calls() {
+    let mut events = crashed_run();
+    events.pop();
+    let report = Tool::with(list(&events)).report("in.json");
+    assert_eq!(report["findings"][0]["headline"], "The program died inside matmul and join");
+}
+
+#[test]
 fn the_json_form_is_as_promised() {
     let counter = |ts, value| with(event("C", "memory", ts), json!({"args": {"value": value}}));
     let events = [
