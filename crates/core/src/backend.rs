@@ -14,7 +14,7 @@
 //! ```
 
 use crate::recorder::{self, Origin};
-use crate::{AsyncRange, Range, Value};
+use crate::{AsyncRange, DeviceRange, Range, Value};
 
 pub use crate::files::{create_unique, safe_file_name};
 pub use crate::message::{nearest, printable, say, warn};
@@ -30,6 +30,12 @@ pub fn range(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> R
 #[inline]
 pub fn async_range(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> AsyncRange {
     AsyncRange::new(recorder::begin_async(site, name, values))
+}
+
+/// Describes work that is being launched on a device.
+#[inline]
+pub fn device_range(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> DeviceRange {
+    DeviceRange::new(recorder::Launched::new(site, name, values))
 }
 
 /// Records an instant on this thread.

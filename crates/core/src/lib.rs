@@ -5,6 +5,7 @@
 pub mod backend;
 mod capture;
 mod constructor;
+mod device;
 mod files;
 mod guard;
 #[cfg(feature = "layer")]
@@ -26,6 +27,7 @@ cfg_if::cfg_if! {
 
 pub use capture::{Capture, CaptureBuilder, CaptureError, capture};
 pub use debugcaps_trace::Value;
+pub use device::{DeviceClock, DeviceRange};
 pub use guard::{AsyncRange, Link, Range};
 #[cfg(feature = "layer")]
 pub use layer::{Layer, layer};

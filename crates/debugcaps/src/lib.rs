@@ -33,9 +33,9 @@
 //! | yes | set | Recorded, in a journal that outlives a crash. |
 
 pub use debugcaps_core::{
-    AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, Link, ParseError, Range, Switch,
-    SwitchValue, ToValue, Value, async_range, backend, capture, counter, init, mark, metadata,
-    range, record_panics, switch,
+    AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, DeviceClock, DeviceRange, Link,
+    ParseError, Range, Switch, SwitchValue, ToValue, Value, async_range, backend, capture, counter,
+    device_range, init, mark, metadata, range, record_panics, switch,
 };
 #[cfg(feature = "layer")]
 pub use debugcaps_core::{Layer, layer};

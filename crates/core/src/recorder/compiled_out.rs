@@ -4,7 +4,9 @@ use crate::backend::Site;
 use crate::switch::Overrides;
 use crate::{CaptureError, Value};
 use std::io::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Token(());
@@ -64,4 +66,22 @@ pub(crate) fn start_capture(
 
 pub(crate) fn write_stderr(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Launched(());
+
+impl Launched {
+    #[inline(always)]
+    pub(crate) fn new(_: &'static Site, _: Option<&str>, _: &[Value<'_>]) -> Self {
+        Self(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_on(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(self, _: &str, _: Range<Instant>, _: Token) {}
 }

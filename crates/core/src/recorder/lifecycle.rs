@@ -172,6 +172,7 @@ fn finish(session: &Session, is_exit: bool) -> Option<std::io::Result<PathBuf>> 
     session.sinks(Origin::Marker).for_each(|sink| sink.finish());
     let chrome = session.chrome.as_ref()?;
     chrome.journal.count_dropped(local::REENTERED.swap(0, Relaxed));
+    chrome.journal.count_dropped(session.awaited.load(Relaxed));
     Some(chrome.finish(is_exit))
 }
 

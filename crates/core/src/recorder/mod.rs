@@ -5,6 +5,7 @@
 
 mod chrome;
 mod destination;
+mod device;
 mod lifecycle;
 mod local;
 mod os;
@@ -12,6 +13,7 @@ mod run;
 mod session;
 mod sinks;
 
+pub(crate) use device::Launched;
 pub(crate) use lifecycle::{
     at_exit, finish_capture, is_recording, is_wanted, metadata, start_capture,
 };

@@ -7,7 +7,7 @@ use crate::Value;
 use debugcaps_trace::journal::{Event, Stream};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 pub(super) struct Session {
     pub(super) id: u32,
@@ -16,6 +16,8 @@ pub(super) struct Session {
     live: Vec<Box<dyn Sink>>,
     /// The lane of async ranges, which any thread may end.
     pub(super) shared: Mutex<Lane>,
+    /// Device work whose times have not arrived.
+    pub(super) awaited: AtomicU64,
     /// The streams of threads that have ended.
     idle: Mutex<Vec<Stream>>,
     /// Numbers lanes when there is no journal to.
@@ -29,6 +31,7 @@ impl Session {
             chrome,
             live,
             shared: Lane::NONE.into(),
+            awaited: 0.into(),
             idle: Mutex::default(),
             lanes: 0.into(),
         };
