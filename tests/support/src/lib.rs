@@ -3,7 +3,9 @@
 //! A test that needs more than Rust and a C compiler lives in a module named `interop`.
 //! `cargo xtask test` leaves those out, and `cargo xtask interop` runs them.
 
+mod arrows;
 pub mod build;
+mod child;
 pub mod interop;
 mod sandbox;
 mod trace;
