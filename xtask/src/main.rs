@@ -1,3 +1,99 @@
-//! The project's commands.
+//! The project's commands. `cargo xtask --help` lists them.
 
-fn main() {}
+mod cargo;
+mod features;
+
+use anyhow::Result;
+use cargo::{Run, cargo};
+use clap::Parser;
+
+/// Cargo workspaces apart from the main one.
+const OTHER_WORKSPACES: [&str; 2] = ["bench", "tests/consumers"];
+
+/// Builds, tests and measures debugcaps.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the library and the demo, with the flags of hipSPARSELt's install.sh
+    Build {
+        /// Compile in the markers of hipSPARSELt's calls (feature sparselt-marker)
+        #[arg(long)]
+        enable_hipsparselt_marker: bool,
+        /// Compile in the markers of Tensile's kernels too (feature tensile-marker)
+        #[arg(long)]
+        enable_tensile_marker: bool,
+        /// Make a debug build, not a release one
+        #[arg(short = 'g', long)]
+        debug: bool,
+    },
+    /// Run the tests that need only Rust and a C compiler
+    Test {
+        /// Only tests whose names contain this
+        filter: Option<String>,
+    },
+    /// Install real third-party programs under target/, and test against them
+    Interop {
+        /// Run the cases with large downloads, and no others
+        #[arg(long)]
+        on_request: bool,
+    },
+    /// Check each crate with no feature, each feature alone, and all
+    Features,
+    /// Run rustfmt, clippy and rustdoc on all code, with warnings denied
+    Lint,
+    /// Run a benchmark, which prints medians and ratios to its peers
+    Bench {
+        /// A folder of bench/
+        #[arg(default_value = "recorder")]
+        name: String,
+        /// Passed to the benchmark
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Build { enable_hipsparselt_marker, enable_tensile_marker, debug } => cargo("build")
+            .args(enable_hipsparselt_marker.then_some("--features=sparselt-marker"))
+            .args(enable_tensile_marker.then_some("--features=tensile-marker"))
+            .args((!debug).then_some("--release"))
+            .run(),
+        Task::Test { filter } => {
+            cargo("test --workspace --all-features --no-fail-fast -- --skip interop::")
+                .args(filter)
+                .run()
+        }
+        Task::Interop { on_request } => {
+            let filter = if on_request {
+                "interop::on_request"
+            } else {
+                "interop:: --skip interop::on_request"
+            };
+            cargo(&format!("test --workspace --all-features --no-fail-fast --tests -- {filter}"))
+                .run()
+        }
+        Task::Features => features::check(),
+        Task::Lint => lint(),
+        Task::Bench { name, arguments } => cargo(&format!(
+            "run --release --manifest-path bench/Cargo.toml --package bench-{name} --"
+        ))
+        .args(arguments)
+        .run(),
+    }
+}
+
+fn lint() -> Result<()> {
+    cargo("fmt --all --check").run()?;
+    cargo("clippy --workspace --all-features --all-targets -- --deny warnings").run()?;
+    cargo("doc --no-deps --all-features --package debugcaps")
+        .env("RUSTDOCFLAGS", "--deny warnings")
+        .run()?;
+    OTHER_WORKSPACES.into_iter().try_for_each(|workspace| {
+        let manifest = format!("--manifest-path {workspace}/Cargo.toml");
+        cargo(&format!("fmt --all --check {manifest}")).run()?;
+        // The main folder, where most of their dependencies have been checked already.
+        cargo(&format!("clippy --all-targets --target-dir target {manifest} -- --deny warnings"))
+            .run()
+    })
+}

@@ -1,0 +1,40 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  linux:
+    runs-on: ubuntu-latest
+    # The interop tests use Debian's packages, and install the rest with pip and npm.
+    container:
+      image: rust:1.95-bookworm
+      # One test mounts a small disk of its own, to fill it.
+      options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: apt-get update -qq && apt-get install -y -qq python3-pip
+      - run: rustup component add clippy rustfmt
+      - run: .ci/run
+
+  other-platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo test --all-features --package debugcaps --package debugcaps-core --package debugcaps-trace
+      - run: cargo run --release --features tensile-marker
+        env:
+          HIPSPARSELT_ENABLE_MARKER: 1
+          TENSILE_ENABLE_MARKER: 1
