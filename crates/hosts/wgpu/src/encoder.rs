@@ -1,0 +1,105 @@
+//! An encoder that adds timestamp queries to its passes.
+
+use crate::queries::Passes;
+use crate::track::Track;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use wgpu::{
+    CommandBuffer, CommandEncoder, ComputePass, ComputePassDescriptor, ComputePassTimestampWrites,
+    QuerySet, RenderPass, RenderPassDescriptor, RenderPassTimestampWrites,
+};
+
+/// A [`CommandEncoder`] whose passes are timed, each under its label. Give it to
+/// [`Timer::submit`](crate::Timer::submit).
+///
+/// A pass is left alone if it brings timestamp writes of its own, or is begun on the plain encoder
+/// that this dereferences to.
+#[derive(Debug)]
+pub struct Encoder {
+    inner: CommandEncoder,
+    timing: Timing,
+}
+
+#[derive(Debug)]
+struct Timing {
+    /// `None` when switched off.
+    track: Option<Arc<Track>>,
+    groups: Vec<Passes>,
+}
+
+impl Encoder {
+    pub(crate) fn new(inner: CommandEncoder, track: Option<Arc<Track>>) -> Self {
+        Self { inner, timing: Timing { track, groups: Vec::new() } }
+    }
+
+    /// As [`CommandEncoder::begin_compute_pass`].
+    #[inline]
+    pub fn begin_compute_pass(&mut self, pass: &ComputePassDescriptor<'_>) -> ComputePass<'_> {
+        if pass.timestamp_writes.is_none()
+            && let Some((query_set, first)) = self.timing.add(pass.label.unwrap_or("compute pass"))
+        {
+            let timestamp_writes = Some(ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(first),
+                end_of_pass_write_index: Some(first + 1),
+            });
+            let timed = ComputePassDescriptor { timestamp_writes, ..pass.clone() };
+            return self.inner.begin_compute_pass(&timed);
+        }
+        self.inner.begin_compute_pass(pass)
+    }
+
+    /// As [`CommandEncoder::begin_render_pass`].
+    #[inline]
+    pub fn begin_render_pass(&mut self, pass: &RenderPassDescriptor<'_>) -> RenderPass<'_> {
+        if pass.timestamp_writes.is_none()
+            && let Some((query_set, first)) = self.timing.add(pass.label.unwrap_or("render pass"))
+        {
+            let timestamp_writes = Some(RenderPassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(first),
+                end_of_pass_write_index: Some(first + 1),
+            });
+            let timed = RenderPassDescriptor { timestamp_writes, ..pass.clone() };
+            return self.inner.begin_render_pass(&timed);
+        }
+        self.inner.begin_render_pass(pass)
+    }
+
+    pub(crate) fn finish(mut self) -> (CommandBuffer, Vec<Passes>) {
+        for passes in &self.timing.groups {
+            passes.resolve(&mut self.inner);
+        }
+        (self.inner.finish(), self.timing.groups)
+    }
+
+    pub(crate) fn finish_untimed(self) -> CommandBuffer {
+        self.inner.finish()
+    }
+}
+
+impl Timing {
+    /// The query set of a new pass, and the first of its two places there.
+    #[inline]
+    fn add(&mut self, name: &str) -> Option<(&QuerySet, u32)> {
+        let track = self.track.as_ref().filter(|_| crate::DEVICE_TIME.is_on())?;
+        if self.groups.last().is_none_or(Passes::is_full) {
+            self.groups.push(Passes::new(track)?);
+        }
+        self.groups.last_mut().map(|passes| passes.add(name))
+    }
+}
+
+impl Deref for Encoder {
+    type Target = CommandEncoder;
+
+    fn deref(&self) -> &CommandEncoder {
+        &self.inner
+    }
+}
+
+impl DerefMut for Encoder {
+    fn deref_mut(&mut self) -> &mut CommandEncoder {
+        &mut self.inner
+    }
+}

@@ -1,0 +1,84 @@
+//! What the submissions to one queue share: a name, a clock and spare query sets.
+
+use crate::queries::Queries;
+use debugcaps::backend::{printable, warn};
+use debugcaps::{DeviceClock, DeviceRange};
+use std::fmt::Display;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+use wgpu::{Device, Features, Queue};
+
+#[derive(Debug)]
+pub(crate) struct Track {
+    name: String,
+    device: Device,
+    nanos_per_tick: f64,
+    clock: Mutex<DeviceClock>,
+    spare: Mutex<Vec<Queries>>,
+    warned: Once,
+}
+
+impl Track {
+    pub(crate) fn new(name: &str, device: &Device, queue: &Queue) -> Self {
+        let nanos_per_tick = queue.get_timestamp_period().into();
+        Self {
+            name: name.into(),
+            device: device.clone(),
+            nanos_per_tick,
+            clock: DeviceClock::new(nanos_per_tick).into(),
+            spare: Mutex::default(),
+            warned: Once::new(),
+        }
+    }
+
+    pub(crate) fn take_queries(&self) -> Option<Queries> {
+        if !self.device.features().contains(Features::TIMESTAMP_QUERY) {
+            self.warn_once(
+                "its device lacks the feature TIMESTAMP_QUERY. \
+                 Add `debugcaps_wgpu::features(&adapter)` to the required features",
+            );
+            return None;
+        }
+        let spare = lock(&self.spare).pop();
+        Some(spare.unwrap_or_else(|| Queries::new(&self.device)))
+    }
+
+    pub(crate) fn give_back(&self, queries: Queries) {
+        lock(&self.spare).push(queries);
+    }
+
+    /// Records passes that all ran `within` a time on the host. wgpu cannot read the device's clock
+    /// at a known moment, so that is also the calibration.
+    pub(crate) fn record(
+        &self,
+        ranges: Vec<DeviceRange>,
+        ticks: Vec<Range<u64>>,
+        within: Range<Instant>,
+    ) {
+        // A driver may leave out a timestamp, as for a pass with nothing in it. The trace counts
+        // such a pass as dropped.
+        let is_timed = |ticks: &Range<u64>| 0 < ticks.start && ticks.start <= ticks.end;
+        let timed = ticks.iter().filter(|ticks| is_timed(ticks));
+        let Some(all) = timed.cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else {
+            return;
+        };
+        let length = (all.end - all.start) as f64 * self.nanos_per_tick;
+        let latest_start = within.end.checked_sub(Duration::from_nanos(length as u64));
+        let mut clock = lock(&self.clock);
+        clock.calibrate(all.start, within.start..latest_start.unwrap_or(within.end));
+        for (range, ticks) in ranges.into_iter().zip(ticks).filter(|(_, ticks)| is_timed(ticks)) {
+            range.finish(&self.name, clock.to_host(ticks));
+        }
+    }
+
+    pub(crate) fn warn_once(&self, cause: impl Display) {
+        self.warned.call_once(|| {
+            warn(format_args!("a pass on `{}` has no device time: {cause}", printable(&self.name)));
+        });
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
