@@ -19,7 +19,7 @@ impl Parse for Arguments {
             || input.fork().parse::<Ident>().is_ok_and(|word| word == "fields");
         if input.is_empty() || input.peek(LitStr) || starts_with_option {
             return Err(input.error(
-                "the first argument must be a switch, as in `#[marker(MARKERS, fields(m, n))]`",
+                "the first argument must be a switch, as in `#[debugcaps::marker(MARKERS, fields(m, n))]`",
             ));
         }
         let mut switch = TokenStream::new();

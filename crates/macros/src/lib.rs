@@ -11,6 +11,8 @@ use syn::{Ident, LitStr, ext::IdentExt};
 
 /// Makes each call of a function a range, named after the function.
 ///
+/// Write it with its path, as `#[debugcaps::marker(MARKERS)]`: Rust reserves the bare name.
+///
 /// The switch comes first. These may follow:
 ///
 /// | Argument | Meaning |

@@ -1,0 +1,1 @@
+//! Another library of the program, which turns `debugcaps/record` on for all.

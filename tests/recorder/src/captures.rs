@@ -1,0 +1,85 @@
+//! Windows of a run.
+
+use crate::{MARKERS, os, scenarios, steps};
+use debugcaps::{Capture, async_range, capture, range};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+scenarios!(two_windows, capture_errors, windows_under_load, capture_left_open, fork_in_capture);
+
+pub(crate) fn start(path: &str) -> Capture {
+    capture(path).set("SCENARIO_MARKERS", "1").start().unwrap()
+}
+
+fn two_windows() {
+    debugcaps::metadata("model", "tiny");
+    drop(range!(MARKERS, "before"));
+    let first = start("first.json");
+    let (left, left_async) = (range!(MARKERS, "left open"), async_range!(MARKERS, "left open too"));
+    let stale = left.link();
+    steps(2);
+    assert_eq!(first.finish().unwrap(), std::env::current_dir().unwrap().join("first.json"));
+    assert!(!MARKERS.is_on());
+    drop(range!(MARKERS, "between"));
+
+    let second = start("second.json");
+    let (outer, outer_async) = (range!(MARKERS, "outer"), async_range!(MARKERS, "outer too"));
+    outer.follow(stale);
+    left.record("stale", true);
+    drop((left, left_async));
+    steps(3);
+    drop((outer, outer_async));
+    drop(second);
+    drop(range!(MARKERS, "after"));
+}
+
+fn capture_errors() {
+    let attempt = |path, variable, value| {
+        println!("{}", capture(path).set(variable, value).start().unwrap_err())
+    };
+    attempt("a.json", "SCENARIO_MARKER", "1");
+    attempt("a.json", "SCENARIO_MARKERS", "maybe");
+    attempt("/sys/no/a.json", "SCENARIO_MARKERS", "1");
+    assert!(!MARKERS.is_on());
+    let _running = start("running.json");
+    attempt("a.json", "SCENARIO_MARKERS", "0");
+    steps(1);
+}
+
+fn windows_under_load() {
+    let stop = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| {
+                while !stop.load(Relaxed) {
+                    let _both = (range!(MARKERS, "busy"), async_range!(MARKERS, "busy too"));
+                    steps(3);
+                }
+            });
+        }
+        for _ in 0..40 {
+            let window = capture("window.json")
+                .set("SCENARIO_MARKERS", "1")
+                .set("DEBUGCAPS_MAX_SIZE", "128K");
+            let window = window.start().unwrap();
+            drop(range!(MARKERS, "own"));
+            window.finish().unwrap();
+        }
+        stop.store(true, Relaxed);
+    });
+    println!("{}", std::fs::read_to_string("/proc/self/maps").unwrap().matches(".dcj").count());
+}
+
+fn capture_left_open() {
+    std::mem::forget(start("open.json"));
+    steps(2);
+}
+
+fn fork_in_capture() {
+    let mut window = Some(start("parent.json"));
+    steps(1);
+    os::wait_for_success(os::fork(|| {
+        steps(5);
+        assert!(window.take().unwrap().finish().is_err());
+    }));
+    steps(1);
+}

@@ -1,0 +1,59 @@
+//! What hosts do that Rust has no safe call for.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+
+pub(crate) fn raise(signal: c_int) {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::raise(signal) };
+}
+
+pub(crate) fn on_signal(signal: c_int, handler: Option<extern "C" fn(c_int)>) {
+    // SAFETY: the handler is a plain function, or the default action.
+    unsafe {
+        libc::signal(signal, handler.map_or(libc::SIG_DFL, |handler| handler as libc::sighandler_t))
+    };
+}
+
+pub(crate) fn segfault() {
+    // SAFETY: it is not: the fault is the point.
+    unsafe { std::ptr::without_provenance_mut::<u8>(8).write_volatile(1) };
+}
+
+/// Runs `child` in a forked process, and returns its pid.
+pub(crate) fn fork(child: impl FnOnce()) -> c_int {
+    // SAFETY: the child only records, which is what is being tested, and exits.
+    let pid = unsafe { libc::fork() };
+    if pid == 0 {
+        child();
+        std::process::exit(0);
+    }
+    pid
+}
+
+pub(crate) fn wait_for_success(pid: c_int) {
+    let mut status = -1;
+    // SAFETY: the pointer is to a live integer.
+    unsafe { libc::waitpid(pid, &mut status, 0) };
+    assert_eq!(status, 0, "the child's status");
+}
+
+pub(crate) fn close_descriptors_from(first: c_int) {
+    // SAFETY: nothing of this program's uses them again. Daemons do this.
+    (first..256).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+}
+
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function.
+    unsafe { libc::atexit(handler) };
+}
+
+/// Has `SIGALRM` sent every 50 microseconds, or no longer.
+pub(crate) fn rapid_alarms(is_on: bool) {
+    // SAFETY: the call takes no pointer.
+    unsafe { ualarm(if is_on { 50 } else { 0 }, 50) };
+}
+
+unsafe extern "C" {
+    fn ualarm(first: u32, interval: u32) -> u32;
+}

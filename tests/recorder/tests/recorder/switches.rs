@@ -1,0 +1,73 @@
+use crate::*;
+
+const DEFAULTS: &str =
+    r#"false 64 Dump { passes: [], folder: "", format: Text, changed_only: false } false"#;
+
+fn run(variables: &[(&str, &str)]) -> (String, String) {
+    let outcome =
+        switched_off(&Sandbox::new(), "print_switches").envs(variables.iter().copied()).succeeds();
+    (outcome.stdout.lines().last().unwrap().into(), outcome.stderr)
+}
+
+#[test]
+fn values_are_read_as_people_type_them() {
+    assert_eq!(run(&[]), (DEFAULTS.into(), String::new()));
+    assert_eq!(
+        run(&[("SCENARIO_CACHED", " "), ("SCENARIO_MARKERS", "")]),
+        (DEFAULTS.into(), String::new())
+    );
+    let dump = "Passes=fold, dce  dir=\"my dumps\" FORMAT = control-flow changed_only\r";
+    let typed = [
+        ("SCENARIO_MARKERS", "\" Yes\"\r"),
+        ("SCENARIO_CACHED", " 0x10 "),
+        ("SCENARIO_DUMP", dump),
+    ];
+    let read = r#"true 16 Dump { passes: ["fold", "dce"], folder: "my dumps", format: ControlFlow, changed_only: true } true"#;
+    assert_eq!(run(&typed), (read.into(), String::new()));
+}
+
+#[test]
+fn a_bad_value_gets_one_warning_that_says_what_would_work() {
+    for (variable, value, cure) in [
+        ("SCENARIO_MARKERS", "enable", "expected a boolean: 1, yes, true or on"),
+        ("SCENARIO_CACHED", "300", "expected an integer from 0 to 255"),
+        (
+            "SCENARIO_DUMP",
+            "pases=a",
+            "there is no key \"pases\"; the nearest is `passes`. The grammar is",
+        ),
+        ("SCENARIO_DUMP", "format=xml", "`format`: expected one of text, control_flow"),
+        ("SCENARIO_DUMP", "dir", "`dir` needs a value"),
+        ("SCENARIO_DUMP", "dir=\"a", "the quote after `dir=` is never closed"),
+        ("DEBUGCAPS_TRCE", "a.json", "Did you mean DEBUGCAPS_TRACE?"),
+        ("debugcaps_help", "\x1b[2J", "Did you mean DEBUGCAPS_HELP?"),
+    ] {
+        let (read, warning) = run(&[(variable, value)]);
+        assert_eq!((read.as_str(), warning.lines().count()), (DEFAULTS, 1), "{warning}");
+        assert_says_once(&warning, &format!("{variable}={value:?}"));
+        assert_says_once(&warning, cure);
+    }
+}
+
+#[test]
+fn help_lists_every_switch_in_order_and_the_program_goes_on() {
+    let (read, help) = run(&[("DEBUGCAPS_HELP", "1"), ("SCENARIO_CACHED", "0x08")]);
+    assert!(read.starts_with("false 8 "));
+    let variables: Vec<_> =
+        help.lines().filter(|line| line.starts_with(char::is_uppercase)).collect();
+    assert!(variables.is_sorted());
+    assert!(
+        ["DEBUGCAPS_TRACE", "HIPSPARSELT_ENABLE_MARKER", "SCENARIO_DUMP"]
+            .iter()
+            .all(|name| variables.contains(name))
+    );
+    assert!(!variables.contains(&"SCENARIO_ABSENT"));
+    let entry = "SCENARIO_CACHED
+    How many kernels to keep.
+    type:    an integer, 0 or more
+    default: 64
+    current: 8
+    feature: test-recorder/marker, compiled in
+";
+    assert_says_once(&help, entry);
+}
