@@ -18,6 +18,7 @@ use crate::{AsyncRange, DeviceRange, Range, Value};
 
 pub use crate::files::{create_unique, safe_file_name};
 pub use crate::message::{nearest, printable, say, warn};
+pub use crate::value::formatted;
 pub use debugcaps_trace::Site;
 
 /// Begins a range on this thread. `name` replaces the site's, and `values` follow its keys.

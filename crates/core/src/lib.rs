@@ -4,6 +4,7 @@
 
 pub mod backend;
 mod capture;
+mod channel;
 mod constructor;
 mod device;
 mod files;
@@ -26,6 +27,7 @@ cfg_if::cfg_if! {
 }
 
 pub use capture::{Capture, CaptureBuilder, CaptureError, capture};
+pub use channel::Channel;
 pub use debugcaps_trace::Value;
 pub use device::{DeviceClock, DeviceRange};
 pub use guard::{AsyncRange, Link, Range};

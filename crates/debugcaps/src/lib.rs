@@ -33,9 +33,9 @@
 //! | yes | set | Recorded, in a journal that outlives a crash. |
 
 pub use debugcaps_core::{
-    AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, DeviceClock, DeviceRange, Link,
-    ParseError, Range, Switch, SwitchValue, ToValue, Value, async_range, backend, capture, counter,
-    device_range, init, mark, metadata, range, record_panics, switch,
+    AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, Channel, DeviceClock, DeviceRange,
+    Link, ParseError, Range, Switch, SwitchValue, ToValue, Value, async_range, backend, capture,
+    channel, counter, debug, device_range, init, mark, metadata, range, record_panics, switch,
 };
 #[cfg(feature = "layer")]
 pub use debugcaps_core::{Layer, layer};
@@ -44,6 +44,8 @@ pub use debugcaps_macros::marker;
 
 #[doc(inline)]
 pub use debugcaps_sparselt as sparselt;
+#[doc(inline)]
+pub use debugcaps_tuning as tuning;
 
 #[doc(hidden)]
 pub use debugcaps_core::__private;

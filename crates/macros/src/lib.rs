@@ -1,6 +1,7 @@
 //! The `#[marker]` attribute of debugcaps. Use it as `debugcaps::marker`.
 
 mod arguments;
+mod condition;
 mod function;
 
 use arguments::Arguments;
@@ -33,6 +34,20 @@ pub fn marker(
     let with_error =
         |error: syn::Error| error.into_compile_error().into_iter().chain(item.clone()).collect();
     expand(arguments.into(), item.clone()).unwrap_or_else(with_error).into()
+}
+
+/// For the tuning backend's `check!`. Not public API.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __condition_text(condition: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    condition::to_text(condition.into()).into()
+}
+
+/// For the tuning backend's `check!`. Not public API.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __observed_condition(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    condition::observed(input.into()).into()
 }
 
 fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {

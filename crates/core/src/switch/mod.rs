@@ -72,7 +72,11 @@ impl About {
     }
 
     fn rebuild_hint(&self) -> String {
-        let Self { variable, package, feature, .. } = self;
+        self.rebuild_hint_for(self.variable)
+    }
+
+    pub(crate) fn rebuild_hint_for(&self, variable: &str) -> String {
+        let Self { package, feature, .. } = self;
         let version = self.version.unwrap_or("*");
         format!(
             "{variable} is set, but `{package}` was built without its `{feature}` feature. \

@@ -1,8 +1,8 @@
 //! Every switch in the binary.
 
 use super::{About, Switch, SwitchValue, help};
-use crate::CaptureError;
 use crate::message::{nearest, say, warn};
+use crate::{CaptureError, channel};
 use std::ffi::OsStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -81,6 +81,7 @@ fn check_environment() {
         say(help::listing(&switches));
     }
     switches.iter().filter(|switch| !switch.about().is_lazy).for_each(|switch| switch.read());
+    channel::check_selection();
     for (variable, value) in std::env::vars_os() {
         let variable = variable.to_string_lossy();
         let is_ours =
@@ -127,6 +128,12 @@ impl Overrides {
                 .iter()
                 .try_for_each(|switch| switch.peek(value.as_ref()).map(drop))
                 .map_err(CaptureError::BadSetting)?;
+            if variable == channel::SELECTION.variable()
+                && let Ok(Some(patterns)) = Vec::from_variable(value.as_ref())
+                && let Some(complaint) = channel::complaints(&patterns).pop()
+            {
+                return Err(CaptureError::BadSetting(complaint));
+            }
         }
         Ok(Self(settings))
     }
@@ -159,6 +166,7 @@ mod for_the_recorder {
                     .into_iter()
                     .for_each(|value| visit(switch, value));
             }
+            crate::channel::forget_selection();
         }
     }
 
@@ -176,7 +184,7 @@ mod for_the_recorder {
         switches().into_iter().any(|switch| {
             let variable = switch.about().variable;
             let counts = switch.is_compiled_in()
-                && variable != HELP.variable()
+                && ![HELP.variable(), crate::channel::SELECTION.variable()].contains(&variable)
                 && !about_recording.contains(&variable);
             counts
                 && std::env::var_os(variable)

@@ -1,0 +1,92 @@
+//! Why one candidate was refused.
+
+use crate::Operand;
+use crate::check::Rule;
+use debugcaps_core::backend::{formatted, printable};
+use std::fmt;
+
+/// The most bytes kept of a candidate, an operand, a message or an error.
+const MAX_TEXT: usize = 1000;
+
+/// A check that a candidate failed. `Display` gives all of it on one line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    pub(crate) rule: &'static Rule,
+    pub(crate) operands: Vec<(&'static str, Operand)>,
+    pub(crate) message: Option<String>,
+    pub(crate) candidate: String,
+}
+
+impl Reason {
+    /// The check's name.
+    pub fn name(&self) -> &'static str {
+        self.rule.name
+    }
+
+    /// The source text of the condition that did not hold.
+    pub fn condition(&self) -> &'static str {
+        self.rule.condition
+    }
+
+    /// The parts of the condition, by their source text, in its order.
+    pub fn operands(&self) -> &[(&'static str, Operand)] {
+        &self.operands
+    }
+
+    /// The part of the condition whose source text is `name`.
+    pub fn operand(&self, name: &str) -> Option<&Operand> {
+        self.operands.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+    }
+
+    /// The operands as `a = 1, b = 2`.
+    pub fn operands_text(&self) -> String {
+        let each = self.operands.iter().map(|(name, value)| format!("{name} = {value}"));
+        each.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The check's own words, if it has any.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
+    /// The source file of the check.
+    pub fn file(&self) -> &'static str {
+        self.rule.file
+    }
+
+    /// Its line.
+    pub fn line(&self) -> u32 {
+        self.rule.line
+    }
+
+    /// The `Debug` text of the candidate.
+    pub fn candidate(&self) -> &str {
+        &self.candidate
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Rule { name, condition, file, line } = self.rule;
+        let mut text = format!("{} refused by {name}: ", self.candidate);
+        if let Some(message) = &self.message {
+            text += &format!("{message}; ");
+        }
+        text += &format!("needs {condition}");
+        if !self.operands.is_empty() {
+            text += &format!(", but {}", self.operands_text());
+        }
+        write!(out, "{} ({file}:{line})", printable(&text))
+    }
+}
+
+impl std::error::Error for Reason {}
+
+/// Users' text, of a bounded length. A panic in their formatting does not spread.
+pub(crate) fn shortened(arguments: fmt::Arguments<'_>) -> String {
+    let text = formatted(arguments);
+    if text.len() <= MAX_TEXT {
+        return text;
+    }
+    format!("{}…[cut]", &text[..text.floor_char_boundary(MAX_TEXT)])
+}

@@ -1,0 +1,91 @@
+//! What all families share: the range of each field, and the way into their own rules.
+#![allow(non_snake_case, reason = "a refusal shows these names, and users know rocMLIR's")]
+
+use super::accelerated::Accelerated;
+use super::general::General;
+use super::{Config, Family, PARAMETERS, Target};
+use crate::{Checks, Constraints, Verdict, check};
+
+/// Far above any real tile, and low enough that no product of fields can overflow.
+pub(super) const MAX_FIELD: i64 = 1 << 16;
+
+impl Constraints<Config> for Target {
+    fn check(&self, config: &Config, checks: &mut impl Checks) -> Verdict {
+        if PARAMETERS.is_on()
+            && let Err(reason) = Unlogged(self).explain(config)
+        {
+            debugcaps_core::debug!(PARAMETERS, "{} {}: {reason}", self.chip(), self.data_type());
+        }
+        Unlogged(self).check(config, checks)
+    }
+}
+
+/// The rules, with no word on the debug channel.
+pub(super) struct Unlogged<'a>(pub(super) &'a Target);
+
+impl Constraints<Config> for Unlogged<'_> {
+    fn check(&self, config: &Config, checks: &mut impl Checks) -> Verdict {
+        let target = self.0;
+        Computable(target).check(config, checks)?;
+        match target.family() {
+            Family::NonAccel => General::new(config).check(checks),
+            _ => Accelerated::new(target, config).check(checks),
+        }
+    }
+}
+
+/// What must hold before anything is computed from the fields. rocMLIR itself divides by zero.
+struct Computable<'a>(&'a Target);
+
+impl Constraints<Config> for Computable<'_> {
+    fn check(&self, config: &Config, checks: &mut impl Checks) -> Verdict {
+        let (parsedFor, family) = (config.family, self.0.family());
+        check!(checks, "family", parsedFor == family, "the config is for another family")?;
+        checks.so_far()?;
+        for field in config.written() {
+            let (value, least) = (config.get(field), field.least());
+            check!(
+                checks,
+                "field-range",
+                (least..=MAX_FIELD).contains(&value),
+                "{} is not in the range [{least}, {MAX_FIELD}]: {value}",
+                field.name()
+            )?;
+        }
+        checks.so_far()?;
+        Accelerated::check_old_mfma(config, checks)?;
+        checks.so_far()
+    }
+}
+
+impl Target {
+    /// The values that the rules compute from `config`, by name. There are none if a field is so
+    /// far out that they cannot be computed.
+    pub fn derived(&self, config: &Config) -> Vec<(&'static str, i64)> {
+        let Some(bytes) = self.lds_bytes(config) else { return Vec::new() };
+        let mut values = match self.family() {
+            Family::NonAccel => General::new(config).derived(),
+            _ => Accelerated::new(self, config).derived(),
+        };
+        values.retain(|(name, _)| {
+            // Older MFMA strings have an mPerWave, but it is recomputed.
+            (*name == "mPerWave" && config.version() < 4 && self.family() == Family::Mfma)
+                || config.written().all(|field| field.name() != *name)
+        });
+        values.push(("ldsBytes", bytes));
+        values
+    }
+
+    /// The shared memory that a block's tiles take. This is no tuning rule, but rocMLIR fails
+    /// later, in lowering, if it is over [`lds_limit`](Self::lds_limit).
+    pub fn lds_bytes(&self, config: &Config) -> Option<i64> {
+        use super::config::Field::{KPerBlock, Kpack, KpackPerBlock, MPerBlock, NPerBlock};
+        Computable(self).allows(config).then(|| {
+            let kPerBlock = match self.family() {
+                Family::NonAccel => config.get(KPerBlock),
+                _ => config.get(KpackPerBlock) * config.get(Kpack),
+            };
+            kPerBlock * (config.get(MPerBlock) + config.get(NPerBlock)) * self.element_bits() / 8
+        })
+    }
+}

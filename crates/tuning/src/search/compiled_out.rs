@@ -1,0 +1,48 @@
+//! The recording of a build without `tuning-debug`: there is never one.
+
+use crate::{Constraints, Stage, Summary};
+use debugcaps_core::Range;
+use std::fmt::{Debug, Display};
+use std::time::Duration;
+
+pub(crate) const HOW_TO_RECORD: &str =
+    "rebuild with `--features debugcaps/tuning-debug` and set DEBUGCAPS_TUNING=1";
+
+pub(super) enum Recording {}
+
+impl Recording {
+    pub(super) fn start(_: &str, _: bool) -> Option<Box<Self>> {
+        None
+    }
+
+    #[inline(always)]
+    pub(super) fn of(_: &Option<Box<Self>>) -> Option<&Self> {
+        None
+    }
+
+    pub(super) fn admit<C: Debug + ?Sized>(
+        &self,
+        _: &(impl Constraints<C> + ?Sized),
+        _: &C,
+    ) -> bool {
+        match *self {}
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&self, _: Stage, _: &dyn Debug) -> Range {
+        match *self {}
+    }
+
+    #[inline(always)]
+    pub(super) fn failed(&self, _: Stage, _: &dyn Debug, _: &dyn Display) {}
+
+    #[inline(always)]
+    pub(super) fn timed(&self, _: &dyn Debug, _: Duration) {}
+
+    #[inline(always)]
+    pub(super) fn choose(&self, _: &dyn Debug) {}
+
+    pub(super) fn finish(self, _: &str) -> Summary {
+        match self {}
+    }
+}

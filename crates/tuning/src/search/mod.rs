@@ -1,0 +1,151 @@
+//! The handle of a search. What it keeps is in `recording`, which is empty when compiled out.
+
+cfg_if::cfg_if! {
+    if #[cfg(feature = "tuning-debug")] {
+        mod recording;
+        mod tally;
+        mod trace;
+    } else {
+        #[path = "compiled_out.rs"]
+        mod recording;
+    }
+}
+
+pub(crate) use recording::HOW_TO_RECORD;
+
+use crate::{Constraints, Stage, Summary, TUNING};
+use recording::Recording;
+use std::fmt::{self, Debug, Display};
+use std::time::Duration;
+
+debugcaps_core::channel! {
+    /// Each candidate that a tuning search refuses, that fails or that is timed, as it happens.
+    static CANDIDATES = name("tuning"), feature("tuning-debug"), package("debugcaps");
+}
+
+/// One search for the best candidate. Threads share it by reference.
+///
+/// It only watches: what is tried and which candidate is used stay the tuner's own business, and so
+/// are the same in every build. Dropping it reports as [`finish`](Self::finish) does.
+pub struct Search {
+    name: String,
+    recording: Option<Box<Recording>>,
+}
+
+impl Search {
+    /// A search that is recorded and reported if `DEBUGCAPS_TUNING` is on.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self::when(false, name)
+    }
+
+    /// As `new`, but also recorded and reported if `is_on`: for a switch of your library's own.
+    pub fn when(is_on: bool, name: impl Into<String>) -> Self {
+        Self::start(name.into(), is_on, false)
+    }
+
+    /// As `new`, but the summary is kept even if `DEBUGCAPS_TUNING` is off: for a test or an error
+    /// message. It still needs the feature `tuning-debug`.
+    pub fn recorded(name: impl Into<String>) -> Self {
+        Self::start(name.into(), false, true)
+    }
+
+    fn start(name: String, is_reported: bool, is_kept: bool) -> Self {
+        let is_reported = TUNING.get() || is_reported;
+        let is_wanted = is_reported || is_kept || CANDIDATES.is_on();
+        let recording = is_wanted.then(|| Recording::start(&name, is_reported)).flatten();
+        Self { name, recording }
+    }
+
+    /// Checks a candidate. If it passes, the [`Trial`] takes what becomes of it.
+    #[inline(always)]
+    pub fn admit<'a, C: Debug + ?Sized>(
+        &'a self,
+        constraints: &(impl Constraints<C> + ?Sized),
+        candidate: &'a C,
+    ) -> Option<Trial<'a, C>> {
+        let recording = Recording::of(&self.recording);
+        let passes = match recording {
+            None => constraints.allows(candidate),
+            Some(recording) => recording.admit(constraints, candidate),
+        };
+        passes.then_some(Trial { recording, candidate })
+    }
+
+    /// Names the winner, if the tuner takes another than the fastest: the first valid, say.
+    #[inline]
+    pub fn choose(&self, candidate: &(impl Debug + ?Sized)) {
+        if let Some(recording) = Recording::of(&self.recording) {
+            recording.choose(&candidate);
+        }
+    }
+
+    /// Ends the search. If it is switched on, the summary also goes to stderr and the trace.
+    pub fn finish(mut self) -> Summary {
+        self.end().unwrap_or_else(|| Summary { name: self.name.clone(), ..Summary::default() })
+    }
+
+    fn end(&mut self) -> Option<Summary> {
+        self.recording.take().map(|recording| recording.finish(&self.name))
+    }
+}
+
+impl Drop for Search {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+impl Debug for Search {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Search").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// A candidate that has passed the checks. Only its first failure or time counts.
+pub struct Trial<'a, C: ?Sized> {
+    /// `None` also once the outcome is known.
+    recording: Option<&'a Recording>,
+    candidate: &'a C,
+}
+
+impl<C: Debug + ?Sized> Trial<'_, C> {
+    /// Runs `step` and gives its result. An error counts as a failure at `stage`.
+    ///
+    /// The step is a range in the trace, so a crash or a hang names the candidate.
+    #[inline]
+    pub fn attempt<T, E: Display>(
+        &mut self,
+        stage: Stage,
+        step: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        let range = self.recording.map(|recording| recording.begin(stage, &self.candidate));
+        step().inspect_err(|error| {
+            if let Some(range) = &range {
+                range.record("failed", true);
+            }
+            self.failed(stage, error);
+        })
+    }
+
+    /// Counts the candidate as a failure at `stage`.
+    #[inline]
+    pub fn failed(&mut self, stage: Stage, error: impl Display) {
+        if let Some(recording) = self.recording.take() {
+            recording.failed(stage, &self.candidate, &error);
+        }
+    }
+
+    /// Gives the candidate's time. The least is the winner's.
+    #[inline]
+    pub fn timed(self, time: Duration) {
+        if let Some(recording) = self.recording {
+            recording.timed(&self.candidate, time);
+        }
+    }
+}
+
+impl<C: Debug + ?Sized> Debug for Trial<'_, C> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Trial").field("candidate", &self.candidate).finish_non_exhaustive()
+    }
+}
