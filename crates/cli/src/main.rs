@@ -7,6 +7,7 @@ mod output;
 mod read;
 mod render;
 mod report;
+mod run;
 mod timeline;
 mod units;
 mod view;
@@ -20,6 +21,7 @@ const EXAMPLES: &str = "\
 A trace is a debugcaps journal or any tool's Chrome trace, plain or gzipped.
 
 Examples:
+  debugcaps run -o trace.json -- ./program     Record an unmodified program
   debugcaps report trace.json                  Where did the time go?
   debugcaps report trace.json.journal          What was running when it crashed?
   debugcaps export rank*.json -o all.json.gz   All ranks on one timeline
@@ -38,6 +40,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Report(report::Args),
     Export(export::Args),
     Diff(diff::Args),
@@ -51,6 +54,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Diff(args) => diff::run(&args),

@@ -63,6 +63,8 @@ pub fn record_panics() {
 pub mod __private {
     pub use crate::constructor::Submission;
     pub use crate::macros::{crate_name, key_count_is_allowed};
+    #[cfg(feature = "record")]
+    pub use crate::recorder::launcher;
     pub use crate::switch::{About, Registration, options};
     pub use crate::value::formatted;
     pub use core::convert::AsRef;

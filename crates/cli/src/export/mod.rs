@@ -70,6 +70,10 @@ pub(crate) struct Summary {
     pub(crate) moved: u64,
     pub(crate) unfinished: u64,
     pub(crate) trimmed: u64,
+    /// By the recorders.
+    pub(crate) dropped: u64,
+    /// Whether part of an input could not be read.
+    pub(crate) is_damaged: bool,
 }
 
 /// Writes `files` as one trace at `path`, whole or not at all. Warnings go to stderr.
@@ -113,7 +117,10 @@ impl<'a> Export<'a> {
 
     pub(crate) fn write(self, out: &mut dyn Write) -> Result<Summary> {
         let Self { mut inputs, anchor, filter } = self;
-        let mut summary = Summary::default();
+        let dropped =
+            inputs.iter().map(|input| input.timeline.dropped()).fold(0, u64::saturating_add);
+        let is_damaged = inputs.iter().any(Input::would_lose_data);
+        let mut summary = Summary { dropped, is_damaged, ..Summary::default() };
         let mut writer = writer::Writer::new(out)?;
         let mut pids = ids::Numbers::for_processes(&inputs);
         let (labels, count) = (header::labels(&inputs), inputs.len());

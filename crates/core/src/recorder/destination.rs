@@ -95,7 +95,7 @@ fn default_name() -> String {
     format!("debugcaps-{}-{}.json", safe_file_name(&run::program()), std::process::id())
 }
 
-fn expand(template: &str) -> PathBuf {
+pub(super) fn expand(template: &str) -> PathBuf {
     let (pid, rank) = (std::process::id().to_string(), run::rank().unwrap_or(0).to_string());
     let parts: Vec<_> =
         template.split("%%").map(|part| part.replace("%p", &pid).replace("%r", &rank)).collect();

@@ -6,6 +6,7 @@
 mod chrome;
 mod destination;
 mod device;
+pub mod launcher;
 mod lifecycle;
 mod local;
 mod os;

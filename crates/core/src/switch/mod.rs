@@ -10,7 +10,7 @@ pub use parse::{ByteSize, ParseError, SwitchValue};
 pub(crate) use registry::Overrides;
 pub use registry::{Registration, init};
 #[cfg(feature = "record")]
-pub(crate) use registry::{asks_for_a_trace, settings};
+pub(crate) use registry::{asks_for_a_trace, settings, skip_init};
 
 use crate::message::warn;
 use registry::AnySwitch;

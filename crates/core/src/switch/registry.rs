@@ -68,11 +68,12 @@ fn switches() -> Vec<&'static dyn AnySwitch> {
 /// handle, so that it also happens when everything is compiled out. Later calls do nothing.
 #[inline]
 pub fn init() {
-    static DONE: AtomicBool = AtomicBool::new(false);
-    if !DONE.load(Relaxed) && !DONE.swap(true, Relaxed) {
+    if !INIT_DONE.load(Relaxed) && !INIT_DONE.swap(true, Relaxed) {
         check_environment();
     }
 }
+
+static INIT_DONE: AtomicBool = AtomicBool::new(false);
 
 #[cold]
 fn check_environment() {
@@ -140,7 +141,7 @@ impl Overrides {
 }
 
 #[cfg(feature = "record")]
-pub(crate) use for_the_recorder::{asks_for_a_trace, settings};
+pub(crate) use for_the_recorder::{asks_for_a_trace, settings, skip_init};
 
 #[cfg(feature = "record")]
 mod for_the_recorder {
@@ -168,6 +169,10 @@ mod for_the_recorder {
             }
             crate::channel::forget_selection();
         }
+    }
+
+    pub(crate) fn skip_init() {
+        super::INIT_DONE.store(true, super::Relaxed);
     }
 
     /// The variables that are set, with their values.

@@ -95,9 +95,14 @@ impl Folder {
     pub fn leave(&self, journal: &Journal) -> Leaving {
         let lock = self.lock();
         journal.finish();
-        let live = self.recorders().into_iter().filter(|other| other.ended == Ended::Running);
-        let live: Vec<_> = live.map(|other| other.header.process).collect();
+        let live = self.live();
         if live.is_empty() { Leaving::Last(lock) } else { Leaving::Before(live) }
+    }
+
+    /// The process of each recorder that has neither finished nor died.
+    pub fn live(&self) -> Vec<Process> {
+        let live = self.recorders().into_iter().filter(|other| other.ended == Ended::Running);
+        live.map(|other| other.header.process).collect()
     }
 
     /// Removes the recorders' files, and the folder if it held nothing else.

@@ -28,7 +28,17 @@ cfg_if::cfg_if! {
         /// its destructors, and miss their events. The low number puts this after ordinary ones.
         #[used]
         #[unsafe(link_section = ".fini_array.00101")]
-        static ON_EXIT: extern "C" fn() = super::on_exit;
+        static ON_EXIT: extern "C" fn() = on_unload;
+
+        /// A preloaded library is unloaded before the program's own, whose destructors still make
+        /// calls. A handler that is registered now runs after all of them.
+        extern "C" fn on_unload() {
+            let is_collector = crate::recorder::launcher::is_collector();
+            // SAFETY: the handler is a plain function, and the collector is never unmapped.
+            if !is_collector || unsafe { libc::atexit(super::on_exit) } != 0 {
+                super::on_exit();
+            }
+        }
 
         fn register_exit() {
             // A reference, so that a static library's object with these in it is linked.

@@ -11,8 +11,8 @@ mod tracing_chrome;
 
 pub(super) use shield::IS_FORKED_CHILD;
 
-use super::Origin;
 use super::destination::Destination;
+use super::{Origin, launcher};
 use crate::settings::{SINKS, SinkName};
 use crate::switch::Overrides;
 use crate::{SwitchValue, Value};
@@ -54,6 +54,9 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn of_environment() -> Self {
+        if launcher::is_collector() {
+            return Self { names: vec![SinkName::Chrome], vendors: Vec::new() };
+        }
         Self::new(SINKS.get())
     }
 
@@ -73,11 +76,20 @@ impl Plan {
             names.push(SinkName::Chrome);
         }
         let mut vendors = Vec::new();
-        if names.contains(&SinkName::Roctx) || (is_default && roctx::profiler_is_attached()) {
-            vendors.extend(roctx::load());
-        }
-        if names.contains(&SinkName::Nvtx) || (is_default && nvtx::profiler_is_attached()) {
+        // Under `debugcaps run` these two lead to the journal as well, and one way there is enough.
+        let mut is_in_journal = names.contains(&SinkName::Chrome);
+        let mut is_repeat = |variable| {
+            launcher::is_named_by(variable) && std::mem::replace(&mut is_in_journal, true)
+        };
+        let wants = |name, is_attached: fn() -> bool| {
+            names.contains(&name) || (is_default && is_attached())
+        };
+        if wants(SinkName::Nvtx, nvtx::profiler_is_attached) && !is_repeat("NVTX_INJECTION64_PATH")
+        {
             vendors.extend(nvtx::load());
+        }
+        if wants(SinkName::Roctx, roctx::profiler_is_attached) && !is_repeat("LD_PRELOAD") {
+            vendors.extend(roctx::load());
         }
         Self { names, vendors }
     }

@@ -153,6 +153,10 @@ fn write_recorder(
     summary.events += writer.events - events_before;
     summary.dropped = summary.dropped.saturating_add(dropped);
 
+    // `debugcaps run` joins a journal only to be the last to leave it.
+    if run.is_empty() && writer.events == events_before && dropped == 0 {
+        return Ok(());
+    }
     let track = Track { pid, tid: pid };
     let program = run.remove("program");
     let program = program.as_ref().and_then(|name| name.as_str()).unwrap_or("process");

@@ -1,0 +1,130 @@
+//! Standing in for the program: it gets our signals, and we end as it did.
+#![allow(unsafe_code)]
+
+use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, c_int, sigset_t};
+use std::ffi::CStr;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::ptr;
+
+/// Job control is left alone: the terminal stops and continues us together with the program.
+const PASSED_ON: [c_int; 8] = [
+    SIGHUP,
+    SIGINT,
+    SIGQUIT,
+    libc::SIGTERM,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGALRM,
+    libc::SIGABRT,
+];
+
+/// The signals that we hold back from ourselves, and how things were before.
+pub(super) struct Signals {
+    held: sigset_t,
+    earlier_mask: sigset_t,
+    earlier_sigchld: libc::sighandler_t,
+}
+
+impl Signals {
+    pub(super) fn take_over() -> Self {
+        let others = [SIGCHLD, libc::SIGWINCH, libc::SIGXCPU];
+        let held =
+            set_of(PASSED_ON.into_iter().chain(others).chain(libc::SIGRTMIN()..=libc::SIGRTMAX()));
+        let mut earlier_mask = set_of([]);
+        // SAFETY: both sets are initialised. An ignored `SIGCHLD` would lose the exit status.
+        let earlier_sigchld = unsafe {
+            libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut earlier_mask);
+            libc::signal(SIGCHLD, libc::SIG_DFL)
+        };
+        Self { held, earlier_mask, earlier_sigchld }
+    }
+
+    /// Runs `command` to its end. Afterwards only Ctrl-C can interrupt us, so that the second
+    /// `SIGTERM` of an impatient launcher does not cost the trace.
+    pub(super) fn run(self, command: &mut Command) -> io::Result<ExitStatus> {
+        let Self { held, earlier_mask, earlier_sigchld } = self;
+        // SAFETY: these calls are safe between `fork` and `exec`, and take initialised values.
+        unsafe {
+            command.pre_exec(move || {
+                // The one signal that cannot be passed on.
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                libc::signal(SIGCHLD, earlier_sigchld);
+                libc::pthread_sigmask(libc::SIG_SETMASK, &earlier_mask, ptr::null_mut());
+                Ok(())
+            });
+        }
+        let mut child = command.spawn()?;
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            }
+            pass_on_next(&held, child.id() as libc::pid_t);
+        };
+        let keyboard = set_of([SIGINT, SIGQUIT]);
+        let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the set and the time are initialised.
+        unsafe {
+            while libc::sigtimedwait(&keyboard, ptr::null_mut(), &at_once) > 0 {}
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &keyboard, ptr::null_mut());
+        }
+        Ok(status)
+    }
+}
+
+/// Waits for one of the `held` signals, and sends it to `child` unless that has it already.
+fn pass_on_next(held: &sigset_t, child: libc::pid_t) {
+    let mut about = MaybeUninit::<libc::siginfo_t>::zeroed();
+    // SAFETY: the structure is valid as zeros, and the child is not reaped yet, so its pid is its own.
+    unsafe {
+        let signal = libc::sigwaitinfo(held, about.as_mut_ptr());
+        let about = about.assume_init();
+        // A terminal signals the whole group, except that a hang-up goes to the session's leader.
+        let is_leader = libc::getsid(0) == libc::getpid();
+        let is_from_terminal = about.si_code == libc::SI_KERNEL
+            && ([SIGINT, SIGQUIT, libc::SIGWINCH].contains(&signal)
+                || (signal == SIGHUP && !is_leader));
+        let has_it = (is_from_terminal && libc::getpgid(child) == libc::getpgrp())
+            || about.si_pid() == child;
+        if signal > 0 && signal != SIGCHLD && !has_it {
+            libc::kill(child, signal);
+        }
+    }
+}
+
+/// Says which signal ended the program, if one did.
+pub(super) fn death(status: ExitStatus) -> Option<String> {
+    let signal = status.signal().filter(|&signal| signal != libc::SIGPIPE)?;
+    // SAFETY: glibc describes every number, and the text is copied at once.
+    let meaning = unsafe { CStr::from_ptr(libc::strsignal(signal)) }.to_string_lossy();
+    Some(format!("was ended by signal {signal} ({meaning})"))
+}
+
+/// Dies of the program's signal if it had one, so that a shell or launcher sees the same status.
+pub(super) fn end_as(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else {
+        return ExitCode::from(status.code().unwrap_or(1) as u8);
+    };
+    // SAFETY: the set is initialised, and the other calls take no pointer.
+    unsafe {
+        // Our core dump would replace the program's.
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of([signal]), ptr::null_mut());
+        libc::raise(signal);
+    }
+    // The first process of a container cannot be killed from within.
+    ExitCode::from(128 + signal as u8)
+}
+
+fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
+    let mut set = MaybeUninit::zeroed();
+    // SAFETY: `sigemptyset` initialises the set.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        signals.into_iter().for_each(|signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
+        set.assume_init()
+    }
+}

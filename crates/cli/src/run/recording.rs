@@ -1,0 +1,172 @@
+//! The run's journal. The last recorder to leave a journal exports it, so the tool joins first and
+//! stays to the end: then none of the program's recorders exports or prints.
+
+use super::Args;
+use crate::export::{self, Trim};
+use crate::output;
+use crate::units::counted;
+use anyhow::{Context, Result};
+use debugcaps_core::__private::launcher;
+use debugcaps_core::backend::safe_file_name;
+use debugcaps_trace::journal::{Folder, Journal, Leaving, Process, Settings};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub(super) struct Recording {
+    output: PathBuf,
+    /// Whether the user chose `output`.
+    is_chosen: bool,
+    /// The trace as the recorders know it: an absolute path of a plain file.
+    trace: PathBuf,
+    folder: Folder,
+    own: Arc<Journal>,
+}
+
+impl Recording {
+    pub(super) fn start(args: &Args) -> Result<Self> {
+        let chosen =
+            args.output.clone().or_else(|| std::env::var_os("DEBUGCAPS_TRACE").map(Into::into));
+        let chosen = chosen.filter(|path| !path.as_os_str().is_empty());
+        let program = Path::new(&args.command[0]).file_name().unwrap_or_default().to_string_lossy();
+        let default_name =
+            format!("debugcaps-{}-{}.json", safe_file_name(&program), std::process::id());
+
+        let template = chosen.clone().unwrap_or_default();
+        let mut output = template.to_str().map_or(template.clone(), launcher::expand);
+        if chosen.is_none() || output.is_dir() || output.to_string_lossy().ends_with('/') {
+            output.push(&default_name);
+        }
+        let cannot_write =
+            || format!("cannot write the trace {}; -o sets its path", output.display());
+        let trace = match is_stream(&output) {
+            true => std::path::absolute(std::env::temp_dir().join(default_name)),
+            false => plain_file(&output),
+        };
+        let trace = trace.with_context(cannot_write)?;
+        let folder = Folder::of_trace(&trace);
+        let process = launcher::this_process();
+        let settings =
+            Settings { process, limit: Settings::MIN_LIMIT, warn: |it| output::warn(it) };
+        let joined = folder.join(&settings, SystemTime::now()).with_context(cannot_write)?;
+        if let Some(earlier) = joined.set_aside {
+            output::note(format_args!(
+                "an earlier run left its journal here. It is now {}, which `debugcaps export` reads",
+                earlier.display()
+            ));
+        }
+        Ok(Self { output, is_chosen: chosen.is_some(), trace, folder, own: joined.journal })
+    }
+
+    /// The program's `DEBUGCAPS_TRACE`, in which no `%` is left to fill in.
+    pub(super) fn variable(&self) -> OsString {
+        self.trace.to_str().map_or(self.trace.clone().into(), |path| path.replace('%', "%%").into())
+    }
+
+    /// For a program that never started.
+    pub(super) fn abandon(self) {
+        if matches!(self.folder.leave(&self.own), Leaving::Last(_)) && self.is_empty() {
+            let _ = self.folder.remove();
+        }
+    }
+
+    pub(super) fn finish(self, args: &Args) -> Result<()> {
+        let ourselves = launcher::this_process();
+        let mut others = self.folder.live();
+        others.retain(|other| *other != ourselves);
+        // Before we leave, so that none of them can remove the journal while it is read.
+        if !others.is_empty() && !others.iter().any(|other| is_this_tool(other, &ourselves)) {
+            self.export(args)?;
+        }
+        let _newcomers_wait = match self.folder.leave(&self.own) {
+            Leaving::Last(lock) => lock,
+            Leaving::Before(live) => {
+                let (pid, journal) = (live[0].pid, self.folder.path().display());
+                output::note(format_args!(
+                    "process {pid} is still recording in {journal}; the last to finish will write the whole trace"
+                ));
+                return Ok(());
+            }
+        };
+        let is_whole = if self.is_chosen || !self.is_empty() {
+            self.export(args)?
+        } else {
+            say_nothing_was_seen(args, "No trace was written");
+            true
+        };
+        if is_whole {
+            let _ = self.folder.remove();
+        } else {
+            output::note(format_args!("the journal is kept in {}", self.folder.path().display()));
+        }
+        Ok(())
+    }
+
+    /// Whether the only recorder is our own.
+    fn is_empty(&self) -> bool {
+        fs::read_dir(self.folder.path()).is_ok_and(|files| files.count() <= 1)
+    }
+
+    /// Returns whether all of the journal could be read.
+    fn export(&self, args: &Args) -> Result<bool> {
+        let (journal, trace) = (self.folder.path(), self.output.display());
+        let summary = export::export(&[journal.into()], &self.output, &Trim::default())
+            .with_context(|| {
+                format!("the journal is kept in {}, for `debugcaps export`", journal.display())
+            })?;
+        if summary.events == 0 {
+            say_nothing_was_seen(args, &format!("{trace} is empty"));
+            return Ok(!summary.is_damaged);
+        }
+        let mut message = format!("wrote {} to {trace}", counted(summary.events, "event"));
+        if summary.unfinished > 0 {
+            message += &format!("; {} never ended", counted(summary.unfinished, "range"));
+        }
+        if summary.dropped > 0 {
+            message += &format!(
+                "; dropped {}, so raise DEBUGCAPS_MAX_SIZE",
+                counted(summary.dropped, "event")
+            );
+        }
+        output::note(message + "; `debugcaps report` and `debugcaps view` open it");
+        Ok(!summary.is_damaged)
+    }
+}
+
+fn say_nothing_was_seen(args: &Args, outcome: &str) {
+    output::note(format_args!(
+        "saw nothing while collecting {}. {outcome}. Check that:",
+        args.collected()
+    ));
+    for check in [
+        "the program makes such calls; HIP and CUDA calls and kernels are not collected",
+        "its markers are switched on, as by HIPBLASLT_ENABLE_MARKER=1, and NVTX_DISABLE is unset",
+        "it is linked dynamically, is not setuid, and is not started with a cleared environment",
+    ] {
+        output::note(format_args!("  - {check}"));
+    }
+}
+
+/// Whether `path` is the standard output, a pipe or a device, beside which no journal can lie.
+fn is_stream(path: &Path) -> bool {
+    path == Path::new("-")
+        || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it))
+        || path.metadata().is_ok_and(|found| !found.is_file())
+}
+
+/// A path beside `output` that recorders take as it is: they would follow a link, and drop `.gz`.
+fn plain_file(output: &Path) -> std::io::Result<PathBuf> {
+    let mut path = std::path::absolute(output)?;
+    while path.extension().is_some_and(|it| it == "gz") || path.is_symlink() || path.is_dir() {
+        path.add_extension("run");
+    }
+    Ok(path)
+}
+
+/// Whether `other` is a `debugcaps run` that shares our trace, as when each rank has its own.
+fn is_this_tool(other: &Process, ourselves: &Process) -> bool {
+    let program = |process: &Process| fs::read_link(format!("/proc/{}/exe", process.pid)).ok();
+    other.host == ourselves.host && program(other) == program(ourselves)
+}

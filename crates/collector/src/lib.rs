@@ -1,0 +1,95 @@
+//! What `debugcaps run` loads into a program: it turns other vendors' markers into our events.
+//!
+//! This crate has no Rust API. `debugcaps-cli` links it into the shared library
+//! `debugcaps-collector`, which exports the C symbols listed in that package's `collector.map`.
+//! Nothing else may link it, since it defines `dlopen` and `dlsym`.
+//!
+//! It is loaded into every process of a run, shells included, so it does nothing until the first
+//! marker: no file, no thread and no output.
+#![cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+#![allow(unsafe_code, reason = "every module is an interface to C")]
+
+mod domain;
+mod itt;
+mod loader;
+mod nvtx;
+mod roctx;
+mod shared;
+mod sparselt;
+mod stacks;
+mod text;
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+/// What the tool's `--collect` chose, as a comma list. It is not a `DEBUGCAPS_` variable, since an
+/// instrumented program warns of those that it does not know.
+const CHOICE: &str = "DCAPS_COLLECT";
+
+/// An interface that can be collected.
+#[derive(Clone, Copy)]
+enum Interface {
+    Roctx,
+    Nvtx,
+    Itt,
+    Sparselt,
+}
+
+impl Interface {
+    /// In the order of the variants.
+    const NAMES: &[&str] = &["roctx", "nvtx", "itt", "sparselt"];
+
+    /// Every way in asks this first: another library's constructor can call us before ours has run.
+    #[inline]
+    fn is_collected(self) -> bool {
+        chosen() & 1 << self as u8 != 0
+    }
+}
+
+const UNREAD: u8 = u8::MAX;
+static CHOSEN: AtomicU8 = AtomicU8::new(UNREAD);
+
+#[inline]
+fn chosen() -> u8 {
+    match CHOSEN.load(Relaxed) {
+        UNREAD => read_choice(),
+        chosen => chosen,
+    }
+}
+
+#[cold]
+fn read_choice() -> u8 {
+    debugcaps_core::__private::launcher::act_as_collector();
+    let list = std::env::var(CHOICE).unwrap_or_default();
+    let places =
+        list.split(',').filter_map(|name| Interface::NAMES.iter().position(|&it| it == name));
+    let chosen = places.fold(0, |chosen, place| chosen | 1 << place);
+    CHOSEN.store(chosen, Relaxed);
+    chosen
+}
+
+/// Runs before the program's `main`, which may clear the environment. An interface that has to
+/// attach itself, rather than be called, starts here.
+extern "C" fn on_load() {
+    chosen();
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = on_load;
+
+/// Runs `action` and puts `errno` back: a marker can stand between a failed call and its check.
+#[inline(always)]
+fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
+    // SAFETY: the C library gives each thread an `errno` that lives as long as the thread.
+    unsafe {
+        let errno = libc::__errno_location();
+        let earlier = *errno;
+        let result = action();
+        *errno = earlier;
+        result
+    }
+}

@@ -1,0 +1,218 @@
+//! `dlopen` and `dlsym`, for programs that open a library themselves, and the search for the real
+//! function behind each of ours.
+//!
+//! A preloaded symbol replaces a linked one, but `dlsym` on a library's handle goes straight to
+//! that library. So we replace `dlsym` too, for our few names. Both functions look at their return
+//! address, for `RTLD_NEXT` and for the caller's `RUNPATH`, so every other call is passed on by a
+//! jump, and cannot tell that we were there.
+
+use crate::{roctx, sparselt};
+use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NODELETE, RTLD_NOLOAD};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::{MaybeUninit, transmute};
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+pub(crate) type Address = *mut c_void;
+type Dlsym = unsafe extern "C" fn(Address, *const c_char) -> Address;
+type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> Address;
+
+/// Exports `$name`, which jumps with its two arguments to the function that `$route` picks for them.
+macro_rules! routed {
+    ($name:ident, $route:ident) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::naked_asm!(
+                "endbr64",
+                "push rdi", "push rsi", "push rax",
+                "call {route}",
+                "pop rsi", "pop rsi", "pop rdi",
+                "jmp rax",
+                route = sym $route,
+            );
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!(
+                "stp x29, x30, [sp, -32]!", "stp x0, x1, [sp, 16]",
+                "bl {route}",
+                "mov x16, x0",
+                "ldp x0, x1, [sp, 16]", "ldp x29, x30, [sp], 32",
+                "br x16",
+                route = sym $route,
+            );
+        }
+    };
+}
+
+routed!(dlsym, route_dlsym);
+routed!(dlopen, route_dlopen);
+
+/// Allocators and sanitizers call `dlsym` while they set themselves up, so for other names than
+/// ours this calls nothing that they could have replaced.
+unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char) -> Dlsym {
+    // SAFETY: the caller of `dlsym` passes a C string.
+    let begins = |prefix| unsafe { begins_with(name, prefix) };
+    let is_ours = begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt");
+    if is_ours && handle != RTLD_NEXT { our_dlsym } else { real_dlsym() }
+}
+
+unsafe extern "C" fn route_dlopen(path: *const c_char, flags: c_int) -> Dlopen {
+    // SAFETY: the caller of `dlopen` passes null or a C string.
+    let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) });
+    let is_roctx = flags & RTLD_NOLOAD == 0 && path.is_some_and(roctx::is_wanted_library);
+    if is_roctx { open_roctx } else { real_dlopen() }
+}
+
+unsafe fn begins_with(text: *const c_char, prefix: &[u8]) -> bool {
+    let mut at = 0;
+    // SAFETY: `text` is a C string, and its zero differs from every byte of the prefix.
+    while at < prefix.len() && unsafe { *text.cast::<u8>().add(at) } == prefix[at] {
+        at += 1;
+    }
+    at == prefix.len()
+}
+
+unsafe extern "C" fn our_dlsym(handle: Address, name: *const c_char) -> Address {
+    // SAFETY: these are the arguments of a call of `dlsym`.
+    let (found, name) = unsafe { (real_dlsym()(handle, name), CStr::from_ptr(name)) };
+    let answer = roctx::look_up(name, found, handle).or_else(|| sparselt::look_up(name, found));
+    // Our own searches have disturbed what `dlerror` says, which some callers go by.
+    match answer.unwrap_or(found) {
+        // SAFETY: as above. No library has the function, so this fails in the usual words.
+        answer if answer.is_null() && !found.is_null() => unsafe {
+            real_dlsym()(RTLD_NEXT, name.as_ptr())
+        },
+        // SAFETY: as above.
+        answer if answer.is_null() => unsafe { real_dlsym()(handle, name.as_ptr()) },
+        answer => {
+            clear_error();
+            answer
+        }
+    }
+}
+
+/// Where the library is not installed, we stand in for it.
+unsafe extern "C" fn open_roctx(path: *const c_char, flags: c_int) -> Address {
+    // SAFETY: these are the arguments of a call of `dlopen`.
+    let opened = unsafe { real_dlopen()(path, flags) };
+    if opened.is_null() { own_handle() } else { opened }
+}
+
+fn real_dlsym() -> Dlsym {
+    /// Its version in every glibc since the architecture's first.
+    const VERSION: &CStr =
+        if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
+    static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    if REAL.load(Ordering::Relaxed).is_null() {
+        // SAFETY: both are C strings.
+        let found = unsafe { libc::dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), VERSION.as_ptr()) };
+        REAL.store(found, Ordering::Relaxed);
+    }
+    // SAFETY: the C library comes after us in every search, and has the function with this type.
+    unsafe { transmute::<Address, Dlsym>(REAL.load(Ordering::Relaxed)) }
+}
+
+fn real_dlopen() -> Dlopen {
+    static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    if REAL.load(Ordering::Relaxed).is_null() {
+        REAL.store(symbol(RTLD_NEXT, c"dlopen"), Ordering::Relaxed);
+    }
+    // SAFETY: as in `real_dlsym`.
+    unsafe { transmute::<Address, Dlopen>(REAL.load(Ordering::Relaxed)) }
+}
+
+/// Never a tail call, which would make `RTLD_NEXT` mean "after our caller".
+fn symbol(handle: Address, name: &CStr) -> Address {
+    // SAFETY: the handle is `RTLD_NEXT` or comes from `dlopen`.
+    std::hint::black_box(unsafe { real_dlsym()(handle, name.as_ptr()) })
+}
+
+fn clear_error() {
+    // SAFETY: the call takes no argument, and its result is not read.
+    unsafe { libc::dlerror() };
+}
+
+pub(crate) fn own_handle() -> Address {
+    pin(own_handle as Address)
+}
+
+/// Keeps the library that holds `address` loaded for good, and returns its handle.
+fn pin(address: Address) -> Address {
+    let mut library = MaybeUninit::<libc::Dl_info>::zeroed();
+    // SAFETY: `dladdr` fills the structure when it succeeds, and `RTLD_NOLOAD` runs no code.
+    unsafe {
+        if libc::dladdr(address, library.as_mut_ptr()) == 0 {
+            return ptr::null_mut();
+        }
+        real_dlopen()(library.assume_init().dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)
+    }
+}
+
+fn loaded_libraries() -> Vec<CString> {
+    unsafe extern "C" fn add(library: *mut libc::dl_phdr_info, _: usize, paths: Address) -> c_int {
+        // SAFETY: the loader passes a library with a name, and `paths` is the vector below.
+        unsafe {
+            (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr((*library).dlpi_name).into())
+        };
+        0
+    }
+    let mut paths = Vec::<CString>::new();
+    // SAFETY: the vector outlives the call, and is of the type that `add` expects.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut paths).cast()) };
+    paths
+}
+
+/// One of our exports, and the vendor's function that it stands in front of.
+pub(crate) struct Hook {
+    pub(crate) name: &'static CStr,
+    pub(crate) ours: Address,
+    theirs: AtomicPtr<c_void>,
+}
+
+// SAFETY: `ours` is the address of a function, and is never written through.
+unsafe impl Sync for Hook {}
+
+impl Hook {
+    /// `name` ends in a zero.
+    pub(crate) const fn new(name: &'static str, ours: Address) -> Self {
+        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("not a C string") };
+        Self { name, ours, theirs: AtomicPtr::new(ptr::null_mut()) }
+    }
+
+    /// The vendor's function, if it has been found.
+    #[inline]
+    pub(crate) fn theirs(&self) -> Option<NonNull<c_void>> {
+        NonNull::new(self.theirs.load(Ordering::Acquire))
+    }
+
+    /// Makes `function` the vendor's. Returns false if another one is.
+    pub(crate) fn adopt(&self, function: Address) -> bool {
+        pin(function);
+        let (set, read) = (Ordering::AcqRel, Ordering::Acquire);
+        let earlier = self.theirs.compare_exchange(ptr::null_mut(), function, set, read).err();
+        earlier.is_none_or(|earlier| earlier == function)
+    }
+
+    /// Looks for the vendor's function: after us, and then in libraries that were loaded privately,
+    /// as Python loads its extensions, which `RTLD_NEXT` does not see.
+    #[cold]
+    pub(crate) fn search(&self) -> Option<NonNull<c_void>> {
+        let is_theirs = |found: &Address| !found.is_null() && *found != self.ours;
+        let in_library = |path: CString| {
+            // SAFETY: `RTLD_NOLOAD` runs no code, and the handle is closed only once.
+            unsafe {
+                let library = NonNull::new(real_dlopen()(path.as_ptr(), RTLD_LAZY | RTLD_NOLOAD))?;
+                let found = symbol(library.as_ptr(), self.name);
+                libc::dlclose(library.as_ptr());
+                Some(found).filter(is_theirs)
+            }
+        };
+        let next = Some(symbol(RTLD_NEXT, self.name)).filter(is_theirs);
+        if let Some(found) = next.or_else(|| loaded_libraries().into_iter().find_map(in_library)) {
+            self.adopt(found);
+        }
+        clear_error();
+        self.theirs()
+    }
+}
