@@ -1,6 +1,7 @@
 //! The project's commands. `cargo xtask --help` lists them.
 
 mod cargo;
+mod codegen;
 mod features;
 
 use anyhow::Result;
@@ -39,6 +40,8 @@ enum Task {
     },
     /// Check each crate with no feature, each feature alone, and all
     Features,
+    /// Generate the decoder of Level Zero's arguments from its installed header
+    Codegen(codegen::Codegen),
     /// Run rustfmt, clippy and rustdoc on all code, with warnings denied
     Lint,
     /// Run a benchmark, which prints medians and ratios to its peers
@@ -74,6 +77,7 @@ fn main() -> Result<()> {
                 .run()
         }
         Task::Features => features::check(),
+        Task::Codegen(codegen) => codegen.run(),
         Task::Lint => lint(),
         Task::Bench { name, arguments } => cargo(&format!(
             "run --release --manifest-path bench/Cargo.toml --package bench-{name} --"

@@ -43,6 +43,8 @@ pub use debugcaps_derive::Options;
 pub use debugcaps_macros::marker;
 
 #[doc(inline)]
+pub use debugcaps_l0 as l0;
+#[doc(inline)]
 pub use debugcaps_sparselt as sparselt;
 #[doc(inline)]
 pub use debugcaps_tuning as tuning;
