@@ -1,7 +1,7 @@
 //! The speed and memory of the tool, beside Python merely parsing the same file.
 //!
-//! `bench-tool [MEGABYTES...]` measures traces of those sizes, by default 100 and 1000. Python
-//! needs about eight times a trace's size in memory.
+//! `bench-tool [--without-python] [MEGABYTES...]` measures traces of those sizes, by default 100
+//! and 1000. Python takes most of the time, and about eight times a trace's size in memory.
 
 mod traces;
 
@@ -11,26 +11,25 @@ use std::process::Command;
 use traces::Style;
 
 const ROUNDS: usize = 3;
+const PYTHON: &str = "json.load";
 const PARSE: &str = "import json, os, sys; trace = json.load(open(sys.argv[1])); os._exit(0)";
 
 fn main() {
-    let sizes = std::env::args().skip(1).map(|size| size.parse().expect("a size in megabytes"));
-    let mut sizes: Vec<u64> = sizes.collect();
+    let mut arguments = std::env::args().skip(1).peekable();
+    let with_python = arguments.next_if_eq("--without-python").is_none();
+    let mut sizes: Vec<u64> = arguments.map(|size| size.parse().expect("megabytes")).collect();
     if sizes.is_empty() {
         sizes = vec![100, 1000];
     }
     let tool = build_tool();
+    let mut programs: Vec<(&str, &Path, &[&str])> =
+        vec![("report", &tool, &["report"]), ("export", &tool, &["export", "-o", "/dev/null"])];
+    if with_python {
+        programs.push((PYTHON, Path::new("python3"), &["-c", PARSE]));
+    }
     println!("Medians of {ROUNDS} runs. Times are CPU times, with the file in the page cache.");
     for style in [Style::Complete, Style::BeginEnd, Style::PyTorch] {
-        let per_megabyte: Vec<_> =
-            sizes.iter().map(|&size| measure(&tool, style, size) / size as f64).collect();
-        if let [smallest, .., largest] = per_megabyte[..] {
-            print_at_most(
-                "report's time for each byte, last size over first",
-                largest / smallest,
-                1.3,
-            );
-        }
+        compare(style, &sizes, &programs);
     }
 }
 
@@ -44,30 +43,40 @@ fn build_tool() -> PathBuf {
     root.join("target/release/debugcaps")
 }
 
-/// Prints the figures for one trace, and returns the time of `report`.
-fn measure(tool: &Path, style: Style, megabytes: u64) -> f64 {
-    let file = tempfile::NamedTempFile::new().expect("a temporary file");
-    let slices = traces::write(style, megabytes * 1_000_000, file.path()).expect("disk space");
-    let subject = |name: &str, program: &Path, arguments: &[&str]| {
-        let mut command = Command::new(program);
-        command.args(arguments).arg(file.path());
-        (name.to_owned(), command)
-    };
-    let mut subjects = [
-        subject("json.load", Path::new("python3"), &["-c", PARSE]),
-        subject("report", tool, &["report"]),
-        subject("export", tool, &["export", "-o", "/dev/null"]),
-    ];
+/// Runs every program on every size, all interleaved, and prints the figures.
+fn compare(style: Style, sizes: &[u64], programs: &[(&str, &Path, &[&str])]) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let (mut subjects, mut slices) = (Vec::new(), Vec::new());
+    for size in sizes {
+        let file = folder.path().join(format!("{size}.json"));
+        slices.push(traces::write(style, size * 1_000_000, &file).expect("disk space"));
+        for (name, program, arguments) in programs {
+            let mut command = Command::new(program);
+            command.args(*arguments).arg(&file);
+            subjects.push((format!("{name} {size}"), command));
+        }
+    }
     let results = Results::measure(ROUNDS, &mut subjects);
-    let seconds = |name: &str| results.median(name, "cpu_ms") / 1e3;
-    let memory = |name: &str| results.median(name, "peak_mb");
-    println!("\n{style:?}, {megabytes} MB, {slices} slices");
-    for (name, _) in &subjects {
-        println!("  {name:<10} {:>7.2} s {:>7.0} MB", seconds(name), memory(name));
+    let seconds = |name: &str, size: u64| results.median(&format!("{name} {size}"), "cpu_ms") / 1e3;
+    for (&size, slices) in sizes.iter().zip(slices) {
+        let memory = |name: &str| results.median(&format!("{name} {size}"), "peak_mb");
+        println!("\n{style:?}, {size} MB, {slices} slices");
+        for (name, ..) in programs {
+            println!("  {name:<10} {:>7.2} s {:>7.0} MB", seconds(name, size), memory(name));
+        }
+        for &(name, ..) in programs {
+            if name == PYTHON {
+                let ratio = seconds(PYTHON, size) / seconds("report", size);
+                print_at_least("json.load's time over report's", ratio, 3.0);
+            } else {
+                let limit = 64.0 + 48e-6 * slices as f64;
+                print_at_most(&format!("{name}'s memory, MB"), memory(name), limit);
+            }
+        }
     }
-    print_at_least("json.load's time over report's", seconds("json.load") / seconds("report"), 3.0);
-    for name in ["report", "export"] {
-        print_at_most(&format!("{name}'s memory, MB"), memory(name), 64.0 + 48e-6 * slices as f64);
+    if let [first, .., last] = *sizes {
+        let per_megabyte = |size| seconds("report", size) / size as f64;
+        let growth = per_megabyte(last) / per_megabyte(first);
+        print_at_most("report's time for each byte, last size over first", growth, 1.3);
     }
-    seconds("report")
 }
