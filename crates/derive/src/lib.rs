@@ -8,6 +8,9 @@ use syn::{
     Attribute, Data, DataEnum, DeriveInput, Error, Fields, FieldsNamed, Ident, LitStr, Path,
 };
 
+const NAME: &str = "name = \"text\"";
+const ALONE: &str = "alone = \"text\"";
+
 /// Makes a struct or an enum the type of a switch. The type must also be `Clone` and `Default`.
 ///
 /// A struct is written as `key=value` pairs with spaces between them. Each field is a key, and is
@@ -20,6 +23,7 @@ use syn::{
 /// | Attribute | On | Meaning |
 /// |---|---|---|
 /// | `#[options(name = "text")]` | a field or variant | How it is written |
+/// | `#[options(alone = "text")]` | a field | The value that its key stands for with no `=` |
 /// | `#[options(crate = path)]` | the type | The path of `debugcaps`, if it has been renamed |
 #[proc_macro_derive(Options, attributes(options))]
 pub fn derive_options(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
@@ -37,7 +41,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             "`Options` cannot be derived for a generic type",
         ));
     }
-    let krate: Path = attribute(&input.attrs, "crate", "crate = path")?
+    let krate: Path = attribute(&input.attrs, "crate", &["crate = path"])?
         .unwrap_or_else(|| syn::parse_quote!(::debugcaps));
     let Grammar { table, parse, syntax, to_text } = match &input.data {
         Data::Struct(syn::DataStruct { fields: Fields::Named(fields), .. }) => {
@@ -92,11 +96,16 @@ fn keys(owner: &Ident, fields: &FieldsNamed, krate: &Path) -> syn::Result<Gramma
     for (field, ident) in
         fields.named.iter().filter_map(|field| Some((field, field.ident.as_ref()?)))
     {
-        let (name, ty) = (written_name(ident, &field.attrs)?, &field.ty);
+        let (name, ty) = (written_name(ident, &field.attrs, &[NAME, ALONE])?, &field.ty);
+        let alone = match attribute::<LitStr>(&field.attrs, "alone", &[NAME, ALONE])? {
+            Some(text) => quote!(__support::Some(#text)),
+            None => quote!(__support::None),
+        };
         let value = quote_spanned!(ty.span()=> <#ty as #krate::SwitchValue>);
         keys.push(quote! {
             __support::options::Key {
                 name: #name,
+                alone: #alone,
                 syntax: #value::syntax,
                 set: |options, text| #value::parse(text).map(|value| options.#ident = value),
                 get: |options| #value::to_text(&options.#ident),
@@ -121,7 +130,7 @@ fn choices(data: &DataEnum) -> syn::Result<Grammar> {
             ));
         }
         variants.push(&variant.ident);
-        names.push(written_name(&variant.ident, &variant.attrs)?);
+        names.push(written_name(&variant.ident, &variant.attrs, &[NAME])?);
     }
     Ok(Grammar {
         table: quote!(const __NAMES: &[&__support::str] = &[#(#names),*];),
@@ -131,8 +140,8 @@ fn choices(data: &DataEnum) -> syn::Result<Grammar> {
     })
 }
 
-fn written_name(ident: &Ident, attributes: &[Attribute]) -> syn::Result<String> {
-    if let Some(name) = attribute::<LitStr>(attributes, "name", "name = \"text\"")? {
+fn written_name(ident: &Ident, attributes: &[Attribute], forms: &[&str]) -> syn::Result<String> {
+    if let Some(name) = attribute::<LitStr>(attributes, "name", forms)? {
         return Ok(name.value());
     }
     let mut name = String::new();
@@ -147,19 +156,24 @@ fn written_name(ident: &Ident, attributes: &[Attribute]) -> syn::Result<String> 
     Ok(name)
 }
 
-/// The value of `#[options(key = value)]`, where `key` is the only one allowed.
+/// The value of `#[options(key = value)]`, where only `forms` are allowed.
 fn attribute<T: syn::parse::Parse>(
     attributes: &[Attribute],
     key: &str,
-    form: &str,
+    forms: &[&str],
 ) -> syn::Result<Option<T>> {
     let mut value = None;
     for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("options")) {
         attribute.parse_nested_meta(|meta| {
-            if !meta.path.is_ident(key) {
-                return Err(meta.error(format!("expected `#[options({form})]` here")));
+            let mut keys = forms.iter().filter_map(|form| form.split(' ').next());
+            if meta.path.is_ident(key) {
+                value = Some(meta.value()?.parse()?);
+            } else if keys.any(|other| meta.path.is_ident(other)) {
+                meta.value()?.parse::<LitStr>()?;
+            } else {
+                let forms = forms.join(")]` or `#[options(");
+                return Err(meta.error(format!("expected `#[options({forms})]` here")));
             }
-            value = Some(meta.value()?.parse()?);
             Ok(())
         })?;
     }

@@ -66,3 +66,13 @@ pub fn compile_c(source: &str, output: &Path, flags: &[&str]) {
         .args(flags)
         .succeeds();
 }
+
+/// An example of the package under test. `cargo test` builds it, unless it is given `--test`.
+#[track_caller]
+pub fn example(name: &str) -> PathBuf {
+    let this_test = std::env::current_exe().unwrap();
+    let path = this_test.ancestors().nth(2).unwrap().join("examples").join(name);
+    let path = path.with_extension(std::env::consts::EXE_EXTENSION);
+    assert!(path.exists(), "{path:?} is not built: run `cargo test` without `--test`");
+    path
+}

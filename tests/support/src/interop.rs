@@ -75,3 +75,11 @@ pub fn assert_perfetto_imports(trace: &Path) {
     assert_eq!(answers[1][0]["slices"], count(&["X", "i"]));
     assert_eq!(answers[1][0]["flows"], count(&["f"]));
 }
+
+/// A command in which OpenVINO reads IR dumps, and prints the number of operations in each.
+pub fn openvino_read_ir(files: &[PathBuf]) -> Command {
+    let mut command = Command::new("python3");
+    command.env("PYTHONPATH", pip("openvino-ir", &["openvino==2026.5.1", "numpy==2.3.5"]));
+    command.arg(root().join("tests/support/tools/read-openvino-ir.py")).args(files);
+    command
+}

@@ -7,6 +7,8 @@ use crate::message::nearest;
 pub struct Key<T> {
     /// As it is documented.
     pub name: &'static str,
+    /// The value that the key alone stands for, if it names one.
+    pub alone: Option<&'static str>,
     /// The syntax of its value.
     pub syntax: fn() -> String,
     /// Parses a value into the field.
@@ -31,7 +33,7 @@ pub fn one_of(names: &[&str]) -> String {
 }
 
 /// Parses `key=value` pairs, starting from the default. A key that is repeated keeps its last
-/// value, and a key alone means `key=on`.
+/// value, and a boolean's key alone means `key=on`.
 pub fn parse<T: SwitchValue + Default>(text: &str, keys: &[Key<T>]) -> Result<T, ParseError> {
     let mut options = T::default();
     let mut rest = text.trim_start();
@@ -44,7 +46,7 @@ pub fn parse<T: SwitchValue + Default>(text: &str, keys: &[Key<T>]) -> Result<T,
                     nearest.first().unwrap_or(&"")
                 ));
             };
-            let value = match value {
+            let value = match value.or(key.alone) {
                 Some(value) => value,
                 None if (key.syntax)() == bool::syntax() => "on",
                 None => return Err(format!("`{0}` needs a value, as in `{0}=…`", key.name)),
@@ -76,7 +78,14 @@ fn next_pair<'a>(rest: &mut &'a str) -> Result<(&'a str, Option<&'a str>), Strin
         {
             ("", start)
         }
-        _ => start.split_at(unquoted_length(start)),
+        _ => match start.split_at(unquoted_length(start)) {
+            (value, _) if value.contains('=') => {
+                return Err(format!(
+                    "`{name}={value}` holds a second `=`; put a space between keys, or the value in quotes"
+                ));
+            }
+            parts => parts,
+        },
     };
     *rest = after.trim_start();
     Ok((name, Some(value)))
@@ -112,7 +121,7 @@ pub fn to_text<T: Default>(options: &T, keys: &[Key<T>]) -> String {
         .filter(|(key, text)| *text != (key.get)(&default));
     let pairs = changed.map(|(key, text)| {
         let is_plain =
-            !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "\"'".contains(c));
+            !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "\"'=".contains(c));
         let quote = if is_plain {
             ""
         } else if text.contains('"') {

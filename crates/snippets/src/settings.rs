@@ -1,0 +1,234 @@
+//! The grammar of `<prefix>DUMP_LIR`.
+
+use debugcaps_core::{ParseError, SwitchValue};
+use debugcaps_derive::Options;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// The value of `<prefix>DUMP_LIR`. Not public API.
+#[derive(Clone, Debug, Default)]
+pub struct DumpRequest(pub(crate) Option<Arc<Settings>>);
+
+#[derive(Clone, Debug, Default, PartialEq, Options)]
+#[options(crate = debugcaps_core)]
+pub(crate) struct Settings {
+    pub(crate) passes: Passes,
+    /// Empty for the default.
+    #[options(alone = "")]
+    pub(crate) dir: PathBuf,
+    #[options(alone = "")]
+    pub(crate) formats: Formats,
+    #[options(alone = "")]
+    pub(crate) name_modifier: NameModifier,
+    pub(crate) changed_only: bool,
+}
+
+impl SwitchValue for DumpRequest {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        let settings = Settings::parse(text)?;
+        if !settings.passes.is_on() {
+            return Err(ParseError::new(format!(
+                "`passes` must be given, as in `passes=final`. The grammar is {}",
+                Self::syntax()
+            )));
+        }
+        Ok(Self(Some(Arc::new(settings))))
+    }
+
+    fn syntax() -> String {
+        Settings::syntax()
+    }
+
+    fn to_text(&self) -> String {
+        self.0.as_deref().map(Settings::to_text).unwrap_or_default()
+    }
+
+    fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// The names as they were typed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Passes(pub(crate) Vec<String>);
+
+impl SwitchValue for Passes {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        Vec::parse(text).map(Self)
+    }
+
+    fn syntax() -> String {
+        "a comma list of pass names, final and all".into()
+    }
+
+    fn to_text(&self) -> String {
+        self.0.to_text()
+    }
+
+    fn is_on(&self) -> bool {
+        self.0.is_on()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Options, Default)]
+#[options(crate = debugcaps_core)]
+pub(crate) enum Format {
+    #[default]
+    ControlFlow,
+    DataFlow,
+    Text,
+    Dot,
+}
+
+/// In the order of [`Format`], each at most once.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Formats(pub(crate) Vec<Format>);
+
+impl Default for Formats {
+    fn default() -> Self {
+        Self(vec![Format::default()])
+    }
+}
+
+impl SwitchValue for Formats {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        let mut formats = Vec::new();
+        for item in Vec::<String>::parse(if text.is_empty() { "all" } else { text })? {
+            let name = item.strip_prefix('-').unwrap_or(&item);
+            let named = if name.eq_ignore_ascii_case("all") {
+                vec![Format::ControlFlow, Format::DataFlow]
+            } else {
+                let unknown = |_| ParseError::new(format!("there is no format {name:?}"));
+                vec![Format::parse(name).map_err(unknown)?]
+            };
+            formats.retain(|format| !named.contains(format));
+            if !item.starts_with('-') {
+                formats.extend(named);
+            }
+        }
+        formats.sort();
+        Ok(Self(formats))
+    }
+
+    fn syntax() -> String {
+        "a comma list of control_flow, data_flow, all (those two), text and dot; -name removes one"
+            .into()
+    }
+
+    fn to_text(&self) -> String {
+        if self.is_on() { self.0.to_text() } else { "-all".into() }
+    }
+
+    fn is_on(&self) -> bool {
+        self.0.is_on()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum NameModifier {
+    #[default]
+    None,
+    SubgraphName,
+    Prefix(String),
+}
+
+impl SwitchValue for NameModifier {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        Ok(match text {
+            "" => Self::None,
+            _ if text.eq_ignore_ascii_case("subgraph_name") => Self::SubgraphName,
+            _ => Self::Prefix(text.into()),
+        })
+    }
+
+    fn syntax() -> String {
+        "subgraph_name, or text to begin each file's name".into()
+    }
+
+    fn to_text(&self) -> String {
+        match self {
+            Self::None => "",
+            Self::SubgraphName => "subgraph_name",
+            Self::Prefix(prefix) => prefix,
+        }
+        .into()
+    }
+
+    fn is_on(&self) -> bool {
+        *self != Self::None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Format::{ControlFlow, DataFlow, Dot, Text};
+    use super::*;
+
+    fn parsed(text: &str) -> Settings {
+        Arc::unwrap_or_clone(DumpRequest::parse(text).unwrap().0.unwrap())
+    }
+
+    #[test]
+    fn formats_start_from_nothing_and_apply_left_to_right() {
+        let cases: [(&str, &[Format]); 9] = [
+            ("", &[ControlFlow]),
+            ("formats", &[ControlFlow, DataFlow]),
+            ("formats=", &[ControlFlow, DataFlow]),
+            ("FORMATS=All", &[ControlFlow, DataFlow]),
+            ("formats=all,-data_flow", &[ControlFlow]),
+            ("formats=-data_flow", &[]),
+            ("formats=-data_flow,Data_Flow", &[DataFlow]),
+            ("formats=dot,all,text,-all", &[Text, Dot]),
+            ("formats=dot formats=text", &[Text]),
+        ];
+        for (text, formats) in cases {
+            assert_eq!(parsed(&format!("{text} passes=all")).formats.0, formats, "{text}");
+        }
+    }
+
+    #[test]
+    fn only_the_folder_and_a_prefix_keep_their_case() {
+        let settings = parsed("  Passes=Final   DIR='My Dumps' Name_Modifier=SUBGRAPH_NAME");
+        assert_eq!(settings.dir, PathBuf::from("My Dumps"));
+        assert_eq!(settings.name_modifier, NameModifier::SubgraphName);
+        assert_eq!(parsed("passes=a name_modifier=Try").name_modifier.to_text(), "Try");
+        assert_eq!(parsed("passes=a dir name_modifier"), parsed("passes=a"));
+    }
+
+    #[test]
+    fn every_error_names_its_cause_and_the_grammar() {
+        for (text, cause) in [
+            ("dir=x", "`passes` must be given"),
+            ("passes=", "`passes` must be given"),
+            ("passes", "`passes` needs a value"),
+            ("pases=all", "the nearest is `passes`"),
+            ("passes=all,dir=x", "holds a second `=`"),
+            ("passes=all formats=svg", "there is no format \"svg\""),
+            ("passes=all dir='a b", "never closed"),
+        ] {
+            let error = DumpRequest::parse(text).unwrap_err().to_string();
+            assert!(error.contains(cause) && error.contains("name_modifier=<"), "{error}");
+        }
+    }
+
+    #[test]
+    fn whatever_parses_is_shown_as_text_that_means_the_same() {
+        let keys = ["passes=", "PASSES=", "dir=", "formats=", "name_modifier=", "changed_only", ""];
+        let values = ["all", "-all", "dot", "é", ",", "'a b'", "\"x=y\"", "=", "Final", " ", "-"];
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut accepted = 0;
+        for _ in 0..5000 {
+            let mut text = String::new();
+            for _ in 0..random.usize(1..4) {
+                text += random.choice(keys).unwrap();
+                (0..random.usize(..3)).for_each(|_| text += random.choice(values).unwrap());
+                text += " ";
+            }
+            if let Ok(DumpRequest(Some(settings))) = DumpRequest::parse(text.trim()) {
+                assert_eq!(parsed(&settings.to_text()), *settings, "{text}");
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 200, "{accepted}");
+    }
+}

@@ -1,0 +1,83 @@
+//! The calls that wrap a compiler's passes. They gate and forward; the work is the engine's.
+
+use crate::Ir;
+use crate::engine::Engine;
+
+/// The compile of one function, kernel or model, from [`Switches::subgraph`](crate::Switches::subgraph).
+///
+/// Passes may run inside other passes, and on several threads. Switched off, a pass costs one branch.
+#[must_use = "it does nothing until passes are run through it"]
+#[derive(Debug)]
+pub struct Subgraph<const COMPILED_IN: bool> {
+    engine: Option<Box<Engine>>,
+}
+
+impl<const COMPILED_IN: bool> Subgraph<COMPILED_IN> {
+    #[inline(always)]
+    pub(crate) fn new(engine: Option<Box<Engine>>) -> Self {
+        Self { engine }
+    }
+
+    /// Runs a pass that the compile can do without. It gives `None` if `DEBUGCAPS_PASS_LIMIT`
+    /// skips the pass.
+    #[inline(always)]
+    pub fn optional<I: Ir + ?Sized, R>(
+        &self,
+        name: &str,
+        ir: &mut I,
+        pass: impl FnOnce(&mut I) -> R,
+    ) -> Option<R> {
+        let Some(engine) = self.engine() else { return Some(pass(ir)) };
+        let running = engine.begin_optional(name, &&*ir)?;
+        let result = pass(ir);
+        running.end(&&*ir);
+        Some(result)
+    }
+
+    /// Runs a pass that is never skipped.
+    #[inline(always)]
+    pub fn required<I: Ir + ?Sized, R>(
+        &self,
+        name: &str,
+        ir: &mut I,
+        pass: impl FnOnce(&mut I) -> R,
+    ) -> R {
+        let Some(engine) = self.engine() else { return pass(ir) };
+        let running = engine.begin_required(name, &&*ir);
+        let result = pass(ir);
+        running.end(&&*ir);
+        result
+    }
+
+    /// Shows the IR as it is just before code generation, for `passes=final`. Call it each time
+    /// code is generated.
+    #[inline(always)]
+    pub fn finish<I: Ir + ?Sized>(&self, ir: &I) {
+        if let Some(engine) = self.engine() {
+            engine.finish(&ir);
+        }
+    }
+
+    /// Whether any switch is on. If not, the calls here only run their passes.
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.engine().is_some()
+    }
+
+    /// Whether passes are put in the trace: for a compiler that has timers of its own to add.
+    #[inline(always)]
+    pub fn is_marking(&self) -> bool {
+        self.engine().is_some_and(Engine::is_marking)
+    }
+
+    /// Whether [`finish`](Self::finish) will dump: for a final IR that costs something to keep.
+    #[inline(always)]
+    pub fn dumps_final(&self) -> bool {
+        self.engine().is_some_and(Engine::dumps_final)
+    }
+
+    #[inline(always)]
+    fn engine(&self) -> Option<&Engine> {
+        self.engine.as_deref().filter(|_| COMPILED_IN)
+    }
+}

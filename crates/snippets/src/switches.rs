@@ -1,0 +1,140 @@
+//! One library's set of switches.
+
+use crate::Subgraph;
+use crate::engine::{Engine, Request};
+use crate::settings::DumpRequest;
+use debugcaps_core::Switch;
+use std::fmt::Display;
+use std::path::PathBuf;
+
+/// Declares the switches of this backend under a library's own prefix and feature.
+///
+/// ```
+/// debugcaps::snippets::switches! {
+///     /// MYLIB_DUMP_LIR and MYLIB_ENABLE_MARKER.
+///     pub static PASSES = prefix("MYLIB_"), feature("debug");
+/// }
+///
+/// let mut ir = String::from("Add");
+/// PASSES.subgraph("main").required("Lower", &mut ir, |ir| ir.make_ascii_lowercase());
+/// ```
+///
+/// The feature must turn on `debugcaps/snippets-debug`. `DEBUGCAPS_PASS_LIMIT` has no prefix: it
+/// counts the passes of every library in the process. `package("name")` may follow the feature, as
+/// in `switch!`.
+#[macro_export]
+macro_rules! switches {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis static $name:ident = prefix($prefix:literal), feature($feature:literal)
+            $(, package($package:expr))?;
+    ) => {
+        $(#[$attribute])*
+        $visibility static $name: $crate::Switches<{ $crate::__private::cfg!(feature = $feature) }> = {
+            #[cfg(feature = $feature)]
+            $crate::__require_snippets_debug!($feature);
+            $crate::__private::switch! {
+                /// Write the IR before and after these passes, or just before code generation.
+                static DUMP: $crate::__private::DumpRequest =
+                    env($crate::__private::concat!($prefix, "DUMP_LIR")), feature($feature)
+                    $(, package($package))?, lazy();
+
+                /// Mark each compiler pass, with the size of the IR before and after it.
+                static MARKERS: $crate::__private::bool =
+                    env($crate::__private::concat!($prefix, "ENABLE_MARKER")), feature($feature)
+                    $(, package($package))?, lazy();
+
+                /// Number the optional compiler passes on stderr, and skip those after this one.
+                static LIMIT: $crate::__private::Option<$crate::__private::u64> =
+                    env("DEBUGCAPS_PASS_LIMIT"), feature($feature) $(, package($package))?, lazy();
+
+                /// Set by `debugcaps bisect`: where the passes are counted and logged.
+                static BISECT: $crate::__private::PathBuf =
+                    env("DEBUGCAPS_BISECT_DIR"), feature($feature) $(, package($package))?, lazy();
+            }
+            $crate::Switches::new(&DUMP, &MARKERS, &LIMIT, &BISECT)
+        };
+    };
+    ($($other:tt)*) => {
+        $crate::__private::compile_error!(
+            "expected `static NAME = prefix(\"MYLIB_\"), feature(\"feature\");`"
+        );
+    };
+}
+
+/// A set of switches, declared with [`switches!`]. `COMPILED_IN` follows its Cargo feature.
+#[derive(Debug)]
+pub struct Switches<const COMPILED_IN: bool> {
+    dump: &'static Switch<DumpRequest, COMPILED_IN>,
+    markers: &'static Switch<bool, COMPILED_IN>,
+    limit: &'static Switch<Option<u64>, COMPILED_IN>,
+    bisect_dir: &'static Switch<PathBuf, COMPILED_IN>,
+}
+
+impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
+    #[doc(hidden)]
+    pub const fn new(
+        dump: &'static Switch<DumpRequest, COMPILED_IN>,
+        markers: &'static Switch<bool, COMPILED_IN>,
+        limit: &'static Switch<Option<u64>, COMPILED_IN>,
+        bisect_dir: &'static Switch<PathBuf, COMPILED_IN>,
+    ) -> Self {
+        Self { dump, markers, limit, bisect_dir }
+    }
+
+    /// Says how to rebuild if a variable is set and the feature is off.
+    pub fn init(&self) {
+        self.dump.get();
+        self.markers.get();
+        self.limit.get();
+    }
+
+    /// Begins the compile of one function, kernel or model. The switches are read now, and `name`
+    /// is formatted only if one is on.
+    #[inline(always)]
+    pub fn subgraph(&self, name: impl Display) -> Subgraph<COMPILED_IN> {
+        let is_on = self.dump.is_on() || self.markers.is_on() || self.limit.is_on();
+        Subgraph::new(is_on.then(|| self.start(&name)))
+    }
+
+    /// The switch `<prefix>ENABLE_MARKER`, for a compiler's own `range!` and `mark!` calls.
+    #[inline(always)]
+    pub const fn markers(&self) -> &'static Switch<bool, COMPILED_IN> {
+        self.markers
+    }
+
+    #[cold]
+    fn start(&self, name: &dyn Display) -> Box<Engine> {
+        Engine::start(Request {
+            subgraph: name,
+            dump_variable: self.dump.variable(),
+            dump: self.dump.get(),
+            is_marking: self.markers.is_on(),
+            limit: self.limit.get(),
+            bisect_dir: self.bisect_dir.get(),
+        })
+    }
+}
+
+// Chosen here, because a `cfg` in the expansion would see the caller's features.
+#[cfg(feature = "snippets-debug")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_snippets_debug {
+    ($feature:literal) => {};
+}
+
+#[cfg(not(feature = "snippets-debug"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_snippets_debug {
+    ($feature:literal) => {
+        $crate::__private::compile_error!($crate::__private::concat!(
+            "feature `",
+            $feature,
+            "` is on, but `debugcaps/snippets-debug` is not. In Cargo.toml, write: ",
+            $feature,
+            " = [\"debugcaps/snippets-debug\"]"
+        ));
+    };
+}
