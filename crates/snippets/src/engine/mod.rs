@@ -190,7 +190,7 @@ impl RunningPass<'_> {
         if has_changed && input.text() != output.text() {
             let title = format!("{} on {}", self.name, self.engine.subgraph);
             let diff = diff::unified(&title, input.text(), output.text());
-            self.slice.record("diff", &diff);
+            record_diff(&self.slice, &diff);
             if dumper.is_changed_only() {
                 record_files(&self.slice, dumper.write_diff(self.name, number, &diff).as_slice());
             }
@@ -209,6 +209,15 @@ impl Drop for RunningPass<'_> {
                 file.path.display()
             ));
         }
+    }
+}
+
+/// The trace holds the diff itself, so that `report` needs no other file.
+fn record_diff(slice: &Range, diff: &str) {
+    let fits = &diff[..diff.floor_char_boundary(Value::MAX_TEXT)];
+    slice.record("diff", &fits[..fits.rfind('\n').map_or(0, |last| last + 1)]);
+    if fits.len() < diff.len() {
+        slice.record("diff_is_cut", true);
     }
 }
 
