@@ -1,5 +1,6 @@
 //! The `debugcaps` tool: repairs, merges, summarises, compares and opens traces.
 
+mod bisect;
 mod diff;
 mod export;
 mod findings;
@@ -27,6 +28,7 @@ Examples:
   debugcaps export rank*.json -o all.json.gz   All ranks on one timeline
   debugcaps diff before.json after.json        What got slower?
   debugcaps view trace.json                    Open it in Perfetto
+  debugcaps bisect -- ./check.sh               Which compiler pass broke it?
 
 Exit status: 0 on success, 1 for a difference or a refusal, 2 for a usage or input error.";
 
@@ -45,6 +47,7 @@ enum Command {
     Export(export::Args),
     Diff(diff::Args),
     View(view::Args),
+    Bisect(bisect::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(debugcaps completions bash)")]
     Completions {
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Export(args) => export::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::View(args) => view::run(&args),
+        Command::Bisect(args) => bisect::run(&args),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {

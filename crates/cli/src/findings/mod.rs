@@ -4,6 +4,7 @@
 //! `report` shows the result on the terminal, in `--json` and on the page.
 
 mod crash;
+mod passes;
 
 use crate::read::Event;
 use crate::render::{Block, Section, Tone};
@@ -17,6 +18,7 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
     vec![
         // One line for each backend.
         Box::<crash::Crash>::default(),
+        Box::<passes::Passes>::default(),
     ]
 }
 

@@ -8,6 +8,8 @@ use maud::{Markup, html};
 pub(crate) const MAX_ROWS: usize = 2000;
 /// A table this short is taken in at a glance, and needs no filter.
 const UNFILTERED_ROWS: usize = 5;
+/// So few folded items are shown open.
+const UNFOLDED_ITEMS: usize = 10;
 
 pub(crate) fn section(section: &Section, id: &str) -> Markup {
     let tone = match section.tone {
@@ -29,21 +31,33 @@ fn block(block: &Block) -> Markup {
             Block::Text(text) => p { (printable(text)) },
             Block::Lines { caption, text } => figure {
                 figcaption { (printable(caption)) }
-                pre {
-                    @for (change, line) in lines(text) {
-                        @match change {
-                            Change::Added => ins { (line) },
-                            Change::Removed => del { (line) },
-                            Change::Unchanged => (line),
-                        }
-                        "\n"
-                    }
+                (preformatted(text))
+            },
+            Block::Folded(items) => @for (caption, text) in items {
+                details open[items.len() <= UNFOLDED_ITEMS] {
+                    summary { (printable(caption)) }
+                    (preformatted(text))
                 }
             },
             Block::Facts(facts) => dl {
                 @for (label, value) in facts { dt { (printable(label)) } dd { (printable(value)) } }
             },
             Block::Table(content) => (table(content)),
+        }
+    }
+}
+
+fn preformatted(text: &str) -> Markup {
+    html! {
+        pre {
+            @for (change, line) in lines(text) {
+                @match change {
+                    Change::Added => ins { (line) },
+                    Change::Removed => del { (line) },
+                    Change::Unchanged => (line),
+                }
+                "\n"
+            }
         }
     }
 }

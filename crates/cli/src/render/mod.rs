@@ -38,6 +38,8 @@ pub(crate) enum Block {
         caption: String,
         text: String,
     },
+    /// Captions, each over lines that only the page shows.
+    Folded(Vec<(String, String)>),
     /// Labels and their values.
     Facts(Vec<(String, String)>),
     Table(Table),

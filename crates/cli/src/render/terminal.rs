@@ -44,6 +44,12 @@ fn block_lines(block: &Block, top: usize, width: Option<usize>) -> Vec<String> {
             });
             std::iter::once(printable(caption).into_owned()).chain(body).collect()
         }
+        Block::Folded(items) => {
+            let captions =
+                items.iter().take(top).map(|(caption, _)| printable(caption).into_owned());
+            let more = if items.len() > top { "… and more. " } else { "" };
+            captions.chain([painted(DIM, &format!("{more}--html shows each in full"))]).collect()
+        }
         Block::Facts(facts) => {
             let widths = facts.iter().map(|(label, _)| measure_text_width(&printable(label)));
             let widest = widths.max().unwrap_or(0).min(40);

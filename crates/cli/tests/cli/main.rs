@@ -1,11 +1,13 @@
 //! Runs the `debugcaps` tool as a user would, and reads its output back.
 
+mod bisect;
 mod command_line;
 mod diff;
 mod export;
 mod interop;
 mod journals;
 mod merge;
+mod passes;
 mod reading;
 mod report;
 mod tool;

@@ -1,0 +1,98 @@
+//! `debugcaps bisect`, on a compiler with a planted fault.
+
+use crate::tool::*;
+use test_support::build::example;
+use test_support::{Outcome, Run};
+
+fn bisect(tool: &Tool, arguments: &str) -> Outcome {
+    tool.command("bisect --").arg(example("planted")).args(arguments.split(' ')).outcome()
+}
+
+/// Bisects a shell script, in which `$0` is the compiler.
+fn bisect_script(tool: &Tool, script: &str) -> Outcome {
+    tool.command("bisect -- sh -c").arg(script).arg(example("planted")).outcome()
+}
+
+fn kept(tool: &Tool, name: &str) -> String {
+    String::from_utf8(tool.read(&format!("debugcaps-bisect/{name}"))).unwrap()
+}
+
+#[test]
+fn a_wrong_pass_among_200_is_found_in_at_most_10_runs() {
+    for planted in [1, 2, 3, 64, 100, 101, 137, 198, 199, 200] {
+        let tool = Tool::new();
+        let outcome =
+            bisect_script(&tool, &format!("echo >> runs; $0 wrong {planted} 2>/dev/null"));
+        assert!(outcome.status.success(), "{outcome:?}");
+        assert_has(&outcome.stdout, &format!("Pass {planted}, Step{} on main, is", planted % 10));
+        assert_has(&outcome.stdout, "+add 100");
+        assert_has(&outcome.stdout, &format!("DEBUGCAPS_PASS_LIMIT={planted}\n"));
+        assert!(tool.read("runs").len() <= 10, "{outcome:?}");
+
+        assert_eq!(kept(&tool, "before.txt") + "add 100\n", kept(&tool, "after.txt"));
+        assert!(kept(&tool, "change.diff").ends_with("\n+add 100\n"));
+        assert_eq!(kept(&tool, "failing.log"), "the sum is 104\n");
+        assert_eq!(kept(&tool, "passing.log"), "the sum is 4\n");
+    }
+}
+
+#[test]
+fn a_pass_that_aborts_leaves_its_input() {
+    let tool = Tool::new();
+    let outcome = bisect(&tool, "abort 77");
+    assert_has(&outcome.stdout, "Pass 77, ");
+    assert_has(&outcome.stdout, "never returned");
+    assert_eq!(kept(&tool, "before.txt"), "add 1\n".repeat(4) + "add 0\n");
+}
+
+#[test]
+fn a_pass_that_changed_no_text_is_blamed_with_a_caution() {
+    assert_has(&bisect(&Tool::new(), "hidden 7").stdout, "left the IR's text as it was");
+}
+
+#[test]
+fn the_processes_of_a_command_share_one_count() {
+    let outcome = bisect_script(&Tool::new(), "$0 wrong 0 first && cd / && $0 wrong 33 second");
+    assert_has(&outcome.stdout, "Pass 233, Step3 on second, ");
+    assert!(!outcome.stdout.contains("DEBUGCAPS_PASS_LIMIT"));
+}
+
+#[test]
+fn it_says_why_no_pass_can_be_blamed() {
+    for (arguments, verdict, runs, files) in [
+        ("wrong 0", "never fails", 1, 0),
+        ("required 0", "always fails", 2, 1),
+        ("unsteady 9", "numbers its passes differently from run to run", 2, 0),
+    ] {
+        let tool = Tool::new();
+        let outcome = bisect(&tool, arguments);
+        assert_has(&outcome.stdout, verdict);
+        assert_eq!((outcome.status.code(), outcome.stderr.lines().count()), (Some(1), runs));
+        assert_eq!(tool.folder.files().len(), files);
+    }
+}
+
+#[test]
+fn a_failure_that_does_not_come_back_blames_no_pass() {
+    let outcome = bisect_script(&Tool::new(), "$0 wrong 0; test -e seen || ! touch seen");
+    assert_has(&outcome.stdout, "fails at random");
+    assert_eq!(outcome.status.code(), Some(1));
+}
+
+#[test]
+fn a_command_with_no_passes_is_refused_with_the_cure() {
+    let tool = Tool::new();
+    let message = tool.refuses("bisect -- echo hello");
+    assert_has(&message, "debugcaps/snippets-debug");
+    assert_has(&message, "last output was: hello");
+    assert_has(&tool.refuses("bisect -- ./missing"), "cannot start ./missing");
+    assert!(tool.folder.files().is_empty());
+}
+
+#[test]
+fn an_earlier_result_is_kept() {
+    let tool = Tool::new();
+    bisect(&tool, "wrong 1");
+    assert_has(&bisect(&tool, "wrong 160").stdout, "debugcaps-bisect-2/after.txt");
+    assert_eq!(kept(&tool, "before.txt"), "add 1\n".repeat(4));
+}
