@@ -44,6 +44,7 @@ pub use debugcaps_macros::marker;
 
 #[doc(inline)]
 pub use debugcaps_l0 as l0;
+#[doc(inline)]
 pub use debugcaps_snippets as snippets;
 #[doc(inline)]
 pub use debugcaps_sparselt as sparselt;
