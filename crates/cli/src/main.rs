@@ -2,6 +2,7 @@
 
 mod bisect;
 mod diff;
+mod explain;
 mod export;
 mod findings;
 mod output;
@@ -48,6 +49,7 @@ enum Command {
     Diff(diff::Args),
     View(view::Args),
     Bisect(bisect::Args),
+    Explain(explain::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(debugcaps completions bash)")]
     Completions {
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::View(args) => view::run(&args),
         Command::Bisect(args) => bisect::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {

@@ -7,7 +7,13 @@ pub(crate) struct Kernel {
     /// In Tensile's style, where `MT` gives the tile.
     pub(crate) name: String,
     pub(crate) tile_rows: usize,
-    tile_columns: usize,
+    pub(crate) tile_columns: usize,
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.name)
+    }
 }
 
 impl Kernel {
@@ -17,7 +23,7 @@ impl Kernel {
             tile_rows,
             tile_columns,
         };
-        [(32, 64), (64, 128), (64, 256)].map(kernel).into()
+        [(32, 64), (64, 128), (64, 256), (128, 512)].map(kernel).into()
     }
 
     /// Computes the rows of the product that start at `first_row`, a tile at a time.

@@ -3,6 +3,7 @@
 use crate::kernel::Kernel;
 use crate::matrix::{Compressed, Matrix};
 use debugcaps::sparselt;
+use debugcaps::tuning::{Checks, Constraints, Search, Verdict, check};
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -20,6 +21,16 @@ pub(crate) struct Problem {
     m: usize,
     n: usize,
     k: usize,
+}
+
+/// A kernel is worth timing if its tile is over half full, and its strip of B stays in the cache.
+impl Constraints<Kernel> for Problem {
+    fn check(&self, kernel: &Kernel, checks: &mut impl Checks) -> Verdict {
+        const CACHE_BYTES: usize = 1 << 20;
+        check!(checks, "tile-rows", kernel.tile_rows < 2 * self.m)?;
+        check!(checks, "tile-columns", kernel.tile_columns < 2 * self.n)?;
+        check!(checks, "cache", self.k * kernel.tile_columns * 4 <= CACHE_BYTES)
+    }
 }
 
 pub(crate) struct Plan {
@@ -100,15 +111,19 @@ impl Handle {
         Plan { problem, kernel: self.kernels[0].clone() }
     }
 
-    /// Times each kernel on the real data, and puts the fastest in the plan.
+    /// Times each suitable kernel on the real data, and puts the fastest in the plan.
     pub(crate) fn search(&self, plan: &mut Plan, a: &Compressed, b: &Matrix, c: &mut Matrix) {
         let call = sparselt::call!(MatmulSearch, candidates = self.kernels.len());
-        let time = |kernel: &&Kernel| {
+        let search = Search::new("sparse matmul");
+        let timed = self.kernels.iter().filter_map(|kernel| {
+            let trial = search.admit(&plan.problem, kernel)?;
             let start = Instant::now();
             self.launch(kernel, a, b, c);
-            start.elapsed()
-        };
-        if let Some(fastest) = self.kernels.iter().min_by_key(time) {
+            let time = start.elapsed();
+            trial.timed(time);
+            Some((time, kernel))
+        });
+        if let Some((_, fastest)) = timed.min_by_key(|(time, _)| *time) {
             call.record("kernel", &fastest.name);
             plan.kernel = fastest.clone();
         }

@@ -5,6 +5,7 @@
 
 mod crash;
 mod passes;
+mod tuning;
 
 use crate::read::Event;
 use crate::render::{Block, Section, Tone};
@@ -19,6 +20,7 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
         // One line for each backend.
         Box::<crash::Crash>::default(),
         Box::<passes::Passes>::default(),
+        Box::<tuning::Tuning>::default(),
     ]
 }
 

@@ -12,4 +12,5 @@ mod reading;
 mod report;
 mod tool;
 mod trim;
+mod tuning;
 mod view;

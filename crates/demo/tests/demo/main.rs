@@ -1,6 +1,8 @@
 //! The main job, as a user does it.
 #![cfg(target_os = "linux")]
 
+mod tuning;
+
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::process::Command;

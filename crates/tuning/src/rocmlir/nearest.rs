@@ -24,11 +24,14 @@ impl Target {
                 start.values[field as usize] = field.usual().unwrap_or(least);
             }
         }
+        let is_out = |place: &usize| !(1..=MAX_FIELD).contains(&start.get(shape[*place]));
+        let must_change: u32 = (0..shape.len()).filter(is_out).map(|place| 1 << place).sum();
+        // Sets of fields are bit masks over `shape`.
         let mut found: Vec<(u32, Config)> = Vec::new();
         for changes in 0..=shape.len() as u32 {
             let mut level = Vec::new();
             for set in (0..1_u32 << shape.len()).filter(|set| set.count_ones() == changes) {
-                if found.iter().all(|(smaller, _)| smaller & !set != 0) {
+                if must_change & !set == 0 && found.iter().all(|(smaller, _)| smaller & !set != 0) {
                     let fields = (0..shape.len()).filter(|place| set >> place & 1 == 1);
                     let fields: Vec<_> = fields.map(|place| shape[place]).collect();
                     level.extend(self.best_change(start, &fields).map(|best| (set, best)));

@@ -4,3 +4,4 @@
 
 mod interop;
 mod pocl;
+mod tuning;

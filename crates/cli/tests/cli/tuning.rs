@@ -1,0 +1,126 @@
+//! `explain`, and tuning searches in `report`.
+
+use crate::tool::*;
+use debugcaps::tuning::{Checks, Constraints, Search, Stage, Verdict, check};
+use serde_json::{Value, json};
+use std::time::Duration;
+use test_support::Run;
+
+/// The exit status and the output.
+fn explain(arguments: &str) -> (i32, String) {
+    let outcome = Tool::new().command(&format!("explain rocmlir {arguments}")).outcome();
+    (outcome.status.code().unwrap(), outcome.stdout + &outcome.stderr)
+}
+
+#[test]
+fn a_refused_config_gets_every_broken_rule_and_suggestions_that_pass() {
+    let target = "--arch gfx942:sramecc+:xnack- --type f16";
+    let arguments = format!("{target} v4:64,64,8,16,16,32,8,1,1,2,0,0,1,1");
+    let (status, text) = explain(&arguments);
+    assert_eq!(status, 1);
+    assert_has(&text, "is refused for f16 on gfx942 (MFMA): it breaks 3 rules");
+    assert_has(&text, "but   mnPerXdl = 32, mPerWave = 16, nPerWave = 16");
+    assert_has(&text, "v4:64,64,8,16,16,16,8,1,1,2,0,0,1,1  (mnPerXdl 32 -> 16)");
+
+    let (status, text) = explain(&format!("{arguments} --json"));
+    let json: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!((status, &json["valid"], &json["family"]), (1, &json!(false), &json!("mfma")));
+    let rules = Vec::from_iter(json["broken"].as_array().unwrap().iter().map(|it| &it["rule"]));
+    assert_eq!(rules, ["xdl-fits-wave", "xdl-divides-m-wave", "xdl-divides-n-wave"]);
+    assert_eq!(json["broken"][1]["operands"]["mPerWave % mnPerXdl"], 16);
+    assert_eq!([&json["fields"]["kpack"], &json["derived"]["blockSize"]], [8, 1024]);
+    assert_eq!(json["nearest"][0]["changes"], json!({"mnPerXdl": 16}));
+    for suggestion in json["nearest"].as_array().unwrap() {
+        let (status, text) =
+            explain(&format!("{target} {}", suggestion["config"].as_str().unwrap()));
+        assert_eq!(status, 0, "{text}");
+    }
+}
+
+#[test]
+fn each_kind_of_answer_has_its_status_and_its_words() {
+    let v4 = |shape| format!("v4:{shape},1,1,2,0,0,1,1");
+    let (fit, huge) = (v4("64,64,8,32,32,16,8"), v4("256,256,8,128,128,16,16"));
+    for (arguments, status, words) in [
+        ("gfx1030 --type f32 64, 64, 64, 8, 2, 2", 0, "valid for f32 on gfx1030 (non-accel)"),
+        ("gfx1030 --type f32 64,64,64,8,8,2", 1, "gemmMPerThread is not in the range [2, 4]: 8"),
+        (
+            "gfx1030 --type f32 v1:-64,64,64,8,0,2",
+            1,
+            "blockSize is not in the range [1, 65536]: -64",
+        ),
+        (&format!("gfx942 --type f16 {huge}"), 0, "requires too much LDS"),
+        (&format!("gfx1100 --type f32 {fit}"), 2, "f32 on gfx1100 is non-accel"),
+        (&format!("gfx1100 --type f32 --family wmma {fit}"), 1, "no WMMA instruction for f32"),
+        (&format!("gfx999 --type f16 {fit}"), 2, "\"gfx999\" is not a chip"),
+        (&format!("gfx942 --type f64 {fit}"), 2, "Use one of f32, f16"),
+    ] {
+        let outcome = explain(&format!("--arch {arguments}"));
+        assert_eq!(outcome.0, status, "{arguments}: {}", outcome.1);
+        assert_has(&outcome.1, words);
+    }
+}
+
+struct AtMost(u64);
+
+impl Constraints<u64> for AtMost {
+    fn check(&self, &tile: &u64, checks: &mut impl Checks) -> Verdict {
+        check!(checks, "tile-fits", tile <= self.0)
+    }
+}
+
+fn tune(name: &str, limit: u64) {
+    let search = Search::new(name);
+    for tile in 1..=10 {
+        match search.admit(&AtMost(limit), &tile) {
+            Some(mut trial) if tile == 1 => trial.failed(Stage::Compile, AWKWARD_NAMES[6]),
+            Some(trial) => trial.timed(Duration::from_micros(100 / tile)),
+            None => {}
+        }
+    }
+}
+
+const RECORD: [(&str, &str); 2] = [("DEBUGCAPS_TUNING", "1"), ("DEBUGCAPS_TRACE", "in.json")];
+
+#[test]
+fn a_search_is_in_the_report_its_json_and_its_page() {
+    let tool = Tool::new();
+    tool.folder.run(&RECORD, || tune("gemm", 4));
+    let text =
+        tool.run("report in.json --html page.html").stdout + &tool.run("report in.json").stdout;
+    let page = String::from_utf8(tool.read("page.html")).unwrap();
+    for words in [
+        "Tuning gemm: of 10 candidates, the winner is 4",
+        "6 refused by tile-fits",
+        "tile = 5, self.0 = 4",
+        "1 failed at compile",
+    ] {
+        assert_has(&text, words);
+        assert_has(&page, words);
+    }
+    assert!(!page.contains("<img src=x"));
+
+    let finding = &tool.report("in.json")["findings"][0];
+    assert_eq!([&finding["kind"], &finding["severity"]], ["tuning", "warning"]);
+    let search = &finding["data"]["searches"][0];
+    assert_eq!(["tried", "refused", "failed", "timed"].map(|key| &search[key]), [10, 6, 1, 3]);
+    assert_eq!(search["fastest"][0], json!({"candidate": "4", "time_ns": 25_000}));
+    assert_eq!(search["failures"][0]["error"], AWKWARD_NAMES[6]);
+}
+
+#[test]
+fn of_many_searches_the_one_with_no_survivor_comes_first() {
+    let tool = Tool::new();
+    tool.folder.run(&RECORD, || {
+        AWKWARD_NAMES.iter().for_each(|name| tune(name, 10));
+        tune("conv", 0);
+    });
+    let text = tool.run("report in.json").stdout;
+    assert_has(&text, "11 tuning searches, 1 with no survivor");
+    assert_has(&text, "Tuning conv: none of 10 candidates survived");
+    assert_has(&text, "nearest misses");
+    assert!(!text.contains('\u{1b}'));
+    let searches = &tool.report("in.json")["findings"][0]["data"]["searches"];
+    assert_eq!([&searches[0]["name"], &searches[10]["name"]], ["conv", AWKWARD_NAMES[9]]);
+    assert_eq!(searches[0]["nearest_misses"].as_array().unwrap().len(), 5);
+}
