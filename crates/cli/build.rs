@@ -13,8 +13,9 @@ fn main() {
     if is_supported {
         println!("cargo::rustc-cfg=has_collector");
         let exports = format!("--version-script={}/collector.map", env!("CARGO_MANIFEST_DIR"));
+        let entry = "-Wl,--entry=debugcaps_collector_entry";
         // Our functions must find each other and not a program's, and ITT's stub closes us at exit.
-        for argument in ["-shared", "-Wl,-Bsymbolic,-z,nodelete", "-Xlinker", &exports] {
+        for argument in ["-shared", "-Wl,-Bsymbolic,-z,nodelete", entry, "-Xlinker", &exports] {
             println!("cargo::rustc-link-arg-bin=debugcaps-collector={argument}");
         }
     }

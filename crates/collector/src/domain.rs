@@ -1,8 +1,9 @@
 //! A domain: a library's own category of events, with its own stack of ranges on each thread.
 
-use crate::{Interface, shared};
+use crate::{Interface, keeping_errno, shared};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
+use debugcaps_core::__private::launcher;
 
 pub(crate) struct Domain {
     /// Counts from 0, so that it can index a thread's stacks.
@@ -36,9 +37,16 @@ impl Domain {
     }
 }
 
-/// Records the name that a program gave to a thread: `tid`, or else the calling one.
-pub(crate) fn note_thread_name(name: &str, tid: Option<u32>) {
-    static NAMED: Site = Site::new("debugcaps", "thread named", &["name", "tid"]);
-    let tid = tid.map_or(Value::Absent, |tid| Value::Unsigned(tid.into()));
-    crate::keeping_errno(|| backend::mark(&NAMED, None, &[Value::Text(name), tid]));
+/// Names the calling thread's track. A name for another thread, `tid`, can only be an instant.
+pub(crate) fn name_thread(name: &str, tid: Option<u32>) {
+    static NAMED: Site = Site::new("nvtx", "thread named", &["name", "tid"]);
+    keeping_errno(|| match tid.filter(|&tid| u64::from(tid) != thread_id()) {
+        Some(tid) => backend::mark(&NAMED, None, &[Value::Text(name), Value::Unsigned(tid.into())]),
+        None => launcher::name_thread(name),
+    });
+}
+
+pub(crate) fn thread_id() -> u64 {
+    // SAFETY: the call takes no argument and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as u64 }
 }

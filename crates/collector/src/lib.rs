@@ -2,7 +2,7 @@
 //!
 //! This crate has no Rust API. `debugcaps-cli` links it into the shared library
 //! `debugcaps-collector`, which exports the C symbols listed in that package's `collector.map`.
-//! Nothing else may link it, since it defines `dlopen` and `dlsym`.
+//! Nothing else may link it, since it defines `dlopen`, `dlsym` and `_exit`.
 //!
 //! It is loaded into every process of a run, shells included, so it does nothing until the first
 //! marker: no file, no thread and no output.
@@ -14,6 +14,8 @@
 #![allow(unsafe_code, reason = "every module is an interface to C")]
 
 mod domain;
+mod entry;
+mod exit;
 mod itt;
 mod loader;
 mod nvtx;

@@ -234,7 +234,7 @@ extern "C" fn name_category_in<Text: Foreign>(domain: Handle, number: u32, name:
 }
 
 extern "C" fn name_thread<Text: Foreign>(tid: u32, name: Text) {
-    domain::note_thread_name(&name.name(), Some(tid));
+    domain::name_thread(&name.name(), Some(tid));
 }
 
 extern "C" fn register<Text: Foreign>(_: Handle, text: Text) -> &'static String {

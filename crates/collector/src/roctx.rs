@@ -127,12 +127,11 @@ fn stand_in(name: &CStr) -> Option<Address> {
         VALUE
     }
     extern "C" fn name_thread(name: Narrow) -> c_int {
-        domain::note_thread_name(&name.name(), None);
+        domain::name_thread(&name.name(), None);
         0
     }
     extern "C" fn thread_id(id: Option<&mut u64>) -> c_int {
-        // SAFETY: the call takes no argument and cannot fail.
-        id.into_iter().for_each(|id| *id = unsafe { libc::syscall(libc::SYS_gettid) } as u64);
+        id.into_iter().for_each(|id| *id = domain::thread_id());
         0
     }
     Some(match name.to_bytes() {

@@ -10,6 +10,8 @@ mod merge;
 mod passes;
 mod reading;
 mod report;
+#[cfg(has_collector)]
+mod run;
 mod tool;
 mod trim;
 mod tuning;

@@ -179,7 +179,7 @@ fn text_of(handle: StringHandle) -> Cow<'static, str> {
 }
 
 extern "C" fn name_thread(name: Narrow) {
-    domain::note_thread_name(&name.name(), None);
+    domain::name_thread(&name.name(), None);
 }
 
 fn push(domain: DomainHandle, id: Id, name: &str) {

@@ -1,9 +1,11 @@
 //! What `debugcaps run` and its collector need from the recorder. Not public API.
 
-use super::os;
+use super::{local, os};
 use debugcaps_trace::journal::Process;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub use super::lifecycle::process_exits_at_once;
 
 static IS_COLLECTOR: AtomicBool = AtomicBool::new(false);
 
@@ -22,6 +24,14 @@ pub(super) fn is_collector() -> bool {
 pub(super) fn is_named_by(variable: &str) -> bool {
     let paths = std::env::var_os(variable).unwrap_or_default();
     paths.to_string_lossy().split([':', ' ']).any(|path| path.ends_with("/debugcaps-collector"))
+}
+
+/// Gives the calling thread's track the name that the program told a profiler.
+pub fn name_thread(name: &str) {
+    local::with(|local| {
+        let stream = local.own_lane().and_then(|(lane, _)| lane.stream.as_mut());
+        stream.into_iter().for_each(|stream| stream.start_thread(os::thread_id(), name));
+    });
 }
 
 /// How a journal knows this process.

@@ -19,6 +19,8 @@ use std::time::Duration;
 
 /// Raised whenever the session changes. While one runs, this is its id.
 static GENERATION: AtomicU32 = AtomicU32::new(1);
+/// The process that started the session. A child of `vfork` sees the session, but does not own it.
+static SESSION_PID: AtomicU32 = AtomicU32::new(0);
 static IS_RECORDING: AtomicBool = AtomicBool::new(false);
 static STATE: Mutex<State> = Mutex::new(State {
     session: None,
@@ -57,6 +59,7 @@ impl State {
         }
         let id = generation() + 1;
         self.session = Some(Arc::new(Session::new(id, chrome, plan.into_sinks(trace))));
+        SESSION_PID.store(std::process::id(), Relaxed);
         IS_RECORDING.store(true, Relaxed);
         GENERATION.store(id, Relaxed);
         id
@@ -203,6 +206,16 @@ pub(super) fn process_exits() {
     });
     if let Some(Err(error)) = session.and_then(|session| finish(&session, true)) {
         warn(error);
+    }
+}
+
+/// Marks the journal as finished, for a process that calls `_exit`. Safe in a signal handler.
+pub fn process_exits_at_once() {
+    if SESSION_PID.load(Relaxed) == std::process::id()
+        && let Ok(state) = STATE.try_lock()
+        && let Some(chrome) = state.session.as_ref().and_then(|session| session.chrome.as_ref())
+    {
+        chrome.journal.finish();
     }
 }
 

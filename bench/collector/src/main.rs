@@ -1,0 +1,42 @@
+//! What a range costs a C program under `debugcaps run`, through NVIDIA's own NVTX header.
+//! `bench-collector [ROUNDS]` needs a C compiler, and pip to fetch that header.
+
+use harness::{Results, print_at_most};
+use std::process::Command;
+use test_support::{Run, Sandbox, build, interop, root};
+
+const FLOOR: &str = "two counter reads";
+const NVTX: [&str; 3] = ["nvtx, C string", "nvtx, registered string", "nvtx, payload and color"];
+const OTHERS: [&str; 3] = ["nvtx, named category", "nvtx, start and end", "roctx"];
+
+fn main() {
+    let rounds = std::env::args().nth(1).map_or(9, |it| it.parse().expect("ROUNDS is a number"));
+    Command::new(env!("CARGO"))
+        .args(["build", "--release", "--package", "debugcaps-cli", "--target-dir", "target"])
+        .current_dir(root())
+        .succeeds();
+    let (tool, folder) = (root().join("target/release/debugcaps"), Sandbox::new());
+    let headers = interop::pip("nvtx-headers", &["nvidia-nvtx-cu12==12.9.79"]);
+    let include = format!("-isystem{}/nvidia/nvtx/include", headers.display());
+    let program = folder.path("ranges");
+    build::compile_c("bench/collector/ranges.c", &program, &["-O2", &include, "-ldl"]);
+
+    let names = [&[FLOOR][..], &NVTX, &OTHERS].concat();
+    let subject = |name: &&str| {
+        let mut command = Command::new(&tool);
+        command.args(["run", "-o", "/dev/null", "--"]).arg(&program).arg(name);
+        (name.to_string(), command)
+    };
+    let results = Results::measure(rounds, &mut names.iter().map(subject).collect::<Vec<_>>());
+    let nanos = |name| results.median(name, "ns");
+
+    println!("Medians of {rounds} runs: the calling thread's CPU time, over a million ranges.\n");
+    println!("{:<26} {:>9} {:>8}", "", "ns/range", "x floor");
+    for name in names {
+        println!("{name:<26} {:>9.1} {:>8.2}", nanos(name), nanos(name) / nanos(FLOOR));
+    }
+    println!();
+    for name in NVTX {
+        print_at_most(&format!("{name} / the floor"), nanos(name) / nanos(FLOOR), 4.0);
+    }
+}
