@@ -76,10 +76,15 @@ pub fn assert_perfetto_imports(trace: &Path) {
     assert_eq!(answers[1][0]["flows"], count(&["f"]));
 }
 
+/// A folder for `PYTHONPATH` that holds OpenVINO, without its telemetry package.
+pub fn openvino() -> PathBuf {
+    pip("openvino-ir", &["openvino==2026.5.1", "numpy==2.3.5"])
+}
+
 /// A command in which OpenVINO reads IR dumps, and prints the number of operations in each.
 pub fn openvino_read_ir(files: &[PathBuf]) -> Command {
     let mut command = Command::new("python3");
-    command.env("PYTHONPATH", pip("openvino-ir", &["openvino==2026.5.1", "numpy==2.3.5"]));
+    command.env("PYTHONPATH", openvino());
     command.arg(root().join("tests/support/tools/read-openvino-ir.py")).args(files);
     command
 }

@@ -26,8 +26,7 @@ y = ops.relu(ops.matmul(x, numpy.ones((64, 64), numpy.float32), False, False, na
 model = openvino.Core().compile_model(openvino.Model(y, [x]), 'CPU')
 for _ in range(3):
     print(model(numpy.ones((8, 64), numpy.float32))[0].sum())";
-    let (tool, packages) =
-        (Tool::new(), pip("openvino-itt", &["openvino==2026.5.1", "numpy==2.4.6"]));
+    let (tool, packages) = (Tool::new(), test_support::interop::openvino());
     let (trace, outcome) = python(&tool, &packages, script);
     assert_eq!(outcome.stdout, "32768.0\n".repeat(3));
     assert!(trace.slices.iter().all(|slice| !slice.is_unfinished()));
