@@ -2,6 +2,7 @@
 
 mod cargo;
 mod codegen;
+mod dist;
 mod features;
 
 use anyhow::Result;
@@ -44,6 +45,8 @@ enum Task {
     Codegen(codegen::Codegen),
     /// Run rustfmt, clippy and rustdoc on all code, with warnings denied
     Lint,
+    /// Install from the packages and from git, outside the checkout, and record with each
+    DistCheck,
     /// Run a benchmark, which prints medians and ratios to its peers
     Bench {
         /// A folder of bench/
@@ -79,6 +82,7 @@ fn main() -> Result<()> {
         Task::Features => features::check(),
         Task::Codegen(codegen) => codegen.run(),
         Task::Lint => lint(),
+        Task::DistCheck => dist::check(),
         Task::Bench { name, arguments } => cargo(&format!(
             "run --release --manifest-path bench/Cargo.toml --package bench-{name} --"
         ))
@@ -90,7 +94,7 @@ fn main() -> Result<()> {
 fn lint() -> Result<()> {
     cargo("fmt --all --check").run()?;
     cargo("clippy --workspace --all-features --all-targets -- --deny warnings").run()?;
-    cargo("doc --no-deps --all-features --package debugcaps")
+    cargo("doc --no-deps --all-features --workspace --lib")
         .env("RUSTDOCFLAGS", "--deny warnings")
         .run()?;
     OTHER_WORKSPACES.into_iter().try_for_each(|workspace| {

@@ -33,3 +33,23 @@ fn exclusive(name: &str) -> std::fs::File {
     lock.lock().unwrap();
     lock
 }
+
+/// Fails the test unless the file at `path` holds `actual`. With `UPDATE_SNAPSHOTS=1` it is rewritten.
+#[track_caller]
+pub fn assert_snapshot(path: &Path, actual: &str) {
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, actual).unwrap();
+    }
+    let stored = std::fs::read_to_string(path).unwrap_or_default();
+    let only_in = |sign, text: &str, other: &str| -> String {
+        let other: std::collections::HashSet<_> = other.lines().collect();
+        text.lines().filter(|line| !other.contains(line)).map(|line| format!("{sign} {line}\n")).collect()
+    };
+    assert!(
+        stored == actual,
+        "{path:?} is out of date. To accept this, run the test with UPDATE_SNAPSHOTS=1:\n{}{}",
+        only_in('-', &stored, actual),
+        only_in('+', actual, &stored)
+    );
+}

@@ -1,20 +1,6 @@
 //! The bytes of a record: its tag, and the encoding of numbers, text and values.
 //!
-//! | Tag | Followed by |
-//! |---|---|
-//! | `CLOCK` | u64 nanoseconds, u64 nanoseconds a tick in 32.32 fixed point |
-//! | `LABEL` | text category, text name, varint count, that many text keys |
-//! | `RESUME` | varint sequence number of the stream's previous chunk, or 0 |
-//! | `THREAD` | varint thread id (0 for async ranges), text name |
-//! | `SERIAL` | varint serial number of the next `BEGIN` |
-//! | `BEGIN`, `MARK`, `COUNTER` | u24 ticks since the `CLOCK`, u16 label, a value for each key |
-//! | `END` | u24 ticks, varint next serial number less the range's |
-//! | `THREAD_END` | u24 ticks |
-//! | `NOTE` | varint serial, text key, value |
-//! | `LINKED` | varint serial |
-//! | `FOLLOWS` | varint serial, varint source stream, varint source serial |
-//! | `DEVICE` | u16 label, values, text track, varints: start, length, source stream and serial |
-//! | `FACT` | varint section, text key, value |
+//! `docs/journal.md` says what follows each tag.
 
 use crate::Value;
 

@@ -105,7 +105,6 @@ fn compiled_out_a_set_variable_gets_one_hint_and_the_program_goes_on() {
     }
 }
 
-/// To accept new messages, run with `UPDATE_SNAPSHOTS=1`.
 #[test]
 fn misuse_gets_a_readable_error_with_every_feature_off() {
     let checked = cargo(WORKSPACE)
@@ -115,12 +114,9 @@ fn misuse_gets_a_readable_error_with_every_feature_off() {
     let mut errors: Vec<_> =
         checked.stderr.lines().filter(|line| line.starts_with("misuse/")).collect();
     errors.sort();
-    let (errors, snapshot) =
-        (errors.join("\n") + "\n", test_support::root().join(WORKSPACE).join("misuse/errors.txt"));
-    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        std::fs::write(&snapshot, &errors).unwrap();
-    }
-    assert_eq!(errors, std::fs::read_to_string(snapshot).unwrap(), "{}", checked.stderr);
+    assert!(!errors.is_empty(), "{}", checked.stderr);
+    let snapshot = test_support::root().join(WORKSPACE).join("misuse/errors.txt");
+    test_support::assert_snapshot(&snapshot, &(errors.join("\n") + "\n"));
 }
 
 #[test]

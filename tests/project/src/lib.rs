@@ -1,0 +1,20 @@
+//! The manual's Rust examples, as documentation tests.
+
+macro_rules! pages {
+    ($($module:ident: $path:literal,)+) => {
+        /// The pages whose examples are compiled and run.
+        pub const PAGES: &[&str] = &[$($path),+];
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../../", $path))]
+            mod $module {}
+        )+
+    };
+}
+
+pages! {
+    readme: "README.md",
+    markers: "docs/markers.md",
+    switches: "docs/switches.md",
+    architecture: "docs/architecture.md",
+}

@@ -1,0 +1,39 @@
+use crate::*;
+
+/// A crate may depend only on crates of a lower layer, so no backend knows another.
+fn layer(package: &str) -> u8 {
+    match package.strip_prefix("debugcaps-").unwrap_or(package) {
+        "trace" | "macros" | "derive" => 0,
+        "core" => 1,
+        "sparselt" | "gpu" | "snippets" | "tuning" | "l0" => 2,
+        "debugcaps" => 3,
+        "tract" | "cranelift" | "opencl" | "wgpu" | "collector" | "demo" => 4,
+        "cli" => 5,
+        _ => panic!("{package} needs a layer, here and in docs/architecture.md"),
+    }
+}
+
+#[test]
+fn dependencies_point_one_way_and_backends_use_only_the_core() {
+    for package in published() {
+        let name = package["name"].as_str().unwrap();
+        let used = package["dependencies"].as_array().unwrap().iter().filter(|used| used["kind"] != "dev");
+        for used in used.filter(|used| used["path"].is_string()).map(|used| used["name"].as_str().unwrap()) {
+            assert!(layer(used) < layer(name), "{name} depends on {used}");
+            assert!(layer(name) != 2 || used != "debugcaps-trace", "the backend {name} goes around the core");
+        }
+    }
+}
+
+#[test]
+fn every_published_package_has_its_metadata_and_licences() {
+    for package in published() {
+        for key in ["description", "license", "rust_version", "readme", "documentation"] {
+            assert!(package[key].is_string(), "{} has no {key}", package["name"]);
+        }
+        let manifest = std::path::Path::new(package["manifest_path"].as_str().unwrap());
+        for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
+            assert!(manifest.with_file_name(licence).is_file(), "{} has no {licence}", package["name"]);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Installs debugcaps as its users do, outside the checkout: from its packages, and from git.
+
+use crate::cargo::{Run, cargo, root};
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Marks one range through roctx, which only the collector provides here.
+const ROCTX_CLIENT: &str = r#"
+int roctxRangePushA(const char *) __attribute__((weak));
+int roctxRangePop(void) __attribute__((weak));
+int main(void) { return !roctxRangePushA || roctxRangePushA("from C") < 0 || roctxRangePop() < 0; }
+"#;
+
+/// Where Cargo gets debugcaps from.
+enum Source {
+    /// The unpacked `.crate` files in this folder, in place of the registry's.
+    Packages(PathBuf),
+    Git(String),
+}
+
+pub(crate) fn check() -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    for (name, source) in [("packages", unpack(&scratch.path().join("unpacked"))?), ("git", Source::Git(format!("file://{}", root().display())))] {
+        let folder = scratch.path().join(name);
+        fs::create_dir(&folder)?;
+        new_crate_records(&source, &folder).with_context(|| format!("a new crate, from {name}"))?;
+        programs_work(&source, &folder).with_context(|| format!("the installed programs, from {name}"))?;
+    }
+    println!("From the packages and from git, a new crate, the demo and the tool all record.");
+    Ok(())
+}
+
+/// Packages the workspace. They are built by what follows, so Cargo need not build each alone.
+fn unpack(folder: &Path) -> Result<Source> {
+    let packages = root().join("target/package");
+    let _ = fs::remove_dir_all(&packages);
+    cargo("package --workspace --no-verify --allow-dirty --quiet --target-dir target").run()?;
+    fs::create_dir(folder)?;
+    let mut patches = String::from("[patch.crates-io]\n");
+    for entry in fs::read_dir(packages)? {
+        let archive = entry?.path();
+        let file_name = archive.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(name) = file_name.strip_suffix(&format!("-{VERSION}.crate")) {
+            Command::new("tar").arg("-xzmf").arg(&archive).current_dir(folder).read()?;
+            patches += &format!("{name}.path = {:?}\n", folder.join(format!("{name}-{VERSION}")));
+        }
+    }
+    fs::write(folder.join("patches.toml"), patches)?;
+    Ok(Source::Packages(folder.into()))
+}
+
+impl Source {
+    /// Cargo in `folder`. Its output is kept, so that dependencies are built once.
+    fn cargo(&self, arguments: &str, folder: &Path) -> Command {
+        let mut command = cargo(arguments);
+        command.current_dir(folder).env("CARGO_TARGET_DIR", root().join("target/nested")).env("CARGO_PROFILE_DEV_DEBUG", "false");
+        if let Self::Packages(unpacked) = self {
+            command.arg("--config").arg(unpacked.join("patches.toml"));
+        }
+        command
+    }
+
+    fn install(&self, package: &str, features: &str, folder: &Path) -> Result<()> {
+        let mut command = self.cargo("install --quiet --debug --root .", folder);
+        match self {
+            Self::Packages(unpacked) => command.arg("--path").arg(unpacked.join(format!("{package}-{VERSION}"))),
+            Self::Git(url) => command.args(["--git", url, package]),
+        };
+        command.args(["--features", features]).run()
+    }
+}
+
+/// The crate is the README's own example.
+fn new_crate_records(source: &Source, folder: &Path) -> Result<()> {
+    let readme = fs::read_to_string(root().join("README.md"))?;
+    let block = |language: &str| {
+        readme.split("```").find_map(|block| block.strip_prefix(language)).with_context(|| format!("no {language} in the README"))
+    };
+    let mut manifest = format!("[package]\nname = \"stranger\"\nedition = \"2024\"\n{}", block("toml")?);
+    if let Source::Git(url) = source {
+        manifest = manifest.replace("debugcaps = \"0.1\"", &format!("debugcaps.git = {url:?}"));
+    }
+    let stranger = folder.join("stranger");
+    fs::create_dir_all(stranger.join("src"))?;
+    fs::write(stranger.join("Cargo.toml"), manifest)?;
+    fs::write(stranger.join("src/main.rs"), format!("{}\nfn main() {{ matmul(2, 3, \"gemm\"); }}\n", block("rust")?))?;
+    let mut run = source.cargo("run --quiet --features marker", &stranger);
+    expect_slice(run.env("MYLIB_ENABLE_MARKER", "1"), folder, "matmul")
+}
+
+fn programs_work(source: &Source, folder: &Path) -> Result<()> {
+    source.install("debugcaps-demo", "tensile-marker", folder)?;
+    let mut demo = Command::new(folder.join("bin/sparse-matmul"));
+    expect_slice(demo.envs([("HIPSPARSELT_ENABLE_MARKER", "1"), ("TENSILE_ENABLE_MARKER", "1")]), folder, "hipsparseLtMatmul")?;
+
+    source.install("debugcaps-cli", "", folder)?;
+    fs::write(folder.join("client.c"), ROCTX_CLIENT)?;
+    Command::new("cc").args(["-fPIC", "client.c", "-o", "client"]).current_dir(folder).run()?;
+    let mut tool = Command::new(folder.join("bin/debugcaps"));
+    expect_slice(tool.args(["run", "-o", "trace.json", "--", "./client"]).current_dir(folder), folder, "from C")
+}
+
+/// Runs `command`, which must leave `trace.json` in `folder` with a slice of that name.
+fn expect_slice(command: &mut Command, folder: &Path, name: &str) -> Result<()> {
+    let path = folder.join("trace.json");
+    command.env("DEBUGCAPS_TRACE", &path).run()?;
+    let trace: Value = serde_json::from_slice(&fs::read(&path)?)?;
+    let mut events = trace["traceEvents"].as_array().into_iter().flatten();
+    ensure!(events.any(|event| event["ph"] == "X" && event["name"] == name), "the trace has no slice {name:?}");
+    Ok(fs::remove_file(path)?)
+}
