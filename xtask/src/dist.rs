@@ -25,11 +25,15 @@ enum Source {
 
 pub(crate) fn check() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    for (name, source) in [("packages", unpack(&scratch.path().join("unpacked"))?), ("git", Source::Git(format!("file://{}", root().display())))] {
+    for (name, source) in [
+        ("packages", unpack(&scratch.path().join("unpacked"))?),
+        ("git", Source::Git(format!("file://{}", root().display()))),
+    ] {
         let folder = scratch.path().join(name);
         fs::create_dir(&folder)?;
         new_crate_records(&source, &folder).with_context(|| format!("a new crate, from {name}"))?;
-        programs_work(&source, &folder).with_context(|| format!("the installed programs, from {name}"))?;
+        programs_work(&source, &folder)
+            .with_context(|| format!("the installed programs, from {name}"))?;
     }
     println!("From the packages and from git, a new crate, the demo and the tool all record.");
     Ok(())
@@ -58,7 +62,10 @@ impl Source {
     /// Cargo in `folder`. Its output is kept, so that dependencies are built once.
     fn cargo(&self, arguments: &str, folder: &Path) -> Command {
         let mut command = cargo(arguments);
-        command.current_dir(folder).env("CARGO_TARGET_DIR", root().join("target/nested")).env("CARGO_PROFILE_DEV_DEBUG", "false");
+        command
+            .current_dir(folder)
+            .env("CARGO_TARGET_DIR", root().join("target/nested"))
+            .env("CARGO_PROFILE_DEV_DEBUG", "false");
         if let Self::Packages(unpacked) = self {
             command.arg("--config").arg(unpacked.join("patches.toml"));
         }
@@ -68,7 +75,9 @@ impl Source {
     fn install(&self, package: &str, features: &str, folder: &Path) -> Result<()> {
         let mut command = self.cargo("install --quiet --debug --root .", folder);
         match self {
-            Self::Packages(unpacked) => command.arg("--path").arg(unpacked.join(format!("{package}-{VERSION}"))),
+            Self::Packages(unpacked) => {
+                command.arg("--path").arg(unpacked.join(format!("{package}-{VERSION}")))
+            }
             Self::Git(url) => command.args(["--git", url, package]),
         };
         command.args(["--features", features]).run()
@@ -79,16 +88,23 @@ impl Source {
 fn new_crate_records(source: &Source, folder: &Path) -> Result<()> {
     let readme = fs::read_to_string(root().join("README.md"))?;
     let block = |language: &str| {
-        readme.split("```").find_map(|block| block.strip_prefix(language)).with_context(|| format!("no {language} in the README"))
+        readme
+            .split("```")
+            .find_map(|block| block.strip_prefix(language))
+            .with_context(|| format!("no {language} in the README"))
     };
-    let mut manifest = format!("[package]\nname = \"stranger\"\nedition = \"2024\"\n{}", block("toml")?);
+    let mut manifest =
+        format!("[package]\nname = \"stranger\"\nedition = \"2024\"\n{}", block("toml")?);
     if let Source::Git(url) = source {
         manifest = manifest.replace("debugcaps = \"0.1\"", &format!("debugcaps.git = {url:?}"));
     }
     let stranger = folder.join("stranger");
     fs::create_dir_all(stranger.join("src"))?;
     fs::write(stranger.join("Cargo.toml"), manifest)?;
-    fs::write(stranger.join("src/main.rs"), format!("{}\nfn main() {{ matmul(2, 3, \"gemm\"); }}\n", block("rust")?))?;
+    fs::write(
+        stranger.join("src/main.rs"),
+        format!("{}\nfn main() {{ matmul(2, 3, \"gemm\"); }}\n", block("rust")?),
+    )?;
     let mut run = source.cargo("run --quiet --features marker", &stranger);
     expect_slice(run.env("MYLIB_ENABLE_MARKER", "1"), folder, "matmul")
 }
@@ -96,13 +112,21 @@ fn new_crate_records(source: &Source, folder: &Path) -> Result<()> {
 fn programs_work(source: &Source, folder: &Path) -> Result<()> {
     source.install("debugcaps-demo", "tensile-marker", folder)?;
     let mut demo = Command::new(folder.join("bin/sparse-matmul"));
-    expect_slice(demo.envs([("HIPSPARSELT_ENABLE_MARKER", "1"), ("TENSILE_ENABLE_MARKER", "1")]), folder, "hipsparseLtMatmul")?;
+    expect_slice(
+        demo.envs([("HIPSPARSELT_ENABLE_MARKER", "1"), ("TENSILE_ENABLE_MARKER", "1")]),
+        folder,
+        "hipsparseLtMatmul",
+    )?;
 
     source.install("debugcaps-cli", "", folder)?;
     fs::write(folder.join("client.c"), ROCTX_CLIENT)?;
     Command::new("cc").args(["-fPIC", "client.c", "-o", "client"]).current_dir(folder).run()?;
     let mut tool = Command::new(folder.join("bin/debugcaps"));
-    expect_slice(tool.args(["run", "-o", "trace.json", "--", "./client"]).current_dir(folder), folder, "from C")
+    expect_slice(
+        tool.args(["run", "-o", "trace.json", "--", "./client"]).current_dir(folder),
+        folder,
+        "from C",
+    )
 }
 
 /// Runs `command`, which must leave `trace.json` in `folder` with a slice of that name.
@@ -111,6 +135,9 @@ fn expect_slice(command: &mut Command, folder: &Path, name: &str) -> Result<()> 
     command.env("DEBUGCAPS_TRACE", &path).run()?;
     let trace: Value = serde_json::from_slice(&fs::read(&path)?)?;
     let mut events = trace["traceEvents"].as_array().into_iter().flatten();
-    ensure!(events.any(|event| event["ph"] == "X" && event["name"] == name), "the trace has no slice {name:?}");
+    ensure!(
+        events.any(|event| event["ph"] == "X" && event["name"] == name),
+        "the trace has no slice {name:?}"
+    );
     Ok(fs::remove_file(path)?)
 }

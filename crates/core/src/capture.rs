@@ -38,7 +38,10 @@ impl CaptureBuilder {
     pub fn start(self) -> Result<Capture, CaptureError> {
         crate::init();
         let overrides = || Overrides::checked(self.settings);
-        recorder::start_capture(&self.path, overrides).map(|id| Capture { id: Some(id) })
+        let id = recorder::start_capture(&self.path, overrides)?;
+        #[cfg(feature = "layer")]
+        crate::layer::recording_changed();
+        Ok(Capture { id: Some(id) })
     }
 }
 
@@ -53,17 +56,24 @@ impl Capture {
     /// Puts the switches back, writes the trace, and returns its path. Ranges that are still open
     /// are marked unfinished, and their guards do nothing from now on.
     pub fn finish(mut self) -> Result<PathBuf, CaptureError> {
-        self.id.take().and_then(recorder::finish_capture).unwrap_or_else(|| {
+        self.end().unwrap_or_else(|| {
             Err(CaptureError::Io(io::Error::other(
                 "the capture belongs to the parent of this forked process",
             )))
         })
     }
+
+    fn end(&mut self) -> Option<Result<PathBuf, CaptureError>> {
+        let written = recorder::finish_capture(self.id.take()?);
+        #[cfg(feature = "layer")]
+        crate::layer::recording_changed();
+        written
+    }
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self.id.take().and_then(recorder::finish_capture) {
+        if let Some(Err(error)) = self.end() {
             warn(error);
         }
     }

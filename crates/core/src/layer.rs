@@ -6,11 +6,14 @@ use crate::value::{OwnedValue, formatted};
 use crate::{ToValue, Value};
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use tracing::callsite::Identifier;
 use tracing::field::{Field, Visit};
+use tracing::level_filters::LevelFilter;
+use tracing::subscriber::Interest;
 use tracing::{Event, Metadata, Subscriber, span};
-use tracing_subscriber::layer::Context;
+use tracing_subscriber::layer::{Context, Filter};
 use tracing_subscriber::registry::LookupSpan;
 
 /// How the targets of the `tracing` sink start. What it sends is on our timeline already.
@@ -29,13 +32,41 @@ pub(crate) const OWN_TARGET: &str = "debugcaps::";
 /// tracing::subscriber::set_global_default(subscriber)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn layer() -> Layer {
-    Layer { sites: RwLock::default() }
+pub fn layer<S>() -> impl tracing_subscriber::Layer<S>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+{
+    IS_IN_USE.store(true, Relaxed);
+    tracing_subscriber::Layer::with_filter(Layer { sites: RwLock::default() }, WhileWanted)
 }
 
-/// What [`layer`] gives.
-#[derive(Debug)]
-pub struct Layer {
+static IS_IN_USE: AtomicBool = AtomicBool::new(false);
+
+/// Has `tracing` ask again which callsites we want, after a capture has started or ended.
+pub(crate) fn recording_changed() {
+    if IS_IN_USE.load(Relaxed) {
+        tracing::callsite::rebuild_interest_cache();
+    }
+}
+
+/// Keeps an idle layer from enabling callsites that the host has filtered out.
+struct WhileWanted;
+
+impl<S> Filter<S> for WhileWanted {
+    fn enabled(&self, _: &Metadata<'_>, _: &Context<'_, S>) -> bool {
+        recorder::is_wanted()
+    }
+
+    fn callsite_enabled(&self, _: &'static Metadata<'static>) -> Interest {
+        if recorder::is_wanted() { Interest::sometimes() } else { Interest::never() }
+    }
+
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        Some(if recorder::is_wanted() { LevelFilter::TRACE } else { LevelFilter::OFF })
+    }
+}
+
+struct Layer {
     sites: RwLock<HashMap<Identifier, &'static Site>>,
 }
 
@@ -113,7 +144,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         let Some(span) = context.span(id) else { return };
         let Some(site) = self.site(span.metadata()) else { return };
         let mut extensions = span.extensions_mut();
-        // A span from before the recording has none.
+        // A span that was made as the recording started has none.
         let mut recorded = extensions.remove::<Recorded>().unwrap_or_default();
         let token = recorder::begin(site, None, &recorded.fields.values(), Origin::Tracing);
         recorded.entered.push((this_thread(), token));

@@ -32,7 +32,7 @@ pub use debugcaps_trace::Value;
 pub use device::{DeviceClock, DeviceRange};
 pub use guard::{AsyncRange, Link, Range};
 #[cfg(feature = "layer")]
-pub use layer::{Layer, layer};
+pub use layer::layer;
 pub use switch::{ByteSize, ParseError, Switch, SwitchValue, init};
 pub use value::ToValue;
 
@@ -62,7 +62,7 @@ pub fn record_panics() {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::constructor::Submission;
-    pub use crate::macros::{crate_name, key_count_is_allowed};
+    pub use crate::macros::{checked_keys, crate_name, unraw};
     #[cfg(feature = "record")]
     pub use crate::recorder::launcher;
     pub use crate::switch::{About, Registration, options};

@@ -166,11 +166,10 @@ macro_rules! __fields {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __key {
-    (r#type) => {
-        "type"
-    };
     ($first:ident $(. $rest:ident)*) => {
-        $crate::__private::concat!($crate::__private::stringify!($first) $(, ".", $crate::__private::stringify!($rest))*)
+        $crate::__private::unraw($crate::__private::concat!(
+            $crate::__private::stringify!($first) $(, ".", $crate::__private::stringify!($rest))*
+        ))
     };
 }
 
@@ -197,7 +196,7 @@ macro_rules! __site {
         static SITE: $crate::backend::Site = $crate::backend::Site::new(
             $crate::__private::crate_name($crate::__private::module_path!()),
             $name,
-            $crate::__private::key_count_is_allowed(&[$($key),*]),
+            $crate::__private::checked_keys(&[$($key),*]),
         );
         &SITE
     }};
@@ -212,12 +211,37 @@ pub const fn crate_name(module: &'static str) -> &'static str {
     module.split_at(length).0
 }
 
+/// `r#type` is the key `type`.
+pub const fn unraw(key: &'static str) -> &'static str {
+    if let [b'r', b'#', ..] = key.as_bytes() { key.split_at(2).1 } else { key }
+}
+
 /// Returns `keys`, or stops the build.
 #[track_caller]
-pub const fn key_count_is_allowed(keys: &'static [&'static str]) -> &'static [&'static str] {
+pub const fn checked_keys(keys: &'static [&'static str]) -> &'static [&'static str] {
     assert!(
         keys.len() <= Site::MAX_KEYS,
         "an event takes at most 32 arguments; add more with `guard.record`"
     );
+    let mut rest = keys;
+    while let [key, later @ ..] = rest {
+        assert!(!contains(later, key.as_bytes()), "two arguments of this event have the same key");
+        rest = later;
+    }
     keys
+}
+
+/// A `const fn` has no `==` for text.
+const fn contains(mut keys: &[&str], wanted: &[u8]) -> bool {
+    while let [key, later @ ..] = keys {
+        let (key, mut same) = (key.as_bytes(), 0);
+        while key.len() == wanted.len() && same < key.len() && key[same] == wanted[same] {
+            same += 1;
+        }
+        if same == key.len() && same == wanted.len() {
+            return true;
+        }
+        keys = later;
+    }
+    false
 }

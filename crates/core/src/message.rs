@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// other than line breaks are escaped, since a message may quote users' text.
 pub fn say(message: impl Display) {
     let lines: Vec<_> = message.to_string().split('\n').map(printable).collect();
-    crate::recorder::write_stderr(&format!("debugcaps: {}\n", lines.join("\n")));
+    let text = format!("debugcaps: {}\n", lines.join("\n"));
+    crate::recorder::keeping_errno(|| crate::recorder::write_stderr(&text));
 }
 
 /// As [`say`], but only once in a process for each distinct message.

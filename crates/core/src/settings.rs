@@ -21,6 +21,15 @@ crate::switch! {
         env("DEBUGCAPS_MAX_SIZE"), feature("record"), default(ByteSize(64 << 20)), package("debugcaps"), lazy();
 }
 
+/// Empty for the default name, which is also what someone means by `DEBUGCAPS_TRACE=1`.
+#[cfg(feature = "record")]
+pub(crate) fn trace_path() -> PathBuf {
+    let is_boolean = |path: &PathBuf| {
+        ["1", "on", "true", "yes"].iter().any(|word| path.as_os_str().eq_ignore_ascii_case(word))
+    };
+    Some(TRACE.get()).filter(|path| !is_boolean(path)).unwrap_or_default()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum SinkName {
     Chrome,

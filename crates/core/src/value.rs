@@ -4,6 +4,7 @@ use crate::Value;
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::{self, Write};
+use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A type that can be an argument of an event as it is.
@@ -33,6 +34,10 @@ macro_rules! to_value {
 to_value! {
     u8, u16, u32, u64, usize => |it| Value::Unsigned(*it as _);
     i8, i16, i32, i64, isize => |it| Value::Signed(*it as _);
+    u128 => |it| u64::try_from(*it).map_or(Value::F64(*it as f64), Value::Unsigned);
+    i128 => |it| i64::try_from(*it).map_or(Value::F64(*it as f64), Value::Signed);
+    NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize> => |it| Value::Unsigned(it.get() as _);
+    NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize> => |it| Value::Signed(it.get() as _);
     f32 => |it| Value::F32(*it);
     f64 => |it| Value::F64(*it);
     bool => |it| Value::Bool(*it);
@@ -113,12 +118,14 @@ pub fn formatted(arguments: fmt::Arguments<'_>) -> String {
 
     let depth = DEPTH.get();
     if depth == MAX_DEPTH {
-        return "…[cut]".into();
+        // Not even a note, since the allocator may be what holds the marker.
+        return String::new();
     }
     DEPTH.set(depth + 1);
     let mut text = Bounded(String::new());
     // The program would not have run this code without us, so its failure must not spread.
-    if catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments))).is_err() {
+    let write = || catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments)));
+    if crate::recorder::keeping_errno(write).is_err() {
         text.0 += "…[panicked]";
     }
     DEPTH.set(depth);

@@ -32,13 +32,13 @@
 //! | yes | unset | One load and one branch. Arguments are not evaluated. |
 //! | yes | set | Recorded, in a journal that outlives a crash. |
 
+#[cfg(feature = "layer")]
+pub use debugcaps_core::layer;
 pub use debugcaps_core::{
     AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, Channel, DeviceClock, DeviceRange,
     Link, ParseError, Range, Switch, SwitchValue, ToValue, Value, async_range, backend, capture,
     channel, counter, debug, device_range, init, mark, metadata, range, record_panics, switch,
 };
-#[cfg(feature = "layer")]
-pub use debugcaps_core::{Layer, layer};
 pub use debugcaps_derive::Options;
 pub use debugcaps_macros::marker;
 

@@ -36,13 +36,19 @@ impl Function {
     }
 
     pub(crate) fn is_async(&self) -> bool {
-        self.has_async_keyword || in_boxed_future(&self.body, &TokenStream::new()).is_some()
+        self.has_async_keyword || self.in_async_trait(&TokenStream::new()).is_some()
     }
 
     pub(crate) fn starting_with(self, statement: TokenStream) -> TokenStream {
-        let body = in_boxed_future(&self.body, &statement)
-            .unwrap_or_else(|| prepended(&self.body, &statement));
+        let body =
+            self.in_async_trait(&statement).unwrap_or_else(|| prepended(&self.body, &statement));
         self.signature.into_iter().chain([body.into()]).collect()
+    }
+
+    /// A future that the user boxed by hand is left alone: its block may not borrow the arguments.
+    fn in_async_trait(&self, statement: &TokenStream) -> Option<Group> {
+        let has_its_lifetime = self.signature.iter().any(|token| is_word(token, "async_trait"));
+        in_boxed_future(&self.body, statement).filter(|_| has_its_lifetime)
     }
 }
 

@@ -4,7 +4,15 @@ use crate::{MARKERS, os, scenarios, steps};
 use debugcaps::{Capture, async_range, capture, range};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-scenarios!(two_windows, capture_errors, windows_under_load, capture_left_open, fork_in_capture);
+scenarios!(
+    two_windows,
+    capture_errors,
+    windows_under_load,
+    capture_left_open,
+    fork_in_capture,
+    fork_beside_a_reader,
+    whole_run_after_a_window
+);
 
 pub(crate) fn start(path: &str) -> Capture {
     capture(path).set("SCENARIO_MARKERS", "1").start().unwrap()
@@ -82,4 +90,21 @@ fn fork_in_capture() {
         assert!(window.take().unwrap().finish().is_err());
     }));
     steps(1);
+}
+
+fn fork_beside_a_reader() {
+    let _window = start("parent.json");
+    std::thread::spawn(|| (0..u32::MAX).for_each(|_| _ = MARKERS.get()));
+    for _ in 0..10 {
+        os::wait_for_success(os::fork(|| drop(start("child.json"))));
+    }
+}
+
+fn whole_run_after_a_window() {
+    debugcaps::switch! {
+        /// On unless it is turned off.
+        static ALWAYS: bool = env("SCENARIO_ALWAYS"), feature("marker"), default(true);
+    }
+    drop(start("window.json"));
+    drop(range!(ALWAYS, "later"));
 }

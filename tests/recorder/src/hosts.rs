@@ -20,6 +20,8 @@ scenarios!(
     moves,
     signals,
     keeps_sigpipe,
+    checks_errno,
+    marks_allocations,
 );
 
 /// Prints the size of the journal.
@@ -138,4 +140,22 @@ fn signals() {
 fn keeps_sigpipe() {
     os::on_signal(libc::SIGPIPE, None);
     steps(20_000);
+}
+
+/// Every kind of marker stands between a call that fails and its check.
+fn checks_errno() {
+    for i in 0..3000 {
+        let cause = std::fs::File::open("no such file").unwrap_err().raw_os_error();
+        let range = range!(MARKERS, "range", i);
+        range.record("key", 1);
+        mark!(MARKERS, "mark");
+        drop((debugcaps::async_range!(MARKERS, "async"), range));
+        assert_eq!(std::io::Error::last_os_error().raw_os_error(), cause);
+    }
+}
+
+fn marks_allocations() {
+    os::MARKS_ALLOCATIONS.store(true, Relaxed);
+    drop(std::hint::black_box(vec![1_u8; 12_345]));
+    steps(2000);
 }

@@ -42,7 +42,7 @@ fn values() {
     let (shape, path, owned) = ([2, 3], std::path::Path::new("a/b"), String::from("text"));
     let range = range!(
         MARKERS, "values", unsigned = u64::MAX, signed = i64::MIN, single = 0.1_f32, double = 2.0, truth = true,
-        owned, ?shape, file = %path.display(), some = Some(1), none = None::<u8>, "a key" = "b", r#type = 7,
+        owned, ?shape, file = %path.display(), some = Some(1), none = None::<u8>, "a key" = "b", r#type = 7, wide = Duration::from_secs(1).as_micros(),
         pointer = std::ptr::without_provenance::<u8>(0xabc), nan = f64::NAN, up = f32::INFINITY,
         down = f64::NEG_INFINITY, late = "not yet",
     );

@@ -1,7 +1,9 @@
 //! What hosts do that Rust has no safe call for.
 #![allow(unsafe_code)]
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) fn raise(signal: c_int) {
     // SAFETY: the call takes no pointer.
@@ -56,4 +58,27 @@ pub(crate) fn rapid_alarms(is_on: bool) {
 
 unsafe extern "C" {
     fn ualarm(first: u32, interval: u32) -> u32;
+}
+
+pub(crate) static MARKS_ALLOCATIONS: AtomicBool = AtomicBool::new(false);
+
+#[global_allocator]
+static ALLOCATOR: Marking = Marking;
+
+struct Marking;
+
+// SAFETY: it only forwards to the system's allocator.
+unsafe impl GlobalAlloc for Marking {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if MARKS_ALLOCATIONS.load(Relaxed) {
+            debugcaps::mark!(crate::MARKERS, "allocation", bytes = layout.size());
+        }
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(memory, layout) }
+    }
 }

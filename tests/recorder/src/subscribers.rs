@@ -5,7 +5,7 @@ use debugcaps::{mark, range};
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
-scenarios!(host_subscriber, both_directions, layer_in_capture, hostile_moments);
+scenarios!(host_subscriber, both_directions, layer_in_capture, idle_layer, hostile_moments);
 
 fn log_to_stdout<S>() -> impl tracing_subscriber::Layer<S>
 where
@@ -55,12 +55,19 @@ fn both_directions() {
 
 fn layer_in_capture() {
     tracing_subscriber::registry().with(debugcaps::layer()).init();
-    let early = tracing::info_span!("made early");
+
     host_work();
     let window = debugcaps::capture("window.json").start().unwrap();
-    early.in_scope(host_work);
+    host_work();
     window.finish().unwrap();
     host_work();
+}
+
+fn idle_layer() {
+    let log = log_to_stdout().with_filter(tracing::level_filters::LevelFilter::INFO);
+    tracing_subscriber::registry().with(log).with(debugcaps::layer()).init();
+    tracing::trace!(argument = std::fs::write("evaluated", "").is_ok());
+    tracing::info!("logged");
 }
 
 struct MarksWhenDropped;

@@ -44,7 +44,10 @@ pub fn assert_snapshot(path: &Path, actual: &str) {
     let stored = std::fs::read_to_string(path).unwrap_or_default();
     let only_in = |sign, text: &str, other: &str| -> String {
         let other: std::collections::HashSet<_> = other.lines().collect();
-        text.lines().filter(|line| !other.contains(line)).map(|line| format!("{sign} {line}\n")).collect()
+        text.lines()
+            .filter(|line| !other.contains(line))
+            .map(|line| format!("{sign} {line}\n"))
+            .collect()
     };
     assert!(
         stored == actual,

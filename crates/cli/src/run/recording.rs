@@ -74,8 +74,7 @@ impl Recording {
 
     pub(super) fn finish(self, args: &Args) -> Result<()> {
         let ourselves = launcher::this_process();
-        let mut others = self.folder.live();
-        others.retain(|other| *other != ourselves);
+        let others: Vec<_> = self.folder.live().filter(|other| *other != ourselves).collect();
         // Before we leave, so that none of them can remove the journal while it is read.
         if !others.is_empty() && !others.iter().any(|other| is_this_tool(other, &ourselves)) {
             self.export(args)?;
@@ -83,7 +82,7 @@ impl Recording {
         let _newcomers_wait = match self.folder.leave(&self.own) {
             Leaving::Last(lock) => lock,
             Leaving::Before(live) => {
-                let (pid, journal) = (live[0].pid, self.folder.path().display());
+                let (pid, journal) = (live.pid, self.folder.path().display());
                 output::note(format_args!(
                     "process {pid} is still recording in {journal}; the last to finish will write the whole trace"
                 ));

@@ -113,8 +113,8 @@ impl ChromeSink {
         let _newcomers_wait = match folder.leave(&self.journal) {
             Leaving::Last(lock) => lock,
             Leaving::Before(live) => {
-                if self.is_first && !live.contains(&os::process()) {
-                    let (path, pid) = (self.trace.path.display(), live[0].pid);
+                if self.is_first && live != os::process() {
+                    let (path, pid) = (self.trace.path.display(), live.pid);
                     say(format_args!(
                         "process {pid} is still recording; the last to finish will write {path}"
                     ));
@@ -185,7 +185,9 @@ fn closing_line(path: &Path, summary: &Summary) -> String {
     match summary.dropped {
         0 => line,
         dropped => {
-            format!("{line}. {dropped} events were dropped; a larger DEBUGCAPS_MAX_SIZE keeps more")
+            format!(
+                "{line}. {dropped} events were dropped; if the journal was full, raise DEBUGCAPS_MAX_SIZE"
+            )
         }
     }
 }

@@ -85,3 +85,8 @@ impl Launched {
     #[inline(always)]
     pub(crate) fn finish(self, _: &str, _: Range<Instant>, _: Token) {}
 }
+
+#[inline(always)]
+pub(crate) fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
+    action()
+}

@@ -6,7 +6,7 @@ use super::session::Session;
 use super::sinks::Plan;
 use super::{Origin, local, lock, os, run};
 use crate::message::warn;
-use crate::switch::{Overrides, asks_for_a_trace};
+use crate::switch::{Overrides, any_was_found_on, asks_for_a_trace};
 use crate::value::OwnedValue;
 use crate::{CaptureError, ToValue, Value, settings};
 use std::cell::RefCell;
@@ -22,6 +22,10 @@ static GENERATION: AtomicU32 = AtomicU32::new(1);
 /// The process that started the session. A child of `vfork` sees the session, but does not own it.
 static SESSION_PID: AtomicU32 = AtomicU32::new(0);
 static IS_RECORDING: AtomicBool = AtomicBool::new(false);
+/// Unknown until something that has no switch of its own wants to record.
+static ENVIRONMENT_ASKS: AtomicU8 = AtomicU8::new(UNKNOWN);
+const YES: u8 = 1;
+const UNKNOWN: u8 = 2;
 static STATE: Mutex<State> = Mutex::new(State {
     session: None,
     capture: None,
@@ -75,7 +79,8 @@ impl State {
     /// After a capture, an event can still arrive from a thread that saw the switch just before it
     /// was put back. That must not start a recording of the whole run.
     fn should_start(&self) -> bool {
-        self.session.is_none() && !self.has_exited && (!self.has_captured || environment_asks())
+        let is_asked = || any_was_found_on() || ENVIRONMENT_ASKS.load(Relaxed) == YES;
+        self.session.is_none() && !self.has_exited && (!self.has_captured || is_asked())
     }
 }
 
@@ -94,16 +99,12 @@ pub(crate) fn is_wanted() -> bool {
 }
 
 fn environment_asks() -> bool {
-    const UNKNOWN: u8 = 2;
-    static ASKS: AtomicU8 = AtomicU8::new(UNKNOWN);
-    if ASKS.load(Relaxed) == UNKNOWN {
+    if ENVIRONMENT_ASKS.load(Relaxed) == UNKNOWN {
         crate::init();
-        ASKS.store(
-            asks_for_a_trace(&[settings::SINKS.variable(), settings::MAX_SIZE.variable()]).into(),
-            Relaxed,
-        );
+        let asks = asks_for_a_trace(&[settings::SINKS.variable(), settings::MAX_SIZE.variable()]);
+        ENVIRONMENT_ASKS.store(asks.into(), Relaxed);
     }
-    ASKS.load(Relaxed) == 1
+    ENVIRONMENT_ASKS.load(Relaxed) == YES
 }
 
 #[derive(PartialEq)]
@@ -122,7 +123,7 @@ pub(super) fn current(start: Start) -> (u32, Option<Arc<Session>>) {
         }
         drop(state);
         os::watch_exit();
-        let (plan, template) = (Plan::of_environment(), settings::TRACE.get());
+        let (plan, template) = (Plan::of_environment(), settings::trace_path());
         state = self::state();
         if state.should_start() {
             let folder = state
@@ -133,7 +134,11 @@ pub(super) fn current(start: Start) -> (u32, Option<Arc<Session>>) {
             state.open(chrome, plan, &trace);
         }
     }
-    (generation(), state.session.clone())
+    // With no session the answer may change at any time, unless the process is ending.
+    (
+        if state.session.is_some() || state.has_exited { generation() } else { 0 },
+        state.session.clone(),
+    )
 }
 
 pub(crate) fn start_capture(

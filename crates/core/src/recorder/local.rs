@@ -3,7 +3,7 @@
 use super::lifecycle::{self, Start};
 use super::session::{Lane, Session, open_in};
 use super::{Origin, Owner, Token, lock, os};
-use debugcaps_trace::journal::Event;
+use debugcaps_trace::journal::{Event, keeping_errno};
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -20,8 +20,14 @@ thread_local! {
 pub(super) static REENTERED: AtomicU64 = AtomicU64::new(0);
 
 /// Runs `action`, unless this thread is already inside the recorder.
-#[inline(always)]
+#[inline]
 pub(super) fn with<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
+    keeping_errno(|| with_hot(action))
+}
+
+/// As [`with`], for an action that keeps `errno` itself when it leaves its fast path.
+#[inline(always)]
+pub(super) fn with_hot<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
     let attempt = LOCAL.try_with(
         #[inline(always)]
         |local| {
@@ -84,10 +90,10 @@ impl Local {
 
     #[cold]
     fn begin_slowly(&mut self, event: Event<'_>, origin: Origin) -> Token {
-        let begun = self.own_lane().map(|(lane, session)| {
+        keeping_errno(|| {
+            let Some((lane, session)) = self.own_lane() else { return Token::default() };
             lane.begin(&event, open_in(session.sinks(origin), &event, false))
-        });
-        begun.unwrap_or_default()
+        })
     }
 
     /// Writing to the journal of a session that has just ended is harmless, so that is not checked.
@@ -102,7 +108,7 @@ impl Local {
     #[cold]
     fn end_slowly(&mut self, token: Token) {
         if token.owner == self.lane.owner {
-            self.lane.end(token.serial);
+            keeping_errno(|| self.lane.end(token.serial));
         }
     }
 

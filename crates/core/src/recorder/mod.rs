@@ -14,6 +14,7 @@ mod run;
 mod session;
 mod sinks;
 
+pub(crate) use debugcaps_trace::journal::keeping_errno;
 pub(crate) use device::Launched;
 pub(crate) use lifecycle::{
     at_exit, finish_capture, is_recording, is_wanted, metadata, start_capture,
@@ -86,7 +87,7 @@ pub(crate) fn begin(
 
 #[inline(never)]
 fn begin_plain(site: &'static Site, origin: Origin) -> Token {
-    local::with(
+    local::with_hot(
         #[inline(always)]
         |local| local.begin(&Event { site, name: None, values: &[] }, origin),
     )
@@ -99,7 +100,7 @@ fn begin_any(
     values: &[Value<'_>],
     origin: Origin,
 ) -> Token {
-    local::with(
+    local::with_hot(
         #[inline(always)]
         |local| local.begin(&Event { site, name, values }, origin),
     )
@@ -107,7 +108,7 @@ fn begin_any(
 
 #[inline(never)]
 pub(crate) fn end(token: Token) {
-    local::with(
+    local::with_hot(
         #[inline(always)]
         |local| local.end(token),
     );

@@ -1,5 +1,6 @@
 //! Switches: environment variables that a Cargo feature compiles in.
 
+mod captured;
 mod declare;
 mod help;
 pub mod options;
@@ -10,13 +11,15 @@ pub use parse::{ByteSize, ParseError, SwitchValue};
 pub(crate) use registry::Overrides;
 pub use registry::{Registration, init};
 #[cfg(feature = "record")]
-pub(crate) use registry::{asks_for_a_trace, settings, skip_init};
+pub(crate) use registry::{any_was_found_on, asks_for_a_trace, settings, skip_init};
 
 use crate::message::warn;
+use captured::Captured;
 use registry::AnySwitch;
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed, Ordering::SeqCst};
 
 const OFF: u8 = 0;
 const ON: u8 = 1;
@@ -30,8 +33,7 @@ pub struct Switch<T, const COMPILED_IN: bool> {
     about: About,
     default: fn() -> T,
     from_environment: OnceLock<T>,
-    /// The value that a running capture has set.
-    captured: RwLock<Option<T>>,
+    captured: Captured<T>,
 }
 
 /// What `switch!` knows about a switch. Not public API.
@@ -94,7 +96,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
             about,
             default,
             from_environment: OnceLock::new(),
-            captured: RwLock::new(None),
+            captured: Captured::new(),
         }
     }
 
@@ -116,10 +118,10 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     /// Its value. Compiled out, that is the default, and if the variable asks for anything else
     /// this says once how to rebuild.
     pub fn get(&self) -> T {
-        init();
-        let from_environment = self.read_environment();
-        let captured = self.captured.read().unwrap_or_else(PoisonError::into_inner);
-        captured.as_ref().unwrap_or(from_environment).clone()
+        crate::recorder::keeping_errno(|| {
+            init();
+            self.current().clone()
+        })
     }
 
     /// The name of its variable.
@@ -130,13 +132,28 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     #[cold]
     #[inline(never)]
     fn first_check(&self) -> bool {
-        init();
-        let from_environment = self.read_environment();
-        // Held over the store, so that a capture cannot start or end in between.
-        let captured = self.captured.read().unwrap_or_else(PoisonError::into_inner);
-        let is_on = captured.as_ref().unwrap_or(from_environment).is_on();
-        self.state.store(if is_on { ON } else { OFF }, Relaxed);
+        thread_local!(static IS_CHECKING: Cell<bool> = const { Cell::new(false) });
+        // Reading allocates, and the allocator may hold a marker.
+        if IS_CHECKING.replace(true) {
+            return false;
+        }
+        let is_on = crate::recorder::keeping_errno(|| {
+            init();
+            let value = self.current();
+            let is_on = value.is_on();
+            self.state.store(if is_on { ON } else { OFF }, SeqCst);
+            // A capture may have started or ended in between.
+            if !std::ptr::eq(value, self.current()) {
+                self.state.store(UNREAD, SeqCst);
+            }
+            is_on
+        });
+        IS_CHECKING.set(false);
         is_on
+    }
+
+    fn current(&self) -> &T {
+        self.captured.get().unwrap_or_else(|| self.read_environment())
     }
 
     fn read_environment(&self) -> &T {
@@ -152,7 +169,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
         let Some(text) = self.text() else { return default };
         match self.parse(&text) {
             Ok(value) if COMPILED_IN => return value,
-            Ok(value) if !value.is_on() => {}
+            Ok(value) if value.to_text() == default.to_text() => {}
             Err(complaint) if COMPILED_IN => {
                 warn(format_args!("{complaint}. The variable is ignored"))
             }
@@ -207,10 +224,15 @@ impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_I
         self.parse(text).map(|value| (value.to_text(), value.is_on()))
     }
 
+    fn was_found_on(&self) -> bool {
+        self.state.load(SeqCst) == ON
+    }
+
     fn set_for_capture(&self, text: Option<&OsStr>) {
-        let value = text.and_then(|text| self.parse(text).ok());
-        let mut captured = self.captured.write().unwrap_or_else(PoisonError::into_inner);
-        *captured = value;
-        self.state.store(UNREAD, Relaxed);
+        match text.and_then(|text| Some((text, self.parse(text).ok()?))) {
+            Some((text, value)) => self.captured.set(text, value),
+            None => self.captured.clear(),
+        }
+        self.state.store(UNREAD, SeqCst);
     }
 }

@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A switch of any type.
+#[cfg_attr(not(feature = "record"), expect(dead_code))]
 pub(super) trait AnySwitch: Sync {
     fn about(&self) -> &About;
     fn is_compiled_in(&self) -> bool;
@@ -16,7 +17,7 @@ pub(super) trait AnySwitch: Sync {
     fn read(&self);
     /// What `text` would mean and whether that is on, or else what is wrong with it. Says nothing.
     fn peek(&self, text: &OsStr) -> Result<(String, bool), String>;
-    #[cfg_attr(not(feature = "record"), expect(dead_code))]
+    fn was_found_on(&self) -> bool;
     fn set_for_capture(&self, text: Option<&OsStr>);
 }
 
@@ -141,7 +142,7 @@ impl Overrides {
 }
 
 #[cfg(feature = "record")]
-pub(crate) use for_the_recorder::{asks_for_a_trace, settings, skip_init};
+pub(crate) use for_the_recorder::{any_was_found_on, asks_for_a_trace, settings, skip_init};
 
 #[cfg(feature = "record")]
 mod for_the_recorder {
@@ -173,6 +174,11 @@ mod for_the_recorder {
 
     pub(crate) fn skip_init() {
         super::INIT_DONE.store(true, super::Relaxed);
+    }
+
+    /// Whether some call site has found its switch on, and no capture has changed that switch since.
+    pub(crate) fn any_was_found_on() -> bool {
+        inventory::iter::<super::Registration>().any(|registration| registration.0.was_found_on())
     }
 
     /// The variables that are set, with their values.

@@ -32,8 +32,8 @@ pub struct Joined {
 
 /// What a recorder that has finished must do.
 pub enum Leaving {
-    /// Nothing: these are still recording, and the last of them exports.
-    Before(Vec<Process>),
+    /// Nothing: this process, at least, is still recording, and the last one exports.
+    Before(Process),
     /// Export, while this keeps newcomers out.
     Last(FolderLock),
 }
@@ -65,14 +65,13 @@ impl Folder {
     pub fn join(&self, settings: &Settings, run_start: SystemTime) -> io::Result<Joined> {
         let mut lock = self.create_and_lock()?;
         let mut set_aside = None;
-        let recorders = self.recorders();
-        let is_first = recorders.iter().all(|other| other.ended != Ended::Running);
-        let of_this_run = |other: &Source| {
+        let is_first = self.live().next().is_none();
+        let of_this_run = |other: Source| {
             let started = SystemTime::UNIX_EPOCH + Duration::from_nanos(other.header.origin);
             other.header.process == settings.process
                 || (run_start..=SystemTime::now()).contains(&started)
         };
-        if is_first && !recorders.is_empty() && !recorders.iter().any(of_this_run) {
+        if is_first && self.recorders().next().is_some() && !self.recorders().any(of_this_run) {
             set_aside = Some(self.move_aside()?);
             lock = self.create_and_lock()?;
         }
@@ -95,14 +94,14 @@ impl Folder {
     pub fn leave(&self, journal: &Journal) -> Leaving {
         let lock = self.lock();
         journal.finish();
-        let live = self.live();
-        if live.is_empty() { Leaving::Last(lock) } else { Leaving::Before(live) }
+        self.live().next().map_or(Leaving::Last(lock), Leaving::Before)
     }
 
-    /// The process of each recorder that has neither finished nor died.
-    pub fn live(&self) -> Vec<Process> {
-        let live = self.recorders().into_iter().filter(|other| other.ended == Ended::Running);
-        live.map(|other| other.header.process).collect()
+    /// The process of each recorder that has neither finished nor died. Files are opened only as
+    /// they are asked for, since a run can have thousands.
+    pub fn live(&self) -> impl Iterator<Item = Process> + use<> {
+        let live = self.recorders().filter(|other| other.ended == Ended::Running);
+        live.map(|other| other.header.process)
     }
 
     /// Removes the recorders' files, and the folder if it held nothing else.
@@ -111,9 +110,9 @@ impl Folder {
         fs::remove_dir(&self.0)
     }
 
-    fn recorders(&self) -> Vec<Source> {
+    fn recorders(&self) -> impl Iterator<Item = Source> + use<> {
         let files = journal_files(&self.0).unwrap_or_default();
-        files.iter().filter_map(|file| Source::of_file(file).ok()).collect()
+        files.into_iter().filter_map(|file| Source::of_file(&file).ok())
     }
 
     fn move_aside(&self) -> io::Result<PathBuf> {

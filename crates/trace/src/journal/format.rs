@@ -42,11 +42,15 @@ pub(super) struct FileHeader {
     /// When the recorder finished, or 0.
     pub(super) finished_at: u64,
     pub(super) process: Process,
+    /// Where the last chunk ends: a shorter file has been cut.
+    pub(super) extent: u64,
 }
 
 impl FileHeader {
     pub(super) const DROPPED_AT: usize = 32;
     pub(super) const FINISHED_AT: usize = 40;
+    /// After the longest host name.
+    pub(super) const EXTENT_AT: usize = 312;
     const HOST_AT: usize = 57;
 
     pub(super) fn encode(&self) -> Vec<u8> {
@@ -75,6 +79,7 @@ impl FileHeader {
             bytes[Self::HOST_AT..].get(..host_length.into()).ok_or(HeaderError::Incomplete)?;
         Ok(Self {
             salt: word(bytes, 16),
+            extent: word(bytes, Self::EXTENT_AT),
             origin: word(bytes, 24),
             dropped: word(bytes, Self::DROPPED_AT),
             finished_at: word(bytes, Self::FINISHED_AT),
@@ -152,7 +157,7 @@ impl ChunkHeader {
 }
 
 fn word(bytes: &[u8], at: usize) -> u64 {
-    bytes[at..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
+    bytes.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |word| u64::from_le_bytes(*word))
 }
 
 fn halves(word: u64) -> [u32; 2] {

@@ -19,3 +19,12 @@ pub use write::{Event, Journal, RangeId, Settings, Stream};
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+/// Runs `action` and puts `errno` back, since a marker may stand between a call and its check.
+#[inline]
+pub fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
+    let before = errno::errno();
+    let result = action();
+    errno::set_errno(before);
+    result
+}

@@ -62,7 +62,7 @@ fn a_file_cut_at_any_length_gives_a_trace_of_what_is_left() {
     // A cut inside a long run of zeroes is the same as a cut at its start.
     let is_padding =
         |length: usize| length > 64 && bytes[length - 64..length].iter().all(|byte| *byte == 0);
-    for length in (0..=bytes.len()).filter(|length| !is_padding(*length)) {
+    for length in (0..=bytes.len()).filter(|&length| length == bytes.len() || !is_padding(length)) {
         match export_bytes(&sandbox, &bytes[..length]) {
             Ok((json, summary)) => {
                 let trace = Trace::parse(&json);
@@ -70,6 +70,7 @@ fn a_file_cut_at_any_length_gives_a_trace_of_what_is_left() {
                     workload.events.contains_key(&slice.args["id"].as_u64().unwrap())
                 }));
                 assert!(summary.events >= events_before, "length {length}");
+                assert_eq!(summary.damage.is_empty(), length == bytes.len(), "length {length}");
                 events_before = summary.events;
             }
             Err(error) => assert!(

@@ -17,10 +17,16 @@ fn layer(package: &str) -> u8 {
 fn dependencies_point_one_way_and_backends_use_only_the_core() {
     for package in published() {
         let name = package["name"].as_str().unwrap();
-        let used = package["dependencies"].as_array().unwrap().iter().filter(|used| used["kind"] != "dev");
-        for used in used.filter(|used| used["path"].is_string()).map(|used| used["name"].as_str().unwrap()) {
+        let used =
+            package["dependencies"].as_array().unwrap().iter().filter(|used| used["kind"] != "dev");
+        for used in
+            used.filter(|used| used["path"].is_string()).map(|used| used["name"].as_str().unwrap())
+        {
             assert!(layer(used) < layer(name), "{name} depends on {used}");
-            assert!(layer(name) != 2 || used != "debugcaps-trace", "the backend {name} goes around the core");
+            assert!(
+                layer(name) != 2 || used != "debugcaps-trace",
+                "the backend {name} goes around the core"
+            );
         }
     }
 }
@@ -33,7 +39,11 @@ fn every_published_package_has_its_metadata_and_licences() {
         }
         let manifest = std::path::Path::new(package["manifest_path"].as_str().unwrap());
         for licence in ["LICENSE-MIT", "LICENSE-APACHE"] {
-            assert!(manifest.with_file_name(licence).is_file(), "{} has no {licence}", package["name"]);
+            assert!(
+                manifest.with_file_name(licence).is_file(),
+                "{} has no {licence}",
+                package["name"]
+            );
         }
     }
 }

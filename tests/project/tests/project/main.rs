@@ -17,6 +17,14 @@ fn cargo(arguments: &str) -> Command {
 
 /// The packages that are published, as `cargo metadata` gives them.
 fn published() -> Vec<Value> {
-    let metadata: Value = serde_json::from_str(&cargo("metadata --no-deps --format-version 1").succeeds().stdout).unwrap();
-    metadata["packages"].as_array().unwrap().iter().filter(|package| package["publish"].is_null()).cloned().collect()
+    let metadata: Value =
+        serde_json::from_str(&cargo("metadata --no-deps --format-version 1").succeeds().stdout)
+            .unwrap();
+    metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|package| package["publish"].is_null())
+        .cloned()
+        .collect()
 }

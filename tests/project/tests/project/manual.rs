@@ -6,24 +6,39 @@ use test_support::{Sandbox, assert_snapshot};
 /// Each page's path, with its text.
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|path| path.extension().is_some_and(|it| it == "md")).chain([root().join("README.md")]);
+    let pages = docs
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+        .chain([root().join("README.md")]);
     pages.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
 fn help() -> String {
-    Sandbox::new().command(env!("CARGO_BIN_EXE_test-project")).env("DEBUGCAPS_HELP", "1").succeeds().stderr
+    Sandbox::new()
+        .command(env!("CARGO_BIN_EXE_test-project"))
+        .env("DEBUGCAPS_HELP", "1")
+        .succeeds()
+        .stderr
 }
 
 #[test]
 fn the_switch_reference_is_what_the_registry_lists() {
-    let mut table = String::from("| Variable | Meaning | Type | Default | Feature |\n|---|---|---|---|---|\n");
+    let mut table =
+        String::from("| Variable | Meaning | Type | Default | Feature |\n|---|---|---|---|---|\n");
     for entry in help().split("\n\n").filter(|entry| entry.contains("\n    feature: ")) {
-        let lines: Vec<_> = entry.lines().map(|line| line.trim().replace('|', "\\|").replace('<', "\\<")).collect();
+        let lines: Vec<_> =
+            entry.lines().map(|line| line.trim().replace('|', "\\|").replace('<', "\\<")).collect();
         let field = |name| lines.iter().find_map(|line| line.strip_prefix(name)).unwrap().trim();
-        let kind = field("type:").split_once(": 1, yes").map_or(field("type:"), |(boolean, _)| boolean);
+        let kind =
+            field("type:").split_once(": 1, yes").map_or(field("type:"), |(boolean, _)| boolean);
         let feature = field("feature:").split(',').next().unwrap();
-        let feature = feature.strip_prefix("debugcaps/").map_or(feature.into(), |name| format!("`{name}`"));
-        table += &format!("| `{}` | {} | {kind} | {} | {feature} |\n", lines[0], lines[1], field("default:"));
+        let feature =
+            feature.strip_prefix("debugcaps/").map_or(feature.into(), |name| format!("`{name}`"));
+        table += &format!(
+            "| `{}` | {} | {kind} | {} | {feature} |\n",
+            lines[0],
+            lines[1],
+            field("default:")
+        );
     }
     let path = root().join("docs/switches.md");
     let page = std::fs::read_to_string(&path).unwrap();
@@ -36,7 +51,8 @@ fn every_variable_of_ours_that_the_manual_names_exists() {
     let help = help();
     for (path, text) in pages() {
         let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
-        for variable in words.filter(|word| word.starts_with("DEBUGCAPS_") && !word.ends_with('_')) {
+        for variable in words.filter(|word| word.starts_with("DEBUGCAPS_") && !word.ends_with('_'))
+        {
             assert!(help.lines().any(|line| line == variable), "{path:?} names {variable}");
         }
     }
@@ -51,32 +67,55 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
             assert!(path.with_file_name(target).exists(), "{path:?} links to {target}");
         }
         let name = path.strip_prefix(root()).unwrap().to_str().unwrap();
-        assert!(name == "README.md" || readme.contains(&format!("]({name})")), "the README does not list {name}");
+        assert!(
+            name == "README.md" || readme.contains(&format!("]({name})")),
+            "the README does not list {name}"
+        );
     }
 }
 
 #[test]
 fn every_page_with_rust_in_it_is_a_documentation_test() {
-    let hosts = root().join("crates/hosts").read_dir().unwrap().map(|host| host.unwrap().path().join("src/lib.rs"));
-    let tested_by_hosts: String = hosts.map(|source| std::fs::read_to_string(source).unwrap()).collect();
+    let hosts = root()
+        .join("crates/hosts")
+        .read_dir()
+        .unwrap()
+        .map(|host| host.unwrap().path().join("src/lib.rs"));
+    let tested_by_hosts: String =
+        hosts.map(|source| std::fs::read_to_string(source).unwrap()).collect();
     for (path, text) in pages().into_iter().filter(|(_, text)| text.contains("```rust")) {
         let name = path.strip_prefix(root()).unwrap().to_str().unwrap();
-        assert!(test_project::PAGES.contains(&name) || tested_by_hosts.contains(name), "{name} is not tested");
+        assert!(
+            test_project::PAGES.contains(&name) || tested_by_hosts.contains(name),
+            "{name} is not tested"
+        );
         assert!(!text.contains("rust,ignore"), "{name} has an example that is not tested");
     }
 }
 
 /// The words after `program` in each shell example, up to a comment, a pipe or another command.
 fn uses_of(program: &str) -> BTreeSet<Vec<String>> {
-    let blocks = pages().into_iter().flat_map(|(_, text)| text.split("```").map(String::from).collect::<Vec<_>>());
+    let blocks = pages()
+        .into_iter()
+        .flat_map(|(_, text)| text.split("```").map(String::from).collect::<Vec<_>>());
     let commands = blocks.flat_map(|block| {
         let (language, lines) = block.split_once('\n').unwrap_or_default();
-        let is_command = |line: &&str| language == "sh" || (language == "console" && line.starts_with("$ "));
-        lines.replace("\\\n", " ").lines().filter(is_command).map(|line| format!(" {line}")).collect::<Vec<_>>()
+        let is_command =
+            |line: &&str| language == "sh" || (language == "console" && line.starts_with("$ "));
+        lines
+            .replace("\\\n", " ")
+            .lines()
+            .filter(is_command)
+            .map(|line| format!(" {line}"))
+            .collect::<Vec<_>>()
     });
     let words_after = |command: String| {
         let rest = command.split_once(&format!(" {program} "))?.1.split_whitespace();
-        Some(rest.take_while(|word| !["#", "|", "--", ">", "&&"].contains(word)).map(String::from).collect())
+        Some(
+            rest.take_while(|word| !["#", "|", "--", ">", "&&"].contains(word))
+                .map(String::from)
+                .collect(),
+        )
     };
     commands.filter_map(words_after).collect()
 }
@@ -85,13 +124,20 @@ fn uses_of(program: &str) -> BTreeSet<Vec<String>> {
 fn every_command_in_the_manual_uses_subcommands_and_flags_that_exist() {
     // Built beside this test's own program by `cargo xtask test`.
     let tool = PathBuf::from(env!("CARGO_BIN_EXE_test-project")).with_file_name("debugcaps");
-    for (program, path) in [("debugcaps", tool.clone()), ("cargo xtask", tool.with_file_name("xtask"))] {
+    for (program, path) in
+        [("debugcaps", tool.clone()), ("cargo xtask", tool.with_file_name("xtask"))]
+    {
         let uses = uses_of(program);
         assert!(!uses.is_empty());
         for words in uses {
             let subcommands = if words[0] == "explain" { 2 } else { 1 };
-            let help = Command::new(&path).args(&words[..subcommands]).arg("--help").succeeds().stdout;
-            for flag in words.iter().filter(|word| word.starts_with("--")).filter_map(|word| word.split('=').next()) {
+            let help =
+                Command::new(&path).args(&words[..subcommands]).arg("--help").succeeds().stdout;
+            for flag in words
+                .iter()
+                .filter(|word| word.starts_with("--"))
+                .filter_map(|word| word.split('=').next())
+            {
                 assert!(help.contains(flag), "`{program} {}` has no {flag}", words[0]);
             }
         }

@@ -36,7 +36,8 @@ fn a_capture_that_cannot_start_says_why_and_changes_nothing() {
 #[test]
 fn windows_open_and_close_under_busy_threads_without_a_stray_trace_or_a_leak() {
     let sandbox = Sandbox::new();
-    let mappings = switched_off(&sandbox, "windows_under_load").succeeds().stdout;
+    let mappings =
+        switched_off(&sandbox, "windows_under_load").env("SCENARIO_CACHED", "8").succeeds().stdout;
     assert_eq!(sandbox.only_trace().named("own").len(), 1);
     assert!(
         mappings.trim().parse::<u32>().unwrap() <= 2,
@@ -56,4 +57,20 @@ fn a_forked_child_leaves_its_parents_capture_alone() {
     let sandbox = Sandbox::new();
     switched_off(&sandbox, "fork_in_capture").succeeds();
     assert_eq!(sandbox.only_trace().paths(), ["step", "step"]);
+}
+
+#[test]
+fn a_child_forked_while_another_thread_reads_a_switch_can_capture() {
+    let sandbox = Sandbox::new();
+    switched_off(&sandbox, "fork_beside_a_reader").succeeds();
+    assert_eq!(sandbox.files(), ["child.json", "parent.json"]);
+}
+
+#[test]
+fn a_switch_that_is_on_for_the_whole_run_records_after_a_window() {
+    let sandbox = Sandbox::new();
+    switched_off(&sandbox, "whole_run_after_a_window").env("DEBUGCAPS_TRACE", "1").succeeds();
+    let files = sandbox.files();
+    assert!(files[0].starts_with("debugcaps-scenario-"), "{files:?}");
+    assert_eq!(sandbox.trace(&files[0]).paths(), ["later"]);
 }

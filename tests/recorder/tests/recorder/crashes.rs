@@ -76,6 +76,8 @@ fn a_kill_at_a_random_moment_loses_nothing_and_garbles_nothing() {
         said.extend(lines);
 
         let trace = recovered(&sandbox.path(JOURNAL));
+        let accounted_for = trace.slices.len() + dropped(&trace);
+        assert!(accounted_for >= said.len().saturating_sub(2) * 500, "seed {seed}");
         for name in ["a", "b"] {
             let last_said = said
                 .iter()

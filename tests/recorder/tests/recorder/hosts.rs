@@ -126,3 +126,15 @@ fn a_marker_in_a_signal_handler_is_kept_or_counted() {
         outcome.stdout.trim().parse::<usize>().unwrap()
     );
 }
+
+#[test]
+fn markers_leave_errno_as_it_was() {
+    assert_eq!(traced("checks_errno", &[]).0.slices.len(), 6000);
+}
+
+#[test]
+fn the_global_allocator_may_hold_a_marker() {
+    let (trace, _) = traced("marks_allocations", &[]);
+    assert!(trace.events("i", "allocation").iter().any(|event| event["args"]["bytes"] == 12_345));
+    assert_eq!(trace.named("step").len(), 2000);
+}

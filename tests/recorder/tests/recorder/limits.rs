@@ -25,7 +25,7 @@ fn a_full_journal_keeps_the_newest_events_and_all_that_is_still_open() {
     assert_eq!(trace.events("i", "events dropped")[0]["args"]["count"], dropped(&trace));
     assert_says_once(
         &outcome.stderr,
-        &format!("{} events were dropped; a larger DEBUGCAPS_MAX_SIZE", dropped(&trace)),
+        &format!("{} events were dropped; if the journal was full", dropped(&trace)),
     );
 }
 

@@ -41,7 +41,7 @@ fn values_keep_their_types_and_the_three_non_numbers_stay_apart() {
     let (trace, _) = traced("values", &[]);
     let expected = json!({
         "unsigned": u64::MAX, "signed": i64::MIN, "single": 0.1, "double": 2.0, "truth": true, "owned": "text",
-        "shape": "[2, 3]", "file": "a/b", "some": 1, "a key": "b", "type": 7, "pointer": "0xabc",
+        "shape": "[2, 3]", "file": "a/b", "some": 1, "a key": "b", "type": 7, "wide": 1_000_000, "pointer": "0xabc",
         "nan": "NaN", "up": "Infinity", "down": "-Infinity", "late": 5, "tokens": 12,
     });
     assert_eq!(trace.one("values").args, expected);

@@ -100,13 +100,10 @@ fn with_both_directions_on_nothing_loops_or_appears_twice() {
 #[test]
 fn the_layer_records_only_when_something_asks_for_a_trace() {
     let sandbox = Sandbox::new();
-    switched_off(&sandbox, "both_directions").succeeds();
+    assert_says_once(&switched_off(&sandbox, "idle_layer").succeeds().stdout, "logged");
     assert_eq!(sandbox.files(), [""; 0]);
     switched_off(&sandbox, "layer_in_capture").succeeds();
-    assert_eq!(
-        sandbox.only_trace().paths(),
-        ["made early", "made early/request", "made early/request/query"]
-    );
+    assert_eq!(sandbox.only_trace().paths(), ["request", "request/query"]);
 }
 
 #[test]

@@ -136,17 +136,21 @@ fn write_recorder(
     let mut replay = Replay::new(Timeline::new(writer, pid), placement);
     let dropped = source.for_each_chunk(|chunk| {
         let unread = replay.chunk(&chunk)?;
-        if unread > 0 || chunk.is_cut {
+        if unread > 0 && !chunk.is_cut {
             let (name, offset) = (source.name(), chunk.header.offset);
-            let fault = if chunk.is_cut {
-                "is cut off".into()
-            } else {
-                format!("ends in {unread} damaged bytes")
-            };
-            summary.damage.push(format!("{name}: the chunk at byte {offset} {fault}"));
+            summary
+                .damage
+                .push(format!("{name}: the chunk at byte {offset} ends in {unread} damaged bytes"));
         }
         Ok(())
     })?;
+    if source.is_cut() {
+        summary.damage.push(format!(
+            "{}: the file is cut off at byte {}",
+            source.name(),
+            source.length
+        ));
+    }
     replay.finish(start + decode::plausible(length).unwrap_or(0))?;
     let Replay { facts: [mut run, switches, metadata], orphans, .. } = replay;
     let dropped = dropped.saturating_add(orphans);

@@ -42,32 +42,30 @@ impl Source {
         let file = File::open(path)?;
         // The lock first: a recorder finishes before it lets go.
         let is_locked = file.try_lock_shared().is_err();
-        let length = file.metadata()?.len();
-        Self::new(Location::File(path.into()), &Bytes::File(file), length, is_locked)
+        Self::new(Location::File(path.into()), &Bytes::File(file), is_locked)
     }
 
     pub(super) fn of_memory(journal: &Arc<Journal>) -> io::Result<Self> {
-        Self::new(
-            Location::Memory(Arc::clone(journal)),
-            &Bytes::Memory(journal),
-            journal.length(),
-            true,
-        )
+        Self::new(Location::Memory(Arc::clone(journal)), &Bytes::Memory(journal), true)
     }
 
-    fn new(
-        location: Location,
-        bytes: &Bytes<'_>,
-        length: u64,
-        is_locked: bool,
-    ) -> io::Result<Self> {
+    fn new(location: Location, bytes: &Bytes<'_>, is_locked: bool) -> io::Result<Self> {
         let header = bytes.file_header()?;
+        // After the header, since a live file grows.
+        let length = match bytes {
+            Bytes::File(file) => file.metadata()?.len(),
+            Bytes::Memory(journal) => journal.length(),
+        };
         let ended = match (header.finished_at, is_locked) {
             (1.., _) => Ended::Finished,
             (0, true) => Ended::Running,
             (0, false) => Ended::Crashed,
         };
         Ok(Self { header, ended, length, location })
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        self.length < self.header.extent.max(BLOCK as u64)
     }
 
     pub(super) fn name(&self) -> String {

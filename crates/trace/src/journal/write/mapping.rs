@@ -12,7 +12,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// Hands out chunks, and takes them back.
@@ -20,8 +20,7 @@ pub(super) struct Mapping {
     memory: MmapRaw,
     salt: u64,
     is_file: bool,
-    /// The end of the last chunk.
-    extent: AtomicUsize,
+
     allocator: Mutex<Allocator>,
     warn: fn(&str),
 }
@@ -74,14 +73,7 @@ impl Mapping {
         let is_file = disk.is_some();
         let allocator =
             Allocator { space: Space::new(memory.len()), disk, sequence: 0, has_warned: false };
-        Self {
-            memory,
-            salt: header.salt,
-            is_file,
-            extent: BLOCK.into(),
-            allocator: allocator.into(),
-            warn,
-        }
+        Self { memory, salt: header.salt, is_file, allocator: allocator.into(), warn }
     }
 
     pub(super) fn count_dropped(&self, events: u64) {
@@ -141,7 +133,8 @@ impl Mapping {
         let bytes = space.take(least, wanted, reserve, |offset| self.evict(offset))?;
         allocator.sequence += 1;
         let sequence = allocator.sequence;
-        self.extent.fetch_max(bytes.end, Ordering::Release);
+        let extent = self.extent().max(bytes.end) as u64;
+        self.word(FileHeader::EXTENT_AT).store(extent.to_le(), Ordering::Release);
         drop(allocator);
 
         pages::populate(&self.memory, &bytes);
@@ -157,8 +150,9 @@ impl Mapping {
     /// Hides the chunk at `offset` from readers, and counts its events.
     fn evict(&self, offset: usize) {
         let committed = self.word(offset + ChunkHeader::COMMITTED_AT).load(Ordering::Relaxed);
-        self.word(offset).store(0, Ordering::SeqCst);
+        // Counted first: a crash in between must not lose them in silence.
         self.count_dropped(u64::from_le(committed) >> 32);
+        self.word(offset).store(0, Ordering::SeqCst);
     }
 
     /// Copies out what there is at `offset`. Words are read one at a time and in order, so that
@@ -173,7 +167,7 @@ impl Mapping {
     }
 
     pub(super) fn extent(&self) -> usize {
-        self.extent.load(Ordering::Acquire)
+        BLOCK.max(u64::from_le(self.word(FileHeader::EXTENT_AT).load(Ordering::Acquire)) as usize)
     }
 
     fn word(&self, offset: usize) -> &AtomicU64 {

@@ -67,6 +67,7 @@ impl Journal {
             origin: clock.unix_origin,
             dropped: 0,
             finished_at: 0,
+            extent: 0,
             process: settings.process.clone(),
         };
         let limit = settings.limit.clamp(Settings::MIN_LIMIT, isize::MAX as u64) as usize;

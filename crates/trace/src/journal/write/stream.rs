@@ -295,7 +295,7 @@ impl Stream {
     /// Moves to a chunk with room for `bound` bytes, or counts the event that needed them.
     #[cold]
     fn next_chunk(&mut self, bound: usize) -> Option<()> {
-        let moved = self.try_next_chunk(bound);
+        let moved = crate::journal::keeping_errno(|| self.try_next_chunk(bound));
         if moved.is_none() {
             self.journal.count_dropped(1);
         }

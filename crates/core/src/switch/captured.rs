@@ -1,0 +1,47 @@
+//! The value that a running capture gives a switch.
+//!
+//! It takes no lock, which a forked child could inherit shut. Instead each distinct value is kept
+//! for good, in a list that only grows.
+
+use std::ffi::{OsStr, OsString};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+pub(super) struct Captured<T> {
+    first: OnceLock<Box<Entry<T>>>,
+    /// The current value's place in the list, from 1. 0 is none.
+    selected: AtomicUsize,
+}
+
+struct Entry<T> {
+    text: OsString,
+    value: T,
+    next: OnceLock<Box<Entry<T>>>,
+}
+
+impl<T> Captured<T> {
+    pub(super) const fn new() -> Self {
+        Self { first: OnceLock::new(), selected: AtomicUsize::new(0) }
+    }
+
+    pub(super) fn get(&self) -> Option<&T> {
+        let index = self.selected.load(SeqCst).checked_sub(1)?;
+        std::iter::successors(self.first.get(), |entry| entry.next.get())
+            .nth(index)
+            .map(|entry| &entry.value)
+    }
+
+    /// Selects `value`, which is what `text` means. One thread at a time may call this.
+    pub(super) fn set(&self, text: &OsStr, value: T) {
+        let (mut slot, mut place) = (&self.first, 1);
+        while let Some(other) = slot.get().filter(|entry| entry.text != text) {
+            (slot, place) = (&other.next, place + 1);
+        }
+        slot.get_or_init(|| Box::new(Entry { text: text.into(), value, next: OnceLock::new() }));
+        self.selected.store(place, SeqCst);
+    }
+
+    pub(super) fn clear(&self) {
+        self.selected.store(0, SeqCst);
+    }
+}
