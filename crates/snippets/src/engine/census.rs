@@ -13,6 +13,9 @@ struct Names {
 type ByVariable = BTreeMap<&'static str, Names>;
 
 pub(super) fn same_name(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() {
+        return a.eq_ignore_ascii_case(b);
+    }
     a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }
 
