@@ -17,6 +17,7 @@ mod domain;
 mod entry;
 mod exit;
 mod itt;
+mod level_zero;
 mod loader;
 mod nvtx;
 mod roctx;
@@ -38,11 +39,12 @@ enum Interface {
     Nvtx,
     Itt,
     Sparselt,
+    L0,
 }
 
 impl Interface {
     /// In the order of the variants.
-    const NAMES: &[&str] = &["roctx", "nvtx", "itt", "sparselt"];
+    const NAMES: &[&str] = &["roctx", "nvtx", "itt", "sparselt", "l0"];
 
     /// Every way in asks this first: another library's constructor can call us before ours has run.
     #[inline]
@@ -73,8 +75,7 @@ fn read_choice() -> u8 {
     chosen
 }
 
-/// Runs before the program's `main`, which may clear the environment. An interface that has to
-/// attach itself, rather than be called, starts here.
+/// Runs before the program's `main`, which may clear the environment.
 extern "C" fn on_load() {
     chosen();
 }

@@ -6,7 +6,7 @@
 //! address, for `RTLD_NEXT` and for the caller's `RUNPATH`, so every other call is passed on by a
 //! jump, and cannot tell that we were there.
 
-use crate::{roctx, sparselt};
+use crate::{Interface, level_zero, roctx, sparselt};
 use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NODELETE, RTLD_NOLOAD};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::{MaybeUninit, transmute};
@@ -53,7 +53,8 @@ routed!(dlopen, route_dlopen);
 unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char) -> Dlsym {
     // SAFETY: the caller of `dlsym` passes a C string.
     let begins = |prefix| unsafe { begins_with(name, prefix) };
-    let is_ours = begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt");
+    let is_ours =
+        begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt") || begins(b"zeInit");
     if is_ours && handle != RTLD_NEXT { our_dlsym } else { real_dlsym() }
 }
 
@@ -76,7 +77,9 @@ unsafe fn begins_with(text: *const c_char, prefix: &[u8]) -> bool {
 unsafe extern "C" fn our_dlsym(handle: Address, name: *const c_char) -> Address {
     // SAFETY: these are the arguments of a call of `dlsym`.
     let (found, name) = unsafe { (real_dlsym()(handle, name), CStr::from_ptr(name)) };
-    let answer = roctx::look_up(name, found, handle).or_else(|| sparselt::look_up(name, found));
+    let answer = roctx::look_up(name, found, handle)
+        .or_else(|| sparselt::look_up(name, found))
+        .or_else(|| level_zero::look_up(name, found));
     // Our own searches have disturbed what `dlerror` says, which some callers go by.
     match answer.unwrap_or(found) {
         // SAFETY: as above. No library has the function, so this fails in the usual words.
@@ -192,6 +195,16 @@ impl Hook {
         let (set, read) = (Ordering::AcqRel, Ordering::Acquire);
         let earlier = self.theirs.compare_exchange(ptr::null_mut(), function, set, read).err();
         earlier.is_none_or(|earlier| earlier == function)
+    }
+
+    /// What `dlsym` should say of this function in place of what it `found`, if anything.
+    pub(crate) fn stand_in_for(&self, found: Address, interface: Interface) -> Option<Address> {
+        if found == self.ours {
+            // A program that asks whether the library is loaded must get the true answer.
+            return self.theirs().or_else(|| self.search()).is_none().then(ptr::null_mut);
+        }
+        // A second copy of the library is not recorded, rather than have its calls go to the first.
+        (!found.is_null() && interface.is_collected() && self.adopt(found)).then_some(self.ours)
     }
 
     /// Looks for the vendor's function: after us, and then in libraries that were loaded privately,

@@ -184,11 +184,5 @@ pub(crate) fn is_marker_of_current_call(marker: &str) -> bool {
 /// What `dlsym` should say of `name`, given what it `found`.
 pub(crate) fn look_up(name: &CStr, found: Address) -> Option<Address> {
     let hook = HIP.iter().chain(CUDA).map(|function| &function.hook).find(|it| it.name == name)?;
-    if found == hook.ours {
-        // A program that asks whether the library is loaded must get the true answer.
-        return hook.theirs().or_else(|| hook.search()).is_none().then(std::ptr::null_mut);
-    }
-    // A second copy of the library is not recorded, rather than have its calls go to the first.
-    (!found.is_null() && Interface::Sparselt.is_collected() && hook.adopt(found))
-        .then_some(hook.ours)
+    hook.stand_in_for(found, Interface::Sparselt)
 }

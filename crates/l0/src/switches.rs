@@ -33,6 +33,10 @@ debugcaps_core::switch! {
 
 /// Gives the rebuild hints, or the warnings about values.
 pub(crate) fn read_all() {
+    // Under `debugcaps run --collect l0`, the tool has read them and its collector does the work.
+    if std::env::var("DCAPS_COLLECT").is_ok_and(|list| list.split(',').any(|name| name == "l0")) {
+        return;
+    }
     MODES.get();
     FILTER.get();
     LEAKS_DEBUG.get();

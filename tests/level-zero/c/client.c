@@ -90,21 +90,16 @@ static void double_free(void) {
     pop();
 }
 
-// Events from a driver's extension, one of which gets the address of an ordinary one.
+// An event from a driver's extension, which gets the address of an ordinary one.
 static void extension_events(void) {
     ze_result_t (*create)(void *, void *, void *, ze_event_handle_t *);
     CHECK(zeDriverGetExtensionFunctionAddress(driver, "zexCounterBasedEventCreate2", (void **)&create));
     ze_event_pool_handle_t pool = new_pool();
-    ze_event_handle_t ordinary[1000], unseen;
-    int reused = 0;
-    for (int i = 0; i < 1000; i++) ordinary[i] = new_event(pool);
-    for (int i = 1000; i--;) CHECK(zeEventDestroy(ordinary[i]));
-    for (int round = 0; round < 100; round++) {
-        CHECK(create(context, device, NULL, &unseen));
-        for (int i = 0; i < 1000; i++) reused |= unseen == ordinary[i];
-        CHECK(zeEventDestroy(unseen));
-    }
-    puts(reused ? "reused" : "fresh");
+    ze_event_handle_t ordinary = new_event(pool), unseen;
+    CHECK(zeEventDestroy(ordinary));
+    CHECK(create(context, device, NULL, &unseen));
+    CHECK(zeEventDestroy(unseen));
+    puts(unseen == ordinary ? "reused" : "fresh");
     CHECK(zeEventPoolDestroy(pool));
 }
 
@@ -178,6 +173,7 @@ int main(int count, char **words) {
         {"extension-events", extension_events}, {"arguments", arguments}, {"threads", threads},
         {"bad-descriptor", bad_descriptor}, {"long-run", long_run},
     };
+    if (getenv("CLIENT_SETS_A_VARIABLE")) setenv("TEST_DRIVER_REFUSES_INIT", "1", 1);
     setvbuf(stdout, NULL, _IONBF, 0);
     CHECK(zeInit(ZE_INIT_FLAG_GPU_ONLY));
     ze_driver_handle_t drivers[4];

@@ -12,7 +12,7 @@
 // Zeroes a structure of properties, apart from its stype and pNext.
 #define CLEAR(properties) memset((char *)(properties) + 16, 0, sizeof *(properties) - 16)
 
-// The SYCL runtime keeps a pointer at the start of some handles.
+// The loader may keep a pointer at the start of a handle.
 static struct { void *reserved[8]; } driver, device;
 
 static ze_result_t succeed() { return OK; }
@@ -26,33 +26,42 @@ typedef struct block {
     struct block *next;
 } block;
 
-static block *blocks;
+static block *blocks, *spare;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+// Takes the first block that `is_wanted` out of `list`. The lock is held.
+#define TAKE(list, is_wanted) \
+    ({ \
+        block **link = &(list), *it; \
+        while ((it = *link) && !(is_wanted)) link = &it->next; \
+        if (it) *link = it->next; \
+        it; \
+    })
+
+// As a real driver's pools do, this hands out the address that was released last.
 static ze_result_t allocate(size_t size, size_t alignment, ze_memory_type_t type, void **out) {
     if (size > 1ull << 32) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
-    if (posix_memalign(out, alignment > 64 ? alignment : 64, size))
-        return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
-    block *fresh = malloc(sizeof *fresh);
+    if (alignment < 64) alignment = 64;
     pthread_mutex_lock(&lock);
-    *fresh = (block){*out, size, type, blocks};
-    blocks = fresh;
+    block *found = TAKE(spare, it->size == size && (size_t)it->base % alignment == 0);
+    if (!found) {
+        found = malloc(sizeof *found);
+        if (posix_memalign((void **)&found->base, alignment, size)) abort();
+    }
+    *found = (block){found->base, size, type, blocks};
+    blocks = found;
+    *out = found->base;
     pthread_mutex_unlock(&lock);
     return OK;
 }
 
 static ze_result_t release(void *base) {
     pthread_mutex_lock(&lock);
-    block **link = &blocks;
-    while (*link && (*link)->base != base) link = &(*link)->next;
-    block *found = *link;
-    if (found) *link = found->next;
+    block *found = TAKE(blocks, it->base == base);
+    if (found) found->next = spare, spare = found;
     pthread_mutex_unlock(&lock);
     if (!found && getenv("TEST_DRIVER_ABORTS_ON_BAD_FREE")) abort();
-    if (!found) return ZE_RESULT_ERROR_INVALID_ARGUMENT;
-    free(base);
-    free(found);
-    return OK;
+    return found ? OK : ZE_RESULT_ERROR_INVALID_ARGUMENT;
 }
 
 static block block_of(const void *inside) {
@@ -135,6 +144,10 @@ static ze_result_t kernel_name(void *kernel, size_t *size, char *name) {
 }
 
 // Discovery.
+
+static ze_result_t init(void) {
+    return getenv("TEST_DRIVER_REFUSES_INIT") ? ZE_RESULT_ERROR_UNINITIALIZED : OK;
+}
 
 static int one(uint32_t *count, void *room) {
     int fits = room && *count;
@@ -241,7 +254,7 @@ static ze_result_t queue_groups(void *owner, uint32_t *count,
     if (version >= ZE_MAKE_VERSION(1, minor)) ((void **)table)[slot] = (function)
 
 TABLE(Global, global) {
-    SET(Init, succeed);
+    SET(Init, init);
     SET_SINCE(10, 1, driver_get); // zeInitDrivers
     return OK;
 }

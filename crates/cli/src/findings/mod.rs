@@ -4,6 +4,7 @@
 //! `report` shows the result on the terminal, in `--json` and on the page.
 
 mod crash;
+mod level_zero;
 mod passes;
 mod tuning;
 
@@ -21,6 +22,7 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
         Box::<crash::Crash>::default(),
         Box::<passes::Passes>::default(),
         Box::<tuning::Tuning>::default(),
+        Box::<level_zero::LevelZero>::default(),
     ]
 }
 

@@ -45,7 +45,16 @@ impl Collector {
 
     pub(super) fn attach(&self, args: &Args, command: &mut Command) {
         command.env("DCAPS_COLLECT", args.collected());
-        if [Interface::Roctx, Interface::Sparselt].into_iter().any(|it| args.collects(it)) {
+        if args.collects(Interface::L0) {
+            if var_os("DEBUGCAPS_L0").is_none_or(|modes| modes.is_empty()) {
+                command.env("DEBUGCAPS_L0", "trace,leaks");
+            }
+            debugcaps_l0::apply_to(command);
+        }
+        if [Interface::Roctx, Interface::Sparselt, Interface::L0]
+            .into_iter()
+            .any(|it| args.collects(it))
+        {
             // First, so that we see each call before a library that the user preloads does.
             command.env("LD_PRELOAD", in_front(self.path.as_os_str(), "LD_PRELOAD"));
             // Or a program that has AddressSanitizer would refuse to start behind us.

@@ -51,6 +51,8 @@ enum Interface {
     Itt,
     /// Calls of hipSPARSELt and cuSPARSELt
     Sparselt,
+    /// Level Zero calls and leaks, or what DEBUGCAPS_L0 says
+    L0,
     /// All of these
     All,
 }

@@ -142,6 +142,7 @@ fn say_nothing_was_seen(args: &Args, outcome: &str) {
     for check in [
         "the program makes such calls; HIP and CUDA calls and kernels are not collected",
         "its markers are switched on, as by HIPBLASLT_ENABLE_MARKER=1, and NVTX_DISABLE is unset",
+        "for Level Zero, --collect has l0, and DEBUGCAPS_L0 is unset or has trace or leaks",
         "it is linked dynamically, is not setuid, and is not started with a cleared environment",
     ] {
         output::note(format_args!("  - {check}"));

@@ -1,4 +1,6 @@
 //! Against real producers, the real Perfetto and a real browser.
 
 mod browser;
+mod level_zero;
+mod on_request;
 mod perfetto;

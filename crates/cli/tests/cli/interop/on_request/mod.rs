@@ -1,0 +1,3 @@
+//! Cases with large downloads, for `cargo xtask interop --on-request`.
+
+mod sycl;

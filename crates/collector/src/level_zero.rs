@@ -1,0 +1,60 @@
+//! Level Zero. Its calls are seen through the loader's tracing layer: we stand in front of the two
+//! init functions only to learn when to register there.
+//!
+//! Initialising it ourselves at start-up would open the GPU in every shell of a run, choose the
+//! program's loader for it, and freeze variables such as `ZE_AFFINITY_MASK` before it sets them.
+
+use crate::loader::{Address, Hook};
+use crate::{Interface, keeping_errno};
+use debugcaps::backend::warn;
+use std::cell::Cell;
+use std::ffi::CStr;
+
+const UNINITIALIZED: u32 = 0x7800_0001;
+
+static INIT: Hook = Hook::new("zeInit\0", zeInit as _);
+static INIT_DRIVERS: Hook = Hook::new("zeInitDrivers\0", zeInitDrivers as _);
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zeInit(flags: u32) -> u32 {
+    initialise(&INIT, flags as usize, 0, 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn zeInitDrivers(count: usize, drivers: usize, descriptor: usize) -> u32 {
+    initialise(&INIT_DRIVERS, count, drivers, descriptor)
+}
+
+fn initialise(hook: &Hook, a: usize, b: usize, c: usize) -> u32 {
+    thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
+    type Theirs = extern "C-unwind" fn(usize, usize, usize) -> u32;
+    let Some(theirs) = hook.theirs().or_else(|| hook.search()) else { return UNINITIALIZED };
+    // SAFETY: on our two architectures, a function ignores words past its own arguments.
+    let theirs = unsafe { std::mem::transmute::<Address, Theirs>(theirs.as_ptr()) };
+    // Neither the loader nor our own attaching can register from inside an init call.
+    let depth = DEPTH.replace(DEPTH.get() + 1);
+    let result = theirs(a, b, c);
+    if depth == 0 && Interface::L0.is_collected() {
+        keeping_errno(|| attach(hook.name, result));
+    }
+    DEPTH.set(depth);
+    result
+}
+
+fn attach(function: &CStr, result: u32) {
+    let function = function.to_string_lossy();
+    match (result == 0).then(debugcaps::l0::attach) {
+        Some(Ok(())) => {}
+        Some(Err(error)) => warn(format_args!("Level Zero is not traced: {error}")),
+        None => warn(format_args!(
+            "the program's {function} failed with {result:#x}. Check that a Level Zero driver is \
+             installed, and that you may open its device"
+        )),
+    }
+}
+
+/// What `dlsym` should say of `name`, given what it `found`.
+pub(crate) fn look_up(name: &CStr, found: Address) -> Option<Address> {
+    let hook = [&INIT, &INIT_DRIVERS].into_iter().find(|hook| hook.name == name)?;
+    hook.stand_in_for(found, Interface::L0)
+}
