@@ -30,6 +30,8 @@ impl Loader {
             Self::CondaForge => installed("level-zero", PACKAGE, |folder| {
                 Command::new("micromamba")
                     .args(["create", "--quiet", "--yes", "--channel", "conda-forge", PACKAGE])
+                    // A package cache of its own, so that all it writes is under `target`.
+                    .env("CONDA_PKGS_DIRS", folder.join("packages"))
                     .arg("--prefix")
                     .arg(folder.join("prefix"))
                     .succeeds();
