@@ -43,6 +43,8 @@ pub use debugcaps_derive::Options;
 pub use debugcaps_macros::marker;
 
 #[doc(inline)]
+pub use debugcaps_gpu as gpu;
+#[doc(inline)]
 pub use debugcaps_l0 as l0;
 #[doc(inline)]
 pub use debugcaps_snippets as snippets;

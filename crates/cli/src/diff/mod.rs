@@ -1,5 +1,6 @@
 //! `debugcaps diff`: what differs between two runs.
 
+mod tensors;
 mod traces;
 
 use crate::report::times::Measure;
@@ -13,10 +14,14 @@ Examples:
   debugcaps diff before.json after.json
   debugcaps diff main.json branch.json --threshold 20% --min-change 1ms     As a check in CI
   debugcaps diff main.json branch.json --by p99 --name '^decode'
+  debugcaps diff dump-cpu dump-gpu --rtol 1e-2                              The first layer that differs
+  debugcaps diff dump reference.safetensors --map names.txt --iteration 3
 
-Exit status: 1 if a name got slower by more than the threshold, and 0 if none did.";
+Tensors are a folder of dumps (ours or OpenVINO's), a folder of <layer name>.npy, or a .safetensors file.
 
-/// Rank what changed between two traces, and fail on a regression
+Exit status: 1 if a name got slower by more than the threshold or a tensor differs, and 0 if not.";
+
+/// Rank what got slower between two traces, or find the first layer whose tensors differ
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -46,8 +51,14 @@ pub(crate) struct Args {
     /// Compare only names with a match
     #[arg(long, value_name = "REGEX", help_heading = "Traces")]
     name: Option<Regex>,
+    #[command(flatten)]
+    tensors: tensors::Args,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    traces::run(args)
+    if tensors::are_at(&args.before) || tensors::are_at(&args.after) {
+        tensors::run(args)
+    } else {
+        traces::run(args)
+    }
 }

@@ -4,6 +4,7 @@
 //! `report` shows the result on the terminal, in `--json` and on the page.
 
 mod crash;
+mod layers;
 mod level_zero;
 mod passes;
 mod tuning;
@@ -20,6 +21,7 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
     vec![
         // One line for each backend.
         Box::<crash::Crash>::default(),
+        Box::<layers::Layers>::default(),
         Box::<passes::Passes>::default(),
         Box::<tuning::Tuning>::default(),
         Box::<level_zero::LevelZero>::default(),

@@ -6,12 +6,14 @@ mod diff;
 mod export;
 mod interop;
 mod journals;
+mod layers;
 mod merge;
 mod passes;
 mod reading;
 mod report;
 #[cfg(has_collector)]
 mod run;
+mod tensors;
 mod tool;
 mod trim;
 mod tuning;

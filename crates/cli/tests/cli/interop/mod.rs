@@ -2,5 +2,6 @@
 
 mod browser;
 mod level_zero;
+mod numpy;
 mod on_request;
 mod perfetto;

@@ -1,0 +1,128 @@
+//! `cargo xtask bench gpu [scan|layer|model]`: the costs of the gpu backend.
+
+use debugcaps::gpu::{DType, Network, Tensor};
+use harness::{Results, print_at_least, print_at_most, this_program};
+use std::hint::black_box;
+use std::process::Command;
+use std::time::Instant;
+
+const SIZES: [(&str, usize); 3] = [("256KiB", 256 << 10), ("8MiB", 8 << 20), ("128MiB", 128 << 20)];
+const TYPES: [(&str, DType); 2] = [("f32", DType::F32), ("f16", DType::F16)];
+
+fn main() {
+    match std::env::args().nth(1).as_deref() {
+        Some("time-scans") => time_scans(),
+        Some("time-layers") => time_layers(),
+        Some("scan") => scan(),
+        Some("layer") => layer(),
+        Some("model") => model(),
+        Some(other) => panic!("no benchmark {other}: give scan, layer or model"),
+        None => [scan, layer, model].iter().for_each(|benchmark| benchmark()),
+    }
+}
+
+fn scan() {
+    let mut subject = this_program(&["time-scans"]);
+    subject.env("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1");
+    let results = Results::measure(3, &mut [("scan".into(), subject)]);
+    for (name, _) in TYPES {
+        for (size, _) in SIZES {
+            let [read, scan] =
+                ["read", "scan"].map(|it| results.median("scan", &format!("{it}_{name}_{size}")));
+            let what = format!("{name}, {size}: scan {scan:.1} GB/s over read {read:.1} GB/s");
+            print_at_least(&what, scan / read, 0.7);
+        }
+    }
+}
+
+/// The scan as a runtime meets it: the output of a layer.
+fn time_scans() {
+    let network = Network::new("scan");
+    for (name, dtype) in TYPES {
+        for (size, length) in SIZES {
+            // Finite in either type, and of both signs.
+            let bytes: Vec<_> =
+                (0..length).map(|at| (at.wrapping_mul(2_654_435_761) >> 9) as u8 & 0xbf).collect();
+            let shape = [length / if dtype == DType::F32 { 4 } else { 2 }];
+            let (step, mut best) = (network.step(), [f64::INFINITY; 2]);
+            for _ in 0..((1 << 30) / length).max(15) {
+                best[0] = best[0].min(seconds(|| _ = black_box(plain_read(black_box(&bytes)))));
+                let layer = step.layer("Conv", "c", []);
+                best[1] = best[1]
+                    .min(seconds(|| layer.finish([Tensor::from_bytes(dtype, &bytes, &shape)])));
+            }
+            for (what, best) in ["read", "scan"].into_iter().zip(best) {
+                println!("{what}_{name}_{size} {}", length as f64 / best / 1e9);
+            }
+        }
+    }
+}
+
+/// One operation for each vector, with the instructions that the scan may use.
+#[allow(unsafe_code, reason = "the call of the AVX2 build of the loop")]
+fn plain_read(bytes: &[u8]) -> u64 {
+    #[inline(always)]
+    fn read(bytes: &[u8]) -> u64 {
+        bytes.as_chunks().0.iter().fold(0, |all, word| all | u64::from_ne_bytes(*word))
+    }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(bytes: &[u8]) -> u64 {
+            read(bytes)
+        }
+        // SAFETY: the processor has AVX2, which is all that the function asks of its caller.
+        return unsafe { with_avx2(bytes) };
+    }
+    read(bytes)
+}
+
+fn layer() {
+    let mut subjects = [("off", "0"), ("markers", "1")].map(|(name, value)| {
+        let mut subject = this_program(&["time-layers"]);
+        subject.env("OV_GPU_ENABLE_MARKER", value);
+        (name.to_owned(), subject)
+    });
+    let results = Results::measure(3, &mut subjects);
+    for (name, _) in &subjects {
+        println!("reporting one layer, {name}: {:.1} ns", results.median(name, "ns"));
+    }
+}
+
+/// Inferences of 200 layers that do nothing, each with two inputs and an output.
+fn time_layers() {
+    let network = Network::new("layers");
+    let names: Vec<_> =
+        (0..200).map(|n| format!("/encoder/layer.{n}/attention/self/MatMul")).collect();
+    let tensor = Tensor::opaque(DType::F32, &[1, 128, 384]);
+    let infer = || {
+        let step = network.step();
+        for name in &names {
+            black_box(&step).layer("MatMul", name, [tensor; 2]).finish([tensor]);
+        }
+    };
+    let best = (0..500).map(|_| seconds(infer)).fold(f64::INFINITY, f64::min);
+    println!("ns {}", best * 1e9 / names.len() as f64);
+}
+
+/// It is built in the main workspace, so that it shares tract's release build with the example.
+fn model() {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["bench", "--package", "debugcaps-tract", "--all-features", "--bench", "markers"]);
+    cargo.args(["--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/../../Cargo.toml")]);
+    let results = Results::measure(1, &mut [("MiniLM".into(), cargo)]);
+    for tokens in [128, 8] {
+        let figure = |name| results.median("MiniLM", &format!("{name}_{tokens}"));
+        let what = format!(
+            "MiniLM, {tokens} tokens in {:.1} ms: % slower with markers",
+            figure("plain_ms")
+        );
+        print_at_most(&what, figure("slower_percent"), 1.0);
+    }
+}
+
+fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}

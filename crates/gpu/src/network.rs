@@ -1,0 +1,169 @@
+//! What a runtime calls. Each type forwards to the observer, which is real or empty.
+
+use crate::{Tensor, observer};
+use std::fmt;
+
+/// A model, which counts its inferences. Threads share it by reference.
+pub struct Network(pub(crate) observer::Network);
+
+impl Network {
+    /// A model that obeys the `OV_GPU_` variables. `name` is for messages and traces.
+    #[inline(always)]
+    pub fn new(name: &str) -> Self {
+        crate::SWITCHES.network(name)
+    }
+
+    /// Declares the layers in execution order, so that they can be listed before any runs.
+    ///
+    /// This is optional. Compiled out, `describe` is not called.
+    ///
+    /// ```
+    /// let network = debugcaps::gpu::Network::new("rnn").with_graph(|graph| {
+    ///     graph.input("x");
+    ///     graph.layer("Loop", "steps");
+    ///     graph.body(|body| body.layer("Add", "sum"));
+    /// });
+    /// ```
+    #[inline(always)]
+    #[must_use]
+    pub fn with_graph(self, describe: impl FnOnce(&mut Graph)) -> Self {
+        if self.0.is_compiled_in() {
+            let mut graph = Graph(observer::Graph::default());
+            describe(&mut graph);
+            self.0.declare(graph.0);
+        }
+        self
+    }
+
+    /// Begins an inference, and gives it the next iteration number.
+    #[inline(always)]
+    pub fn step(&self) -> Step {
+        Step(self.0.step())
+    }
+}
+
+/// The layers of a model, for [`Network::with_graph`].
+pub struct Graph(observer::Graph);
+
+impl Graph {
+    /// Adds an input of the model, as [`Step::input`] reports it.
+    #[inline(always)]
+    pub fn input(&mut self, name: &str) {
+        self.layer(INPUT, name);
+    }
+
+    /// Adds a layer, as [`Step::layer`] reports it.
+    #[inline(always)]
+    pub fn layer(&mut self, kind: &str, name: &str) {
+        self.0.layer(kind, name);
+    }
+
+    /// Adds the layers inside the last one, such as the body of a loop.
+    #[inline(always)]
+    pub fn body(&mut self, describe: impl FnOnce(&mut Self)) {
+        self.0.enter();
+        describe(self);
+        self.0.leave();
+    }
+
+    /// As [`Graph::body`], for one of several under a heading, such as `Branch_True`.
+    #[inline(always)]
+    pub fn branch(&mut self, heading: &str, describe: impl FnOnce(&mut Self)) {
+        self.0.heading(heading);
+        self.body(describe);
+    }
+}
+
+/// The type of layer that OpenVINO gives to a model's inputs.
+const INPUT: &str = "parameter";
+
+/// One inference, which ends when this is dropped. Concurrent requests each have their own, and it
+/// may move between threads.
+#[must_use = "the inference ends when this is dropped"]
+pub struct Step(observer::Step);
+
+impl Step {
+    /// Whether any switch wants to hear of layers: for skipping work, such as formatting names.
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.0.is_on()
+    }
+
+    /// Whether tensors may be dumped or scanned: for skipping work that only their values need.
+    #[inline(always)]
+    pub fn reads_tensors(&self) -> bool {
+        self.0.reads_tensors()
+    }
+
+    /// Reports an input of the model, as the output of a layer `parameter:<name>`.
+    #[inline(always)]
+    pub fn input(&self, name: &str, tensor: Tensor<'_>) {
+        self.0.note_input(name, &tensor);
+        self.layer(INPUT, name, []).finish([tensor]);
+    }
+
+    /// Reports a layer that is about to run. Its id is `<kind in lower case>:<name>`, with `#2`
+    /// added for the second call in this step, and so on.
+    ///
+    /// The inputs are read now, so the layer may overwrite them. With every switch off, the
+    /// iterator is not advanced.
+    #[inline(always)]
+    pub fn layer<'t>(
+        &self,
+        kind: &str,
+        name: &str,
+        inputs: impl IntoIterator<Item = Tensor<'t>>,
+    ) -> Layer<'_> {
+        Layer(self.0.layer(kind, name, inputs))
+    }
+}
+
+/// A layer that is running. If it is dropped without [`Layer::finish`], it counts as failed.
+#[must_use = "call `finish` with the layer's outputs"]
+pub struct Layer<'s>(observer::Layer<'s>);
+
+impl Layer<'_> {
+    /// Reports a layer inside this one, as [`Step::layer`] does.
+    #[inline(always)]
+    pub fn layer<'t>(
+        &self,
+        kind: &str,
+        name: &str,
+        inputs: impl IntoIterator<Item = Tensor<'t>>,
+    ) -> Layer<'_> {
+        Layer(self.0.layer(kind, name, inputs))
+    }
+
+    /// Names the kernel that was chosen, for the layer's slice and the profile's `impl` column.
+    #[inline(always)]
+    pub fn set_kernel(&mut self, kernel: &str) {
+        self.0.set_kernel(kernel);
+    }
+
+    /// Ends the layer. The outputs are read now, so their buffers may be reused afterwards.
+    #[inline(always)]
+    pub fn finish<'t>(mut self, outputs: impl IntoIterator<Item = Tensor<'t>>) {
+        self.0.finish(outputs);
+    }
+}
+
+macro_rules! debug_by_name {
+    ($($type:ty),+) => {$(
+        impl fmt::Debug for $type {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.debug_struct(stringify!($type)).finish_non_exhaustive()
+            }
+        }
+    )+};
+}
+
+debug_by_name!(Network, Graph, Step, Layer<'_>);
+
+// Turning the feature on must not break a caller's bounds.
+const _: () = {
+    const fn is_shared<
+        T: Send + Sync + Unpin + std::panic::UnwindSafe + std::panic::RefUnwindSafe,
+    >() {
+    }
+    is_shared::<(Network, Graph, Step)>();
+};

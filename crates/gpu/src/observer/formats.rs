@@ -1,0 +1,157 @@
+//! The formats of a dumped tensor: OpenVINO's text and binary, and NumPy's.
+
+use super::values::{Number, joined, widen_bf16};
+use crate::DType;
+use crate::settings::Format;
+use debugcaps_core::backend::safe_file_name;
+use std::io::{self, BufWriter, Write};
+
+/// A tensor's elements in row-major order.
+pub(super) struct Dense<'a> {
+    pub(super) dtype: DType,
+    pub(super) shape: &'a [usize],
+    /// Differs from `shape` if the batch was cut.
+    pub(super) full_shape: &'a [usize],
+    pub(super) bytes: &'a [u8],
+}
+
+/// OpenVINO's name for row-major order.
+pub(super) fn plain_format(rank: usize) -> &'static str {
+    match rank {
+        ..=4 => "bfyx",
+        5 => "bfzyx",
+        6 => "bfwzyx",
+        7 => "bfuwzyx",
+        _ => "bfvuwzyx",
+    }
+}
+
+/// OpenVINO gives every tensor at least four axes.
+fn padded(shape: &[usize]) -> Vec<usize> {
+    let mut shape = shape.to_vec();
+    shape.resize(shape.len().max(4), 1);
+    shape
+}
+
+impl Dense<'_> {
+    /// What follows the port in the file's name.
+    pub(super) fn suffix(&self, format: Format) -> String {
+        match format {
+            Format::Text | Format::TextRaw => ".txt".into(),
+            Format::Npy => ".npy".into(),
+            Format::Binary => {
+                let dimensions = safe_file_name(&joined(&padded(self.shape), "_"));
+                let (dtype, order) = (self.dtype.name(), plain_format(self.shape.len()));
+                format!("__{dtype}__{dimensions}__{order}.bin")
+            }
+        }
+    }
+
+    pub(super) fn write(&self, format: Format, out: impl Write) -> io::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        match format {
+            Format::Text => self.write_text("", &mut out)?,
+            Format::TextRaw => self.write_text(" raw data", &mut out)?,
+            Format::Npy => self.write_npy(&mut out)?,
+            Format::Binary => out.write_all(self.bytes)?,
+        }
+        out.flush()
+    }
+
+    fn write_text(&self, remark: &str, out: &mut impl Write) -> io::Result<()> {
+        let (count, order) = (self.bytes.len() / self.dtype.size(), plain_format(self.shape.len()));
+        // The address is always zero, so that the dumps of two runs can be equal.
+        write!(
+            out,
+            "shape: {} (count: {count}, addr: 0x0, original format: {order}",
+            axes(self.shape)
+        )?;
+        if self.shape != self.full_shape {
+            write!(out, ", original shape: {}", axes(self.full_shape))?;
+        }
+        writeln!(out, "){remark}")?;
+        if count == 0 {
+            writeln!(out, "Empty buffer")?;
+        }
+        for element in self.bytes.chunks_exact(self.dtype.size()) {
+            match self.dtype.decode(element) {
+                Number::Float(value) if value.is_nan() => writeln!(out, "nan")?,
+                Number::Float(value) if self.dtype != DType::F64 && value.abs() < 1e12 => {
+                    write_six_decimals(value, out)?;
+                }
+                Number::Float(value) => writeln!(out, "{value:.6}")?,
+                Number::Integer(value) => writeln!(out, "{value}.000000")?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_npy(&self, out: &mut impl Write) -> io::Result<()> {
+        const PREAMBLE: &[u8] = b"\x93NUMPY\x01\x00";
+        let (kind, size) = match self.dtype {
+            DType::BF16 => ('f', 4),
+            dtype => (dtype.name().chars().next().unwrap_or_default(), dtype.size()),
+        };
+        let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+        let shape: String = self.shape.iter().map(|length| format!("{length},")).collect();
+        let header = format!(
+            "{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': ({shape}), }}"
+        );
+        // The values start at a multiple of 64 bytes, after the header's length and line break.
+        let before = PREAMBLE.len() + 2;
+        let width = (before + header.len() + 1).next_multiple_of(64) - before - 1;
+        let length = u16::try_from(width + 1).map_err(|_| io::Error::other("too many axes"))?;
+        out.write_all(PREAMBLE)?;
+        out.write_all(&length.to_le_bytes())?;
+        writeln!(out, "{header:width$}")?;
+        if self.dtype != DType::BF16 {
+            return out.write_all(self.bytes);
+        }
+        let mut widened =
+            self.bytes.as_chunks().0.iter().map(|it| widen_bf16(u16::from_ne_bytes(*it)));
+        widened.try_for_each(|value| out.write_all(&value.to_ne_bytes()))
+    }
+}
+
+/// What `{:.6}` and a line break give, several times faster. `value` has an f32's 24 bits or
+/// fewer, so its product with a million is exact.
+fn write_six_decimals(value: f64, out: &mut impl Write) -> io::Result<()> {
+    let millionths = (value.abs() * 1e6).round_ties_even() as u64;
+    let mut digits = itoa::Buffer::new();
+    if value.is_sign_negative() {
+        out.write_all(b"-")?;
+    }
+    out.write_all(digits.format(millionths / 1_000_000).as_bytes())?;
+    let mut decimals = *b".000000\n";
+    decimals[1..7]
+        .copy_from_slice(&digits.format(1_000_000 + millionths % 1_000_000).as_bytes()[1..]);
+    out.write_all(&decimals)
+}
+
+/// A shape as upstream's text header has it. Axes past the sixth are folded into `w`.
+fn axes(shape: &[usize]) -> String {
+    let shape = padded(shape);
+    let mut spatial = shape[2..].iter().rev().copied();
+    let [x, y, z] = [(); 3].map(|()| spatial.next().unwrap_or(1));
+    let w = spatial.fold(1, usize::saturating_mul);
+    format!("[b:{}, f:{}, x:{x}, y:{y}, z:{z}, w:{w}, g:1]", shape[0], shape[1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_of_any_float_is_what_the_formatter_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let ties = (0..2000).map(|n| n as f32 / 128.0);
+        let any = std::iter::repeat_with(|| f32::from_bits(random.u32(..))).take(30_000);
+        let values: Vec<_> = ties.chain(any).chain([-0.0, f32::INFINITY, -f32::INFINITY]).collect();
+        let (shape, bytes, mut text) = (&[values.len()], bytemuck::cast_slice(&values), Vec::new());
+        let dense = Dense { dtype: DType::F32, shape, full_shape: shape, bytes };
+        dense.write(Format::Text, &mut text).unwrap();
+        let lines: Vec<_> = str::from_utf8(&text).unwrap().lines().skip(1).collect();
+        let expected: Vec<_> = values.iter().map(|v| format!("{v:.6}").to_lowercase()).collect();
+        assert_eq!(lines, expected);
+    }
+}

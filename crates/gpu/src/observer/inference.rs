@@ -1,0 +1,140 @@
+//! One inference with some switch on.
+
+use super::blame::Blame;
+use super::dump::Dumper;
+use super::model::Model;
+use super::names::{Graph, Namer};
+use super::{CATEGORY, lock, profile, values};
+use crate::Tensor;
+use crate::settings::Listing;
+use debugcaps_core::backend::{self, Site, printable};
+use debugcaps_core::{AsyncRange, Value};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+pub(super) struct Inference {
+    pub(super) model: Arc<Model>,
+    pub(super) iteration: u64,
+    pub(super) marks: bool,
+    pub(super) validates: bool,
+    pub(super) profiles: bool,
+    prints_shapes: bool,
+    /// Present if this iteration is dumped.
+    pub(super) dumper: Option<Arc<Dumper>>,
+    pub(super) state: Mutex<State>,
+    slice: AsyncRange,
+}
+
+/// What changes as layers run. They may do so on several threads.
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) scratch: Scratch,
+    pub(super) layers_begun: u64,
+    pub(super) has_failed: bool,
+    /// The layers so far, if they are to be listed at the end.
+    pub(super) list: Option<(Listing, Graph)>,
+    pub(super) blame: Blame,
+    /// The model's inputs, as `PRINT_INPUT_DATA_SHAPES` and as the profile write them.
+    input_shapes: Vec<String>,
+    pub(super) input_layouts: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub(super) namer: Namer,
+    pub(super) shapes: String,
+}
+
+impl Inference {
+    #[cold]
+    pub(super) fn begin(model: &Arc<Model>, iteration: u64) -> Box<Self> {
+        static INFERENCE: Site = Site::new(CATEGORY, "inference", &["network", "iteration"]);
+        let switches = model.switches;
+        let mut state =
+            State { scratch: lock(&model.spare).pop().unwrap_or_default(), ..State::default() };
+        if switches.list_layers.is_on() && !model.is_listed.swap(true, Relaxed) {
+            let listing = switches.list_layers.get();
+            match &*lock(&model.graph) {
+                Some(graph) => list(model, graph, listing),
+                None => state.list = Some((listing, Graph::default())),
+            }
+        }
+        let (marks, profiles) = (switches.markers.is_on(), switches.profile_path.is_on());
+        if profiles {
+            model.start_profile();
+        }
+        let values = [Value::Text(&model.name), Value::Unsigned(iteration)];
+        Box::new(Self {
+            model: model.clone(),
+            iteration,
+            marks,
+            validates: switches.validate.is_on(),
+            profiles,
+            prints_shapes: switches.print_shapes.is_on(),
+            dumper: switches.dump_path.is_on().then(|| Dumper::of(model, iteration)).flatten(),
+            state: Mutex::new(state),
+            slice: if marks {
+                backend::async_range(&INFERENCE, None, &values)
+            } else {
+                AsyncRange::default()
+            },
+        })
+    }
+
+    pub(super) fn reads_tensors(&self) -> bool {
+        self.validates || self.dumper.is_some()
+    }
+
+    pub(super) fn note_input(&self, name: &str, tensor: &Tensor<'_>) {
+        if self.prints_shapes {
+            let shape = format!("{}[{}]", printable(name), values::joined(tensor.shape, ","));
+            lock(&self.state).input_shapes.push(shape);
+        }
+        if self.profiles {
+            lock(&self.state).input_layouts.push(profile::layout(tensor));
+        }
+    }
+}
+
+impl Drop for Inference {
+    fn drop(&mut self) {
+        drop(std::mem::take(&mut self.slice));
+        let mut state = std::mem::take(&mut *lock(&self.state));
+        let (model, iteration) = (&self.model, self.iteration);
+        state.scratch.namer.reset();
+        lock(&model.spare).push(state.scratch);
+        state.blame.conclude(model, iteration);
+        if let Some(dumper) = &self.dumper {
+            dumper.inference_ended();
+        }
+        if self.prints_shapes {
+            let (number, shapes) = (model.number, state.input_shapes.join(","));
+            model.log().print(&format!(
+                "[program:{number:>2}|network:{number:>2}|iter:{iteration:>4}] \
+                 benchmark_app cmd:  -data_shape {shapes}\n"
+            ));
+        }
+        match state.list {
+            // Exiting with 0 would hide the failure.
+            Some((_, graph)) if state.has_failed || std::thread::panicking() => {
+                list(model, &graph, Listing::Continue);
+                model.log().say("the inference failed, so the list of layers ends where it did");
+            }
+            Some((listing, graph)) => list(model, &graph, listing),
+            None => {}
+        }
+    }
+}
+
+fn list(model: &Model, graph: &Graph, listing: Listing) {
+    model.log().print(&graph.text);
+    if listing == Listing::Exit {
+        let (variable, name) = (model.switches.list_layers.variable(), printable(&model.name));
+        backend::say(format_args!(
+            "listed the {} layers of {name}, and exiting as {variable} asks. \
+             {variable}=continue lists them and goes on",
+            graph.count
+        ));
+        std::process::exit(0);
+    }
+}

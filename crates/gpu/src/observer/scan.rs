@@ -1,0 +1,154 @@
+//! One pass over a tensor for its range, its NaNs and its infinities.
+//!
+//! Floats of one sign are ordered as their bits are, with infinity and NaN beyond every finite
+//! value. So three integer extremes of a block give its range and show whether it is clean, in any
+//! float format and with no conversion. Only a block that is not clean is read again.
+
+#![allow(unsafe_code, reason = "the call of the AVX2 build of the loop")]
+
+use super::values::Number;
+use crate::DType;
+
+/// Small enough to be still in the cache if it is read again.
+const BLOCK_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Summary {
+    pub(super) elements: usize,
+    pub(super) nan: Tally,
+    pub(super) positive_infinity: Tally,
+    pub(super) negative_infinity: Tally,
+    /// Of the finite values. If there are none, `min` is above `max`.
+    pub(super) min: f64,
+    pub(super) max: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Tally {
+    pub(super) count: usize,
+    pub(super) first: Option<usize>,
+}
+
+impl Summary {
+    fn new(elements: usize) -> Self {
+        let none = Tally::default();
+        let (min, max) = (f64::INFINITY, f64::NEG_INFINITY);
+        Self { elements, nan: none, positive_infinity: none, negative_infinity: none, min, max }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, index: usize, value: f64) {
+        let tally = match value {
+            f64::INFINITY => &mut self.positive_infinity,
+            f64::NEG_INFINITY => &mut self.negative_infinity,
+            _ if value.is_nan() => &mut self.nan,
+            _ => return (self.min, self.max) = (self.min.min(value), self.max.max(value)),
+        };
+        tally.count += 1;
+        tally.first.get_or_insert(index);
+    }
+}
+
+pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2(dtype: DType, bytes: &[u8]) -> Summary {
+            summarise_blocks(dtype, bytes)
+        }
+        // SAFETY: the processor has AVX2, which is all that the function asks of its caller.
+        return unsafe { with_avx2(dtype, bytes) };
+    }
+    summarise_blocks(dtype, bytes)
+}
+
+#[inline(always)]
+fn summarise_blocks(dtype: DType, bytes: &[u8]) -> Summary {
+    let size = dtype.size();
+    let value = |element: &[u8]| match dtype.decode(element) {
+        Number::Float(value) => value,
+        Number::Integer(value) => value as f64,
+    };
+    // The least and the greatest element are among these, as floats or as either kind of integer.
+    macro_rules! extremes {
+        ($block:expr, $unsigned:ty, $signed:ty) => {{
+            let (mut low, mut high, mut signed_high) = (<$unsigned>::MAX, 0, <$signed>::MIN);
+            let mut signed_low = <$signed>::MAX;
+            let elements =
+                $block.as_chunks().0.iter().map(|bytes| <$unsigned>::from_ne_bytes(*bytes));
+            for bits in elements.clone() {
+                (low, high) = (low.min(bits), bits.max(high));
+                signed_high = signed_high.max(bits.cast_signed());
+            }
+            if dtype.is_float() {
+                signed_low = signed_high;
+            } else {
+                elements.for_each(|bits| signed_low = signed_low.min(bits.cast_signed()));
+            }
+            [low, high, signed_low.cast_unsigned(), signed_high.cast_unsigned()]
+                .map(|bits| value(&bits.to_ne_bytes()))
+        }};
+    }
+    let mut summary = Summary::new(bytes.len() / size);
+    for (number, block) in bytes.chunks(BLOCK_BYTES).enumerate() {
+        let extremes = match size {
+            1 => extremes!(block, u8, i8),
+            2 => extremes!(block, u16, i16),
+            4 => extremes!(block, u32, i32),
+            _ => extremes!(block, u64, i64),
+        };
+        if extremes.iter().all(|extreme| extreme.is_finite()) {
+            extremes.into_iter().for_each(|extreme| summary.add(0, extreme));
+        } else {
+            let elements = (number * BLOCK_BYTES / size..).zip(block.chunks_exact(size));
+            elements.for_each(|(index, element)| summary.add(index, value(element)));
+        }
+    }
+    summary
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use DType::*;
+
+    #[test]
+    fn the_scan_agrees_with_reading_each_element() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut with_bad_values = 0;
+        for round in 0..650 {
+            let dtype =
+                [F64, F32, F16, BF16, I64, I32, I16, I8, U64, U32, U16, U8, Bool][round % 13];
+            let count =
+                random.usize(..if round < 26 { 3 * BLOCK_BYTES / dtype.size() } else { 200 });
+            let (shift, mut bytes) = (random.choice([-1.0, -0.5, 0.0]).unwrap(), vec![0]);
+            let bad_one_in = random.choice([50, count + 1, usize::MAX]).unwrap();
+            for _ in 0..count {
+                let bad = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
+                let value = match random.usize(..bad_one_in) {
+                    0 => random.choice(bad).unwrap(),
+                    _ => (random.f64() + shift) * 6e4,
+                };
+                match dtype {
+                    F64 => bytes.extend(value.to_ne_bytes()),
+                    F32 => bytes.extend((value as f32).to_ne_bytes()),
+                    F16 => bytes.extend(half::f16::from_f64(value).to_ne_bytes()),
+                    BF16 => bytes.extend(half::bf16::from_f64(value).to_ne_bytes()),
+                    _ => bytes.extend((0..dtype.size()).map(|_| random.u8(..))),
+                }
+            }
+            let unaligned = &bytes[1..];
+            let mut expected = Summary::new(count);
+            for (index, element) in unaligned.chunks(dtype.size()).enumerate() {
+                match dtype.decode(element) {
+                    Number::Float(value) => expected.add(index, value),
+                    Number::Integer(value) => expected.add(index, value as f64),
+                }
+            }
+            with_bad_values += usize::from(expected.nan.count > 0);
+            assert_eq!(summarise(dtype, unaligned), expected, "{dtype:?}");
+            assert_eq!(summarise_blocks(dtype, unaligned), expected, "{dtype:?}");
+        }
+        assert!(with_bad_values > 30);
+    }
+}

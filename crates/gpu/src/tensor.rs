@@ -1,0 +1,156 @@
+//! Borrowed views of a runtime's tensors.
+
+use crate::observer;
+use std::{fmt, io};
+
+/// A borrowed view of a tensor. Making one reads and copies nothing.
+///
+/// ```
+/// use debugcaps::gpu::{DType, Tensor};
+///
+/// let values = [1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0];
+/// let matrix = Tensor::new(&values, &[2, 3]);
+/// let transposed = Tensor::new(&values, &[3, 2]).strided(&[1, 3], 0);
+/// let halves = Tensor::new(&[0x3c00_u16, 0x4000], &[2]).with_dtype(DType::F16);
+/// ```
+///
+/// A view that reaches outside its buffer is skipped, with a warning.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "gpu-debug"), expect(dead_code))]
+pub struct Tensor<'a> {
+    pub(crate) dtype: DType,
+    pub(crate) shape: &'a [usize],
+    pub(crate) strides: Option<&'a [isize]>,
+    pub(crate) offset: usize,
+    pub(crate) buffer: Buffer<'a>,
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "gpu-debug"), expect(dead_code))]
+pub(crate) enum Buffer<'a> {
+    Host(&'a [u8]),
+    Device(&'a dyn Fetch),
+    Opaque,
+}
+
+impl<'a> Tensor<'a> {
+    /// A view of `values` in row-major order.
+    #[inline(always)]
+    pub fn new<T: Element>(values: &'a [T], shape: &'a [usize]) -> Self {
+        Self::from_bytes(T::DTYPE, T::bytes(values), shape)
+    }
+
+    /// A view of `bytes` in row-major order and this machine's byte order. They need no alignment.
+    #[inline(always)]
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &'a [usize]) -> Self {
+        Self { buffer: Buffer::Host(bytes), ..Self::opaque(dtype, shape) }
+    }
+
+    /// A tensor in device memory. It is fetched only to be dumped or scanned, and once for both.
+    #[inline(always)]
+    pub fn on_device(dtype: DType, buffer: &'a dyn Fetch, shape: &'a [usize]) -> Self {
+        Self { buffer: Buffer::Device(buffer), ..Self::opaque(dtype, shape) }
+    }
+
+    /// A tensor whose values cannot be read, such as packed weights. It keeps its place among a
+    /// layer's ports, and is neither dumped nor scanned.
+    #[inline(always)]
+    pub fn opaque(dtype: DType, shape: &'a [usize]) -> Self {
+        Self { dtype, shape, strides: None, offset: 0, buffer: Buffer::Opaque }
+    }
+
+    /// The view that starts `offset` elements into the buffer and moves by `strides` elements
+    /// along each axis. A stride may be zero or negative.
+    #[inline(always)]
+    #[must_use]
+    pub fn strided(self, strides: &'a [isize], offset: usize) -> Self {
+        Self { strides: Some(strides), offset, ..self }
+    }
+
+    /// The same bytes as another type: for f16 and bf16 values that are held as `u16`.
+    #[inline(always)]
+    #[must_use]
+    pub fn with_dtype(self, dtype: DType) -> Self {
+        Self { dtype, ..self }
+    }
+}
+
+impl fmt::Debug for Tensor<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:?}{:?}", self.dtype, self.shape)
+    }
+}
+
+/// A buffer in device memory. A closure that returns `io::Result<Vec<u8>>` is one.
+pub trait Fetch {
+    /// Waits for the work that writes the buffer, and copies it to the host.
+    fn fetch(&self) -> io::Result<Vec<u8>>;
+}
+
+impl<F: Fn() -> io::Result<Vec<u8>>> Fetch for F {
+    fn fetch(&self) -> io::Result<Vec<u8>> {
+        self()
+    }
+}
+
+/// The type of a tensor's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DType {
+    /// IEEE 754 double precision.
+    F64,
+    /// IEEE 754 single precision.
+    F32,
+    /// IEEE 754 half precision.
+    F16,
+    /// The upper half of an `f32`.
+    BF16,
+    /// `i64`.
+    I64,
+    /// `i32`.
+    I32,
+    /// `i16`.
+    I16,
+    /// `i8`.
+    I8,
+    /// `u64`.
+    U64,
+    /// `u32`.
+    U32,
+    /// `u16`.
+    U16,
+    /// `u8`.
+    U8,
+    /// One byte, which is true unless it is zero.
+    Bool,
+    /// Anything else, such as strings. Its values are never read.
+    Other,
+}
+
+/// A Rust type that [`Tensor::new`] takes: `f32`, `f64`, `bool` and the sized integers.
+pub trait Element: sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed: Sized {
+        const DTYPE: super::DType;
+        fn bytes(values: &[Self]) -> &[u8];
+    }
+}
+
+macro_rules! elements {
+    ($($type:ty => $dtype:ident),+) => {$(
+        impl Element for $type {}
+
+        impl sealed::Sealed for $type {
+            const DTYPE: DType = DType::$dtype;
+
+            #[inline(always)]
+            fn bytes(values: &[Self]) -> &[u8] {
+                observer::bytes_of(values)
+            }
+        }
+    )+};
+}
+
+elements!(f64 => F64, f32 => F32, bool => Bool);
+elements!(i64 => I64, i32 => I32, i16 => I16, i8 => I8, u64 => U64, u32 => U32, u16 => U16, u8 => U8);

@@ -1,0 +1,5 @@
+//! Runs models on tract under the variables, and reads the output back.
+
+mod interop;
+mod layers;
+mod minilm;

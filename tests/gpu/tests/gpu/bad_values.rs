@@ -1,0 +1,72 @@
+//! Which layer is blamed for a NaN or an infinity.
+
+use crate::*;
+use serde_json::json;
+
+const VALIDATE: (&str, &str) = ("VALIDATE_OUTPUT_BUFFER", "1");
+
+fn findings(stderr: &str) -> Vec<&str> {
+    stderr.lines().filter(|line| line.contains("WAS FOUND")).collect()
+}
+
+#[test]
+fn a_deliberate_mask_is_no_finding() {
+    for mask in ["added", "filled", "fused"] {
+        let (folder, outcome) = run(&format!("transformer {mask} none"), &[VALIDATE]);
+        assert_eq!((&*outcome.stderr, folder.files()), ("", vec![]), "{mask}");
+    }
+}
+
+#[test]
+fn an_f16_overflow_in_block_7_on_step_3_is_blamed_on_it_behind_any_mask() {
+    for (mask, kind) in [("added", "mul"), ("filled", "mul"), ("fused", "scores")] {
+        let (folder, outcome) = run(&format!("transformer {mask} overflow"), &[VALIDATE]);
+        let found = findings(&outcome.stderr);
+        assert_eq!(found.len(), 1, "{}", outcome.stderr);
+        assert_has(found[0], &format!("inf WAS FOUND: {kind}:block7.scale(0) at iteration 3 "));
+        assert_has(
+            found[0],
+            if mask == "fused" { "finite but for -inf" } else { "from finite inputs" },
+        );
+        assert_has(&outcome.stderr, "the first is at [1,1]\n  input 0: f16[2,4] from -");
+        assert_has(&outcome.stderr, "input 1: f16[2,4] from 1.0 to 60000.0\n");
+        assert_has(&outcome.stderr, "later layers of iteration 3 passed bad values on: ");
+
+        let trace = folder.only_trace();
+        let first = &trace.events("i", "bad value")[0]["args"];
+        assert_eq!([&first["iteration"], &first["positive_inf"], &first["nan"]], [3, 1, 0]);
+        assert_eq!(first["inputs_finite"], json!(mask != "fused"));
+    }
+}
+
+#[test]
+fn an_overflow_to_negative_infinity_is_not_taken_for_a_mask() {
+    for mask in ["added", "filled"] {
+        let (_, outcome) = run(&format!("transformer {mask} negative"), &[VALIDATE]);
+        let found = findings(&outcome.stderr);
+        assert_eq!(found.len(), 1, "{}", outcome.stderr);
+        assert_has(found[0], "inf WAS FOUND: mul:block7.scale(0) at iteration 3 ");
+        assert_has(&outcome.stderr, "with 1 -inf; the first is at [1,1]");
+    }
+}
+
+#[test]
+fn a_bad_weight_is_not_the_layers_doing() {
+    let (_, outcome) = run("transformer added weight", &[VALIDATE]);
+    let found = findings(&outcome.stderr);
+    assert_eq!(found.len(), 1, "{}", outcome.stderr);
+    assert_has(
+        found[0],
+        "nan WAS FOUND: mul:block7.scale(0) at iteration 3 of transformer: it came in with an input",
+    );
+    assert_has(&outcome.stderr, "input 1: f16[2,4] from 1.0 to 1.0, with 1 NaN");
+}
+
+#[test]
+fn each_slice_says_what_its_layer_did_with_bad_values() {
+    let (folder, _) = run("transformer added overflow", &[VALIDATE, ("ENABLE_MARKER", "1")]);
+    let trace = folder.only_trace();
+    let verdicts = ["trilu:mask", "norm:block6.out", "mul:block7.scale", "norm:block12.out"]
+        .map(|id| trace.named(id)[3].args["bad_values"].as_str());
+    assert_eq!(verdicts, [Some("mask"), None, Some("produced"), Some("passed on")]);
+}
