@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 /// More diffs than this make the page too large to attach. `--json` has them all.
 const DIFF_BYTES_SHOWN: usize = 8 << 20;
@@ -40,6 +41,20 @@ struct Args {
     diff: Option<String>,
     diff_is_cut: bool,
     diff_file: Option<String>,
+}
+
+impl Args {
+    /// The rest of a diff that was cut, if its file is here or beside the trace and fits in `room`.
+    fn whole_diff(&self, trace: &Path, room: usize) -> Option<String> {
+        // The page is passed around, so a trace must not be able to put any other file on it.
+        let start = self.diff.as_ref().filter(|start| start.starts_with("--- before "))?;
+        let file = Path::new(self.diff_file.as_ref().filter(|_| self.diff_is_cut)?);
+        let fits =
+            |file: &PathBuf| file.metadata().is_ok_and(|m| m.is_file() && m.len() <= room as u64);
+        [file.to_owned(), trace.parent()?.join(file)].into_iter().filter(fits).find_map(|file| {
+            std::fs::read_to_string(file).ok().filter(|all| all.starts_with(start))
+        })
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -78,6 +93,13 @@ impl Analysis for Passes {
         }
         self.subtract_inner_slices();
         self.slices.sort_by_key(|slice| slice.start);
+        let mut room = DIFF_BYTES_SHOWN / 2;
+        for Slice { args, .. } in &mut self.slices {
+            if let Some(whole) = args.whole_diff(trace.path, room) {
+                room = room.saturating_sub(whole.len());
+                (args.diff, args.diff_is_cut) = (Some(whole), false);
+            }
+        }
         let (dumps, passes): (Vec<_>, Vec<_>) =
             self.slices.iter().partition(|slice| slice.args.pass.is_some());
         let times = times(&passes, sum(&dumps), self.skipped);

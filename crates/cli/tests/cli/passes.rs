@@ -55,17 +55,18 @@ fn the_page_shows_each_change_without_the_dump_files() {
 }
 
 #[test]
-fn a_long_diff_is_cut_at_a_line_and_names_its_file() {
+fn a_long_diff_comes_whole_from_its_file_or_else_is_cut_at_a_line() {
     let tool = compiled(&["huge", "7"], "passes=step7 changed_only");
-    let change = &finding(&tool, "in.json", "pass_changes")["changes"][0];
-    let (start, whole) =
-        (change["diff"].as_str().unwrap(), tool.read(change["diff_file"].as_str().unwrap()));
-    assert!(
-        start.ends_with("+add 0\n")
-            && whole.starts_with(start.as_bytes())
-            && whole.len() > start.len()
-    );
-    assert_eq!(change["diff_is_cut"], true);
+    let change = || finding(&tool, "in.json", "pass_changes")["changes"][0].clone();
+    let file = change()["diff_file"].as_str().unwrap().to_owned();
+    let whole = String::from_utf8(tool.read(&file)).unwrap();
+    assert!(change()["diff"] == whole && change()["diff_is_cut"] == false);
+
+    tool.write(&file, "--- before something else");
+    let cut = change();
+    let start = cut["diff"].as_str().unwrap();
+    assert!(start.ends_with("+add 0\n") && whole.starts_with(start) && whole.len() > start.len());
+    assert_eq!(cut["diff_is_cut"], true);
 }
 
 #[test]
