@@ -53,8 +53,11 @@ fn attach(function: &CStr, result: u32) {
     }
 }
 
+pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
+    [&INIT, &INIT_DRIVERS].into_iter().find(|hook| hook.name == name)
+}
+
 /// What `dlsym` should say of `name`, given what it `found`.
 pub(crate) fn look_up(name: &CStr, found: Address) -> Option<Address> {
-    let hook = [&INIT, &INIT_DRIVERS].into_iter().find(|hook| hook.name == name)?;
-    hook.stand_in_for(found, Interface::L0)
+    hook(name)?.stand_in_for(found, Interface::L0)
 }

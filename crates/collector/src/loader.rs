@@ -53,9 +53,15 @@ routed!(dlopen, route_dlopen);
 unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char) -> Dlsym {
     // SAFETY: the caller of `dlsym` passes a C string.
     let begins = |prefix| unsafe { begins_with(name, prefix) };
-    let is_ours =
-        begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt") || begins(b"zeInit");
-    if is_ours && handle != RTLD_NEXT { our_dlsym } else { real_dlsym() }
+    let may_be_ours = begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt") || begins(b"zeInit");
+    if !may_be_ours || handle == RTLD_NEXT {
+        return real_dlsym();
+    }
+    // SAFETY: as above.
+    let name = unsafe { CStr::from_ptr(name) };
+    // The default scope has the caller's private libraries too, which only the real one can search.
+    let is_hooked = roctx::hook(name).or(sparselt::hook(name)).or(level_zero::hook(name)).is_some();
+    if is_hooked || handle != libc::RTLD_DEFAULT { our_dlsym } else { real_dlsym() }
 }
 
 unsafe extern "C" fn route_dlopen(path: *const c_char, flags: c_int) -> Dlopen {

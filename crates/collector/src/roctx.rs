@@ -103,9 +103,13 @@ pub(crate) fn is_wanted_library(path: &CStr) -> bool {
         && Interface::Roctx.is_collected()
 }
 
+pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
+    HOOKS.into_iter().find(|hook| hook.name == name)
+}
+
 /// What `dlsym` should say of `name`, given what it `found` through `handle`.
 pub(crate) fn look_up(name: &CStr, found: Address, handle: Address) -> Option<Address> {
-    let Some(hook) = HOOKS.iter().find(|hook| hook.name == name) else {
+    let Some(hook) = hook(name) else {
         return stand_in(name).filter(|_| handle == loader::own_handle());
     };
     if found.is_null() {

@@ -181,8 +181,11 @@ pub(crate) fn is_marker_of_current_call(marker: &str) -> bool {
     matches!(rest, Some("" | "s"))
 }
 
+pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
+    HIP.iter().chain(CUDA).map(|function| &function.hook).find(|hook| hook.name == name)
+}
+
 /// What `dlsym` should say of `name`, given what it `found`.
 pub(crate) fn look_up(name: &CStr, found: Address) -> Option<Address> {
-    let hook = HIP.iter().chain(CUDA).map(|function| &function.hook).find(|it| it.name == name)?;
-    hook.stand_in_for(found, Interface::Sparselt)
+    hook(name)?.stand_in_for(found, Interface::Sparselt)
 }

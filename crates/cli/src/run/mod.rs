@@ -9,7 +9,8 @@ mod recording;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use std::ffi::OsString;
+use clap::builder::{EnumValueParser, PossibleValue, TypedValueParser};
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -33,7 +34,7 @@ pub(crate) struct Args {
     output: Option<PathBuf>,
     /// What to collect, as a comma list
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
-    #[arg(default_value = "roctx,nvtx,itt,sparselt")]
+    #[arg(default_value = "roctx,nvtx,itt,sparselt", value_parser = Trimmed)]
     collect: Vec<Interface>,
     /// The program and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
@@ -55,6 +56,27 @@ enum Interface {
     L0,
     /// All of these
     All,
+}
+
+/// Reads an item of `nvtx, itt` as it would one of `nvtx,itt`.
+#[derive(Clone)]
+struct Trimmed;
+
+impl TypedValueParser for Trimmed {
+    type Value = Interface;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        item: &OsStr,
+    ) -> Result<Interface, clap::Error> {
+        EnumValueParser::new().parse_ref(command, flag, item.to_string_lossy().trim().as_ref())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Interface::value_variants().iter().filter_map(Interface::to_possible_value)))
+    }
 }
 
 #[cfg(has_collector)]

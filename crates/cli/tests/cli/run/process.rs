@@ -209,3 +209,11 @@ fn leaving_without_exit_handlers_is_not_a_crash() {
     assert_eq!(tool.recording("./client _exit").outcome().status.code(), Some(5));
     assert_eq!(tool.folder.trace("t.json").run()["ended"], "finished");
 }
+
+#[test]
+fn a_list_may_have_spaces_and_capitals() {
+    let tool = Tool::with_roctx();
+    let mut command = tool.recording("--collect");
+    command.arg(" itt, ROCTX").args(["./client", "names", "x"]);
+    assert_eq!(tool.traced(&mut command).0.paths(), ["x"]);
+}
