@@ -6,8 +6,13 @@ use std::process::Command;
 use test_support::{Run, Sandbox, build, interop, root};
 
 const FLOOR: &str = "two counter reads";
-const NVTX: [&str; 3] = ["nvtx, C string", "nvtx, registered string", "nvtx, payload and color"];
-const OTHERS: [&str; 3] = ["nvtx, named category", "nvtx, start and end", "roctx"];
+const NVTX: [&str; 5] = [
+    "nvtx, C string",
+    "nvtx, registered string",
+    "nvtx, payload and color",
+    "nvtx, named category",
+    "nvtx, start and end",
+];
 
 fn main() {
     let rounds = std::env::args().nth(1).map_or(9, |it| it.parse().expect("ROUNDS is a number"));
@@ -21,7 +26,7 @@ fn main() {
     let program = folder.path("ranges");
     build::compile_c("bench/collector/ranges.c", &program, &["-O2", &include, "-ldl"]);
 
-    let names = [&[FLOOR][..], &NVTX, &OTHERS].concat();
+    let names = [&[FLOOR][..], &NVTX, &["roctx"]].concat();
     let subject = |name: &&str| {
         let mut command = Command::new(&tool);
         command.args(["run", "-o", "/dev/null", "--"]).arg(&program).arg(name);

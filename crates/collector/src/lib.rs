@@ -26,6 +26,7 @@ mod sparselt;
 mod stacks;
 mod text;
 
+use debugcaps_trace::journal::keeping_errno;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// What the tool's `--collect` chose, as a comma list. It is not a `DEBUGCAPS_` variable, since an
@@ -83,16 +84,3 @@ extern "C" fn on_load() {
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = on_load;
-
-/// Runs `action` and puts `errno` back: a marker can stand between a failed call and its check.
-#[inline(always)]
-fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
-    // SAFETY: the C library gives each thread an `errno` that lives as long as the thread.
-    unsafe {
-        let errno = libc::__errno_location();
-        let earlier = *errno;
-        let result = action();
-        *errno = earlier;
-        result
-    }
-}

@@ -53,7 +53,8 @@ routed!(dlopen, route_dlopen);
 unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char) -> Dlsym {
     // SAFETY: the caller of `dlsym` passes a C string.
     let begins = |prefix| unsafe { begins_with(name, prefix) };
-    let may_be_ours = begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt") || begins(b"zeInit");
+    let may_be_ours =
+        begins(b"roctx") || begins(b"hipsparseLt") || begins(b"cusparseLt") || begins(b"zeInit");
     if !may_be_ours || handle == RTLD_NEXT {
         return real_dlsym();
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Nothing may be recorded while this is locked: a fork takes our lock and the recorder's in an
@@ -21,6 +21,7 @@ pub(crate) struct Shared {
     pub(crate) itt: itt::Tables,
     strings: FxHashMap<&'static str, &'static String>,
     started: FxHashMap<u64, Started>,
+    last_id: u64,
 }
 
 /// A range that any thread may stop.
@@ -43,10 +44,11 @@ impl Shared {
 
 /// Keeps a range open, and returns the id that [`stop`] takes.
 pub(crate) fn start(started: Started) -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    let id = NEXT.fetch_add(1, Relaxed);
-    with(|shared| shared.started.insert(id, started));
-    id
+    with(|shared| {
+        shared.last_id += 1;
+        shared.started.insert(shared.last_id, started);
+        shared.last_id
+    })
 }
 
 /// The range ends when the result is dropped.
