@@ -82,7 +82,7 @@ fn measure(
 ) -> Result<Nanos> {
     let mut timeline = Timeline::load(&Source::open(path)?, Purpose::Report, |_, _| {})?;
     // Python's profilers put these in names, and they differ from one run or version to the next.
-    let incidental = Regex::new(r"( at 0x)[0-9a-fA-F]{6,}|(\.py[(:])[0-9]+")?;
+    let incidental = Regex::new(r"( at 0x)[0-9a-fA-F]{6,}|(\.py[(:]|^ProfilerStep#)[0-9]+")?;
     timeline.rename(|name| incidental.replace_all(name, "${1}${2}…"));
     timeline.document.damage.warn(path);
     if timeline.dropped() > 0 {

@@ -15,7 +15,7 @@ mod writer;
 pub(crate) use trim::Trim;
 
 use crate::output;
-use crate::read::Source;
+use crate::read::{Scratch, Source};
 use crate::timeline::{Purpose, Timeline};
 use crate::units::{Nanos, counted};
 use anyhow::{Result, bail};
@@ -85,6 +85,10 @@ pub(crate) fn export(files: &[PathBuf], path: &Path, trim: &Trim) -> Result<Summ
     if replaced.is_some() && trim.is_active() {
         return refuse("trimming would lose some of it");
     }
+    // The second time that `export *.json -o all.json` is run.
+    if replaced.is_some() && files.len() > 1 {
+        return refuse("if it is an earlier merge of the others, every event would be there twice");
+    }
     let export = Export::load(files, trim)?;
     if replaced.is_some_and(|place| export.inputs[place].would_lose_data()) {
         return refuse("what could not be read from it would be lost");
@@ -109,8 +113,9 @@ pub(crate) struct Export<'a> {
 
 impl<'a> Export<'a> {
     pub(crate) fn load(files: &[PathBuf], trim: &'a Trim) -> Result<Self> {
+        let mut scratch = Scratch::default();
         let mut inputs: Vec<_> =
-            files.iter().map(|f| Input::load(f, trim)).collect::<Result<_>>()?;
+            files.iter().map(|f| Input::load(f, trim, &mut scratch)).collect::<Result<_>>()?;
         let anchor = clocks::align(&mut inputs);
         Ok(Self { filter: trim.filter(&inputs)?, inputs, anchor })
     }
@@ -145,8 +150,8 @@ struct Input {
 }
 
 impl Input {
-    fn load(file: &Path, trim: &Trim) -> Result<Self> {
-        let source = Source::snapshot(file)?;
+    fn load(file: &Path, trim: &Trim, scratch: &mut Scratch) -> Result<Self> {
+        let source = Source::snapshot(file, scratch)?;
         let mut flow_points = Vec::new();
         let timeline = Timeline::load(&source, Purpose::Export, |event, track| {
             if trim.is_active() {

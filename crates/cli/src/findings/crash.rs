@@ -1,7 +1,7 @@
 //! How the run ended: panics, what each thread was inside, and events that were lost.
 
 use super::{Analysis, Finding, Trace};
-use crate::read::{Event, Id, members, text};
+use crate::read::{Event, Id, key_text, members, text};
 use crate::render::{Block, Tone, printable};
 use crate::report::plain;
 use crate::timeline::{Kind, Slice, Timeline, Track};
@@ -192,7 +192,7 @@ impl<'a> Open<'a> {
         let mut call = name.to_owned();
         members(json, |key, value| {
             if key != b"unfinished" {
-                call += &format!(" {}={}", text(key), text(value));
+                call += &format!(" {}={}", key_text(key), text(value));
             }
         });
         let start_ns = slice.start - timeline.span().0;

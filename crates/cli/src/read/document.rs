@@ -69,7 +69,13 @@ impl Reader<'_> {
     /// Usually one, but people also join traces with `cat`, or write one event a line.
     fn documents(&mut self) -> Result<()> {
         while let Some(byte) = self.window.peek()? {
-            let first = Fields::scan(&mut Scanner::new(self.window.rest()));
+            let rest = self.window.rest();
+            if self.document.events > 0 && self.window.has_ended() && sniff::is_epilogue(rest) {
+                let note = format!("ignored {} bytes of text after the trace", rest.len());
+                self.document.damage.note(note);
+                break;
+            }
+            let first = Fields::scan(&mut Scanner::new(rest));
             match byte {
                 b'[' => {
                     self.window.consume(1);
@@ -124,7 +130,7 @@ impl Reader<'_> {
                 self.window.consume(value.end);
                 // The constant stands for the map's own cost of an entry.
                 self.field_bytes += key.len() + json.len() + 128;
-                self.document.fields.insert(key, json);
+                self.add_field(key, json);
             }
             Err(Stop::Bad) => return Ok(false),
             Err(Stop::Short) if self.window.has_ended() => return Ok(false),
@@ -135,6 +141,17 @@ impl Reader<'_> {
             }
         }
         Ok(true)
+    }
+
+    fn add_field(&mut self, key: String, json: Vec<u8>) {
+        let is_anchor = matches!(key.as_str(), "baseTimeNanoseconds" | "beginningOfTime");
+        if is_anchor && self.document.fields.get(&key).is_some_and(|earlier| *earlier != json) {
+            self.document.damage.note(format!(
+                "it joins traces that differ in {key}, so their times do not compare; \
+                 `debugcaps export` aligns the separate files"
+            ));
+        }
+        self.document.fields.insert(key, json);
     }
 
     /// Goes to the comma or brace after a value of any size.

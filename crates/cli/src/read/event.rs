@@ -104,9 +104,16 @@ impl<'a> Event<'a> {
         Id::new(&self.json[self.fields.tid.clone()])
     }
 
-    /// What ties the parts of an arrow or of an async slice together, as JSON text.
+    /// What ties the parts of an arrow, an async slice or a counter together, without its quotes.
     pub(crate) fn id(&self) -> &'a [u8] {
-        &self.json[self.fields.id.clone()]
+        let mut id = &self.json[self.fields.id.clone()];
+        members(id, |_, value| id = value);
+        unquoted(id)
+    }
+
+    /// Whether the id is an `id2` of that reach, which is `local` or `global`.
+    pub(crate) fn id_is(&self, reach: &str) -> bool {
+        member(&self.json[self.fields.id.clone()], reach).is_some()
     }
 
     /// The arguments, parsed anew at each call. `Null` if there are none.
@@ -182,6 +189,14 @@ pub(crate) fn text(json: &[u8]) -> Cow<'_, str> {
         return text.into();
     }
     str::from_utf8(content).unwrap_or_default().into()
+}
+
+/// The text of a key that [`members`] gave.
+pub(crate) fn key_text(key: &[u8]) -> Cow<'_, str> {
+    if key.contains(&b'\\') {
+        return text(&[b"\"", key, b"\""].concat()).into_owned().into();
+    }
+    text(key)
 }
 
 #[inline]

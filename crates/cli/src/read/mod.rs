@@ -11,6 +11,6 @@ mod window;
 
 pub(crate) use damage::Damage;
 pub(crate) use document::Document;
-pub(crate) use event::{Event, Id, member, members, text, unquoted};
-pub(crate) use source::Source;
+pub(crate) use event::{Event, Id, key_text, member, members, text, unquoted};
+pub(crate) use source::{Scratch, Source};
 pub(crate) use strict::rewrite as compact;

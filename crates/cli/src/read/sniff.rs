@@ -34,13 +34,22 @@ pub(super) fn has_events(start: &[u8]) -> bool {
 /// The length of the lines, such as a program's log, that stand before the JSON.
 pub(super) fn preamble(start: &[u8]) -> usize {
     let first_event = memmem::find(start, b"\"ph\"").unwrap_or(start.len());
-    let opens_json = |at: usize| {
-        let next = start[at + 1..].trim_ascii_start().first();
-        matches!((start[at], next), (b'{', Some(b'"')) | (b'[', Some(b'{' | b']')))
-    };
     let line_starts = memchr::memchr_iter(b'\n', &start[..first_event]).map(|at| at + 1);
-    let mut candidates = std::iter::once(0).chain(line_starts).filter(|&at| at < start.len());
-    candidates.find(|&at| opens_json(at)).unwrap_or(0)
+    let mut candidates = std::iter::once(0).chain(line_starts);
+    candidates.find(|&at| opens_json(&start[at..])).unwrap_or(0)
+}
+
+/// Whether all that follows a closed trace is other text, such as the rest of a log.
+pub(super) fn is_epilogue(rest: &[u8]) -> bool {
+    !matches!(rest.first(), Some(b'{' | b'}' | b']' | b','))
+        && !opens_json(rest)
+        && memmem::find(rest, b"\"ph\"").is_none()
+}
+
+fn opens_json(text: &[u8]) -> bool {
+    let Some((first, rest)) = text.split_first() else { return false };
+    let next = rest.trim_ascii_start().first();
+    matches!((first, next), (b'{', Some(b'"')) | (b'[', Some(b'{' | b']')))
 }
 
 fn signature(start: &[u8]) -> Option<&'static str> {

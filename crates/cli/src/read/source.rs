@@ -2,13 +2,15 @@
 
 use super::{Document, Event, document, sniff};
 use crate::output;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use debugcaps_trace::journal::{Recording, SharedThreads};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
@@ -17,13 +19,32 @@ pub(crate) struct Source {
     notes: Vec<String>,
 }
 
+/// Only a pipe keeps a descriptor of its own: a merge can have more inputs than a process has files.
 enum Content {
     /// The length is fixed at the start, so every pass over a growing file sees the same events.
     File {
-        file: File,
         length: u64,
     },
+    /// A pipe or a converted journal, as a part of a [`Scratch`] file.
+    Copy(Rc<File>, Range<u64>),
     Journal(Recording),
+}
+
+/// One temporary file for the copies of any number of sources. It is made when first needed.
+#[derive(Default)]
+pub(crate) struct Scratch(Option<Rc<File>>);
+
+impl Scratch {
+    fn add<T>(&mut self, write: impl FnOnce(&File) -> io::Result<T>) -> Result<(Content, T)> {
+        let file = match &self.0 {
+            Some(file) => Rc::clone(file),
+            None => Rc::clone(self.0.insert(output::scratch_file()?.into())),
+        };
+        let start = (&*file).seek(SeekFrom::End(0))?;
+        let value = write(&file)?;
+        let end = file.metadata()?.len();
+        Ok((Content::Copy(file, start..end), value))
+    }
 }
 
 type Visit<'a> = &'a mut dyn FnMut(&Event) -> Result<()>;
@@ -36,15 +57,14 @@ impl Source {
     }
 
     /// As [`Self::open`], for more than one pass. A live journal would change between them.
-    pub(crate) fn snapshot(path: &Path) -> Result<Self> {
+    pub(crate) fn snapshot(path: &Path, scratch: &mut Scratch) -> Result<Self> {
         let mut source = Self::open(path)?;
         if let Content::Journal(recording) = &source.content {
             let _progress = output::progress("Recovering", path, None);
-            let file = output::scratch_file()?;
-            let summary = recording.write_chrome(&file, SharedThreads::Together);
+            let added = scratch.add(|file| recording.write_chrome(file, SharedThreads::Together));
             let failed = || format!("cannot convert {} into a file in TMPDIR", path.display());
-            source.notes = summary.with_context(failed)?.damage;
-            source.content = Content::of(file)?;
+            let (content, summary) = added.with_context(failed)?;
+            (source.content, source.notes) = (content, summary.damage);
         }
         Ok(source)
     }
@@ -58,7 +78,11 @@ impl Source {
         let mut visitor_failed = false;
         let visit: Visit = &mut |event| visit(event).inspect_err(|_| visitor_failed = true);
         let outcome = match &self.content {
-            Content::File { file, length } => self.read_file(file, *length, activity, visit),
+            Content::File { length } => match File::open(&self.path) {
+                Ok(file) => self.read_file(&file, 0..*length, activity, visit),
+                Err(error) => Err(error.into()),
+            },
+            Content::Copy(file, part) => self.read_file(file, part.clone(), activity, visit),
             Content::Journal(recording) => self.read_journal(recording, activity, visit),
         };
         let mut document = match outcome {
@@ -72,11 +96,12 @@ impl Source {
     fn read_file(
         &self,
         file: &File,
-        length: u64,
+        part: Range<u64>,
         activity: &str,
         visit: Visit,
     ) -> Result<Document> {
-        let is_gzip = starts_with(file, b"\x1f\x8b")?;
+        let is_gzip = has_at(file, part.start, b"\x1f\x8b")?;
+        let length = part.end - part.start;
         let progress = output::progress(activity, &self.path, Some(length));
         let stored = progress.wrap_read(file.take(length));
         let bytes: Box<dyn Read> =
@@ -120,35 +145,34 @@ impl Content {
             bail!("its run has crashed or is still going; give {} instead", journal.display());
         }
         if path.is_dir() {
-            return Ok(Self::Journal(Recording::open(path)?));
+            return Recording::open(path).map(Self::Journal).map_err(|error| {
+                if path.extension().is_some_and(|extension| extension == "journal") {
+                    return error.into();
+                }
+                anyhow!("{error}; if it holds traces, name them: {}", path.join("*.json").display())
+            });
         }
         let file = File::open(path)?;
         if !file.metadata()?.is_file() {
             Self::spool(file)
-        } else if starts_with(&file, sniff::JOURNAL)? {
+        } else if has_at(&file, 0, sniff::JOURNAL)? {
             Ok(Self::Journal(Recording::open(path)?))
         } else {
-            Self::of(file)
+            Ok(Self::File { length: file.metadata()?.len() })
         }
     }
 
     fn spool(mut pipe: impl Read) -> Result<Self> {
-        let mut file = output::scratch_file()?;
-        io::copy(&mut pipe, &mut file)?;
-        Self::of(file)
-    }
-
-    fn of(file: File) -> Result<Self> {
-        Ok(Self::File { length: file.metadata()?.len(), file })
+        Ok(Scratch::default().add(|mut file| io::copy(&mut pipe, &mut file))?.0)
     }
 }
 
-/// Leaves `file` at its start.
-fn starts_with(mut file: &File, signature: &[u8]) -> io::Result<bool> {
+/// Leaves `file` at `offset`.
+fn has_at(mut file: &File, offset: u64, signature: &[u8]) -> io::Result<bool> {
     let mut start = Vec::new();
-    file.rewind()?;
+    file.seek(SeekFrom::Start(offset))?;
     file.take(signature.len() as u64).read_to_end(&mut start)?;
-    file.rewind().map(|()| start == signature)
+    file.seek(SeekFrom::Start(offset)).map(|_| start == signature)
 }
 
 fn cannot_read(path: &Path) -> String {

@@ -9,7 +9,7 @@ mod tree;
 
 use crate::findings::{self, Analyses, Finding};
 use crate::output;
-use crate::read::{Damage, Source};
+use crate::read::{Damage, Source, key_text};
 use crate::render::{self, Section, Tone};
 use crate::timeline::{Purpose, Timeline};
 use crate::units::Nanos;
@@ -73,7 +73,7 @@ struct Report<'a> {
     dropped: u64,
     damage: &'a Damage,
     runs: Vec<&'a Value>,
-    metadata: BTreeMap<&'a str, Value>,
+    metadata: BTreeMap<Cow<'a, str>, Value>,
     findings: Vec<Finding>,
     names: Vec<times::Row<'a>>,
     counters: Vec<points::Counter>,
@@ -140,12 +140,17 @@ impl<'a> Report<'a> {
             names.retain(|row| pattern.is_match(row.name));
             counters.retain(|counter| pattern.is_match(&counter.name));
             instants.retain(|instant| pattern.is_match(&instant.name));
+            if names.is_empty() && counters.is_empty() && instants.is_empty() {
+                output::warn(format_args!("no name matches --name {pattern}; (?i) ignores case"));
+            }
         }
         names.sort_unstable_by_key(|row| (row.track, Reverse(row.get(args.sort)), row.name));
         let (first, last) = timeline.span();
         let metadata = (timeline.document.fields.iter())
             .filter(|(_, json)| json.len() <= METADATA_BYTES)
-            .filter_map(|(key, json)| Some((key.as_str(), serde_json::from_slice(json).ok()?)));
+            .filter_map(|(key, json)| {
+                Some((key_text(key.as_bytes()), serde_json::from_slice(json).ok()?))
+            });
         Self {
             format: 1,
             file: args.file.to_string_lossy(),

@@ -7,6 +7,7 @@ use crate::timeline::{Kind, Timeline};
 use crate::units::{duration, grouped};
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::borrow::Cow;
 
 /// Even a mistake in escaping could not send a trace's contents anywhere.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -14,6 +15,8 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 const FRAME_PRELUDE: &str = "<!DOCTYPE html><script>history.replaceState=()=>{}</script>\
     <style>body{margin:0}svg{display:block;width:100%}#frames rect{fill-opacity:.6}\
     svg #search{opacity:.7}</style>";
+const FLAME_NOTICE: &str =
+    "The flame graph's script is from the inferno crate, under the CDDL-1.0.";
 const METADATA_CHARS: usize = 400;
 
 pub(super) fn render(
@@ -76,7 +79,10 @@ pub(super) fn render(
                         (html::section(section, &format!("below-{place}")))
                     }
                 }
-                footer.quiet { "Made by debugcaps " (env!("CARGO_PKG_VERSION")) }
+                footer.quiet {
+                    "Made by debugcaps " (env!("CARGO_PKG_VERSION")) "."
+                    @if !flames.is_empty() { " " (FLAME_NOTICE) }
+                }
                 script { (PreEscaped(include_str!("page.js"))) }
             }
         }
@@ -115,7 +121,7 @@ fn flame_section(flames: &[(&str, flame::Flame)]) -> Markup {
 }
 
 fn metadata(report: &Report) -> Option<Section> {
-    let fact = |(key, value): (&&str, _)| {
+    let fact = |(key, value): (&Cow<str>, _)| {
         let text = console::truncate_str(&plain(value), METADATA_CHARS, "…").into_owned();
         (key.to_string(), text)
     };

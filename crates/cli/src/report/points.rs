@@ -1,6 +1,6 @@
 //! Events with no duration: counters and instants.
 
-use crate::read::{Event, Id, members, text};
+use crate::read::{Event, Id, key_text, members, text};
 use crate::units::Nanos;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -41,10 +41,13 @@ impl Points {
             },
             b'C' => members(event.args_json(), |series, value| {
                 let Ok(value) = text(value).parse() else { return };
-                let name = match series {
-                    b"value" => event.name().into_owned(),
-                    _ => format!("{} {}", event.name(), String::from_utf8_lossy(series)),
-                };
+                let mut name = event.name().into_owned();
+                if !event.id().is_empty() {
+                    name += &format!("[{}]", key_text(event.id()));
+                }
+                if series != b"value" {
+                    name += &format!(" {}", key_text(series));
+                }
                 let counter =
                     self.counters.entry((event.pid(), name)).or_insert_with_key(Counter::new);
                 counter.add(event.ts.unwrap_or_default(), value);

@@ -45,7 +45,7 @@ pub(super) fn description(report: &Report) -> Vec<Block> {
         let more = counted((runs.len() - RUNS_SHOWN) as u64, "more recorder");
         blocks.push(Block::Text(format!("--json describes {more}.")));
     }
-    let field = |key| report.metadata.get(key).unwrap_or(&Value::Null);
+    let field = |key: &str| report.metadata.get(key).unwrap_or(&Value::Null);
     let mut devices: Vec<_> = (field("deviceProperties").as_array().into_iter().flatten())
         .map(|device| plain(&device["name"]))
         .collect();

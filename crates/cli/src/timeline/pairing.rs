@@ -1,7 +1,7 @@
 //! Joins begin and end events into slices.
 
 use super::{Name, Purpose, Slice, Timeline, Track};
-use crate::read::{Event, member};
+use crate::read::Event;
 use crate::units::Nanos;
 use rustc_hash::FxHashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -72,14 +72,14 @@ pub(super) fn close_begins(
 /// Pairs async events as they come, so that memory goes only to those that are open.
 #[derive(Default)]
 pub(super) struct AsyncPairing {
-    /// By a hash of the id: each slice and the place of its track.
-    open: FxHashMap<u64, Vec<(Slice, usize)>>,
-    /// Ends that came before their begins in the file.
+    /// Each slice and the place of its track.
+    open: FxHashMap<AsyncId, Vec<(Slice, usize)>>,
+    /// Ends that came before their begins in the file, or whose begins are in another process.
     early: Vec<AsyncEnd>,
 }
 
 struct AsyncEnd {
-    id: u64,
+    id: AsyncId,
     time: Nanos,
     name: Option<Name>,
     ordinal: u32,
@@ -87,13 +87,13 @@ struct AsyncEnd {
 
 impl AsyncPairing {
     pub(super) fn begin(&mut self, event: &Event, track: usize, slice: Slice) {
-        self.open.entry(scoped_id(event)).or_default().push((slice, track));
+        self.open.entry(AsyncId::new(event)).or_default().push((slice, track));
     }
 
     pub(super) fn end(&mut self, event: &Event, time: Nanos, purpose: Purpose, to: &mut Timeline) {
         let name = Some(event.name()).filter(|name| !name.is_empty());
         let name = name.map(|name| to.names.get_or_intern(name));
-        let end = AsyncEnd { id: scoped_id(event), time, name, ordinal: event.ordinal };
+        let end = AsyncEnd { id: AsyncId::new(event), time, name, ordinal: event.ordinal };
         if !self.close(&end, purpose, to) {
             self.early.push(end);
         }
@@ -113,7 +113,7 @@ impl AsyncPairing {
         if purpose == Purpose::Export {
             timeline.pairs.push((slice.tag, end.ordinal));
         }
-        let tag = if purpose == Purpose::Export { slice.tag } else { end.id as u32 };
+        let tag = if purpose == Purpose::Export { slice.tag } else { end.id.tag() };
         timeline.tracks[track].slices.push(Slice { end: end.time, tag, ..slice });
         true
     }
@@ -122,19 +122,51 @@ impl AsyncPairing {
     pub(super) fn finish(mut self, purpose: Purpose, timeline: &mut Timeline) -> u64 {
         let mut early = std::mem::take(&mut self.early);
         early.sort_unstable_by_key(|end| (end.time, end.ordinal));
-        let stray = early.iter().filter(|end| !self.close(end, purpose, timeline)).count();
+        early.retain(|end| !self.close(end, purpose, timeline));
+        if !early.is_empty() {
+            self.forget_processes();
+            early.iter_mut().for_each(|end| end.id.process = 0);
+            early.retain(|end| !self.close(end, purpose, timeline));
+        }
         for (id, open) in self.open {
             for (slice, track) in open {
-                let tag = if purpose == Purpose::Export { slice.tag } else { id as u32 };
+                let tag = if purpose == Purpose::Export { slice.tag } else { id.tag() };
                 timeline.tracks[track].slices.push(Slice { tag, ..slice });
             }
         }
-        stray as u64
+        early.len() as u64
+    }
+
+    fn forget_processes(&mut self) {
+        for (id, open) in std::mem::take(&mut self.open) {
+            self.open.entry(AsyncId { process: 0, ..id }).or_default().extend(open);
+        }
+        for open in self.open.values_mut() {
+            open.sort_unstable_by_key(|(slice, _)| (slice.start, slice.tag));
+        }
     }
 }
 
-/// An id is unique within its category and, unless it is marked global, its process.
-fn scoped_id(event: &Event) -> u64 {
-    let process = member(event.id(), "global").is_none().then(|| event.pid());
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((process, event.category(), event.id()))
+/// The format lets a plain id reach across processes, yet many producers count from 1 in each. So
+/// an end looks in its own process first, and elsewhere only if that fails.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct AsyncId {
+    /// A hash of the category and the id, and of the pid if the id is marked local.
+    shared: u64,
+    /// A hash of the pid, or 0 for any process.
+    process: u64,
+}
+
+impl AsyncId {
+    fn new(event: &Event) -> Self {
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let process = if event.id_is("global") { 0 } else { hasher.hash_one(event.pid()) };
+        let owner = event.id_is("local").then_some(process);
+        Self { shared: hasher.hash_one((owner, event.category(), event.id())), process }
+    }
+
+    /// What the slices of one track nest by.
+    fn tag(self) -> u32 {
+        self.shared as u32
+    }
 }

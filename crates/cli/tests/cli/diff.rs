@@ -78,3 +78,10 @@ fn addresses_and_line_numbers_in_names_do_not_count_as_changes() {
     }
     assert_has(&tool.run("diff a.json b.json").stdout, "Nothing got slower");
 }
+
+#[test]
+fn a_later_step_of_pytorch_is_not_a_new_name() {
+    let tool = Tool::with(list(&[slice("ProfilerStep#6", 0, 100)]));
+    tool.write("later.json", list(&[slice("ProfilerStep#17", 0, 101)]));
+    assert_has(&tool.run("diff in.json later.json").stdout, "+1.0%");
+}

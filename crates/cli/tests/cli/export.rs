@@ -148,7 +148,7 @@ fn an_input_is_replaced_only_by_all_of_itself() {
     tool.write("notes.txt", "hello");
     assert_has(&tool.refuses("export in.json --last 1us -o ./in.json"), "trimming would lose");
     assert_has(&tool.refuses("export cut.json -o cut.json"), "would be lost");
-    tool.refuses("export in.json notes.txt -o in.json");
+    assert_has(&tool.refuses("export cut.json notes.txt -o in.json"), "not a Chrome trace");
     assert_has(&tool.refuses("report in.json --html in.json"), "is the trace itself");
     assert_eq!(tool.read("in.json"), sound.as_bytes());
     tool.run("export in.json -o in.json");

@@ -82,6 +82,10 @@ fn a_killed_run_reports_the_call_that_it_died_in() {
     assert_eq!(tool.report("copy")["names"], direct["names"]);
     tool.write("cut", &tool.read("copy")[..4200]);
     assert_has(&tool.run("report cut").stderr, "is cut off");
+
+    let lengths = [tool.export("cut").slices.len(), trace.slices.len()];
+    let merged = tool.export_with_few_files(&format!("{} copy cut", "cut ".repeat(30)));
+    assert_eq!(merged.slices.len(), 31 * lengths[0] + lengths[1]);
 }
 
 #[test]
@@ -105,5 +109,6 @@ fn our_trace_merges_with_another_producers_and_loses_nothing() {
 
 #[test]
 fn a_folder_that_is_no_journal_is_refused() {
-    assert_has(&Tool::new().refuses("report ."), "not a debugcaps journal");
+    let message = Tool::new().refuses("report .");
+    assert_has(&message, "not a debugcaps journal; if it holds traces, name them: ./*.json");
 }

@@ -84,3 +84,35 @@ fn two_files_of_one_rank_are_told_apart() {
     let (trace, _) = merge(rank(0, Some(ANCHOR)), other);
     assert_eq!(process_of(&trace, "again"), "rank 0 of b.json: python3");
 }
+
+#[cfg(unix)]
+#[test]
+fn there_can_be_more_inputs_than_open_files() {
+    let tool = Tool::new();
+    for n in 0..60 {
+        tool.write(&format!("rank{n}.json"), rank(n, Some(ANCHOR)));
+    }
+    let trace = tool.export_with_few_files("rank*.json");
+    assert_eq!(trace.slices.len(), 120);
+    assert_eq!(process_of(&trace, "step 59"), "rank 59: python3");
+}
+
+#[test]
+fn a_merge_does_not_take_in_its_own_earlier_output() {
+    let tool = Tool::new();
+    tool.write("a.json", rank(0, Some(ANCHOR)));
+    tool.write("b.json", rank(1, Some(ANCHOR)));
+    tool.export("a.json b.json");
+    assert_has(&tool.refuses("export a.json b.json out.json -o out.json"), "would be there twice");
+    assert_eq!(tool.folder.trace("out.json").slices.len(), 4);
+}
+
+#[test]
+fn traces_joined_with_cat_are_reported_if_their_anchors_differ() {
+    let messages = |anchor| {
+        let joined = rank(0, Some(ANCHOR)) + &rank(1, Some(anchor));
+        Tool::with(joined).run("report in.json").stderr
+    };
+    assert_eq!(messages(ANCHOR), "");
+    assert_has(&messages(ANCHOR + 1), "joins traces that differ in baseTimeNanoseconds");
+}

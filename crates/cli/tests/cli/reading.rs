@@ -48,6 +48,16 @@ fn lines_of_a_log_before_the_trace_are_passed_over() {
 }
 
 #[test]
+fn lines_of_a_log_after_the_trace_are_not_damaged_events() {
+    let events = [slice("a", 1, 2)];
+    for trace in [list(&events), json!({"traceEvents": events}).to_string()] {
+        let report = Tool::with(trace + "\n[INFO] done\nexit 0\n").report("in.json");
+        assert_eq!(json!([report["slices"], report["damage"]["skipped_events"]]), json!([1, 0]));
+        assert_eq!(report["damage"]["notes"], json!(["ignored 19 bytes of text after the trace"]));
+    }
+}
+
+#[test]
 fn a_trace_can_come_through_a_pipe() {
     let tool = Tool::new();
     let mut command = tool.command("export - -o out.json");

@@ -221,3 +221,62 @@ fn names_cannot_steer_the_terminal() {
     assert_has(&text, "行列 × 🚀");
     assert!(text.contains("\x1b[1m") && !text.contains("\x1b[2J") && !text.contains('\0'));
 }
+
+#[test]
+fn an_async_slice_may_end_in_another_process_unless_its_id_is_local() {
+    let tool = Tool::with(
+        r#"[{"ph":"b","name":"call","id":"0x1","pid":1,"ts":10},
+            {"ph":"e","name":"call","id":"0x1","pid":2,"ts":30},
+            {"ph":"b","name":"own","id":2,"pid":1,"ts":0},
+            {"ph":"b","name":"own","id":2,"pid":2,"ts":5},
+            {"ph":"e","name":"own","id":2,"pid":1,"ts":6},
+            {"ph":"e","name":"own","id":2,"pid":2,"ts":12},
+            {"ph":"b","name":"local","id2": { "local": "0x3" },"pid":1,"ts":40},
+            {"ph":"e","name":"local","id2":{"local":"0x3"},"pid":2,"ts":41},
+            {"ph":"e","name":"local","id2":{"local":"0x3"},"pid":1,"ts":45},
+            {"ph":"i","name":"last","pid":1,"ts":1000}]"#,
+    );
+    assert_eq!(tool.report("in.json")["damage"]["notes"][0], "ignored 1 end event with no begin");
+    tool.run("export in.json -o out.json");
+    for file in ["in.json", "out.json"] {
+        let report = tool.report(file);
+        let longest = ["call", "own", "local"].map(|name| &row(&report, name)["max_ns"]);
+        assert_eq!(json!(longest), json!([20_000, 7000, 5000]), "{file}");
+        assert_eq!(report["findings"], json!([]), "{file}");
+    }
+}
+
+#[test]
+fn counters_of_one_name_are_told_apart_by_their_ids() {
+    let sample =
+        |id, value| with(event("C", "queue", 1), json!({"id": id, "args": {"value": value}}));
+    let report = Tool::with(list(&[sample("0xa", 1), sample("0xb", 100)])).report("in.json");
+    let counters = report["counters"].as_array().unwrap().iter();
+    let means: Vec<_> = counters.map(|counter| [&counter["name"], &counter["mean"]]).collect();
+    assert_eq!(json!(means), json!([["queue[0xa]", 1.0], ["queue[0xb]", 100.0]]));
+}
+
+#[test]
+fn keys_that_python_has_escaped_are_shown_as_text() {
+    let tool = Tool::with(
+        r#"{"caf\u00e9":1,"traceEvents":[{"ph":"C","name":"wait","ts":1,"args":{"\u00b5s":1}},
+            {"ph":"X","name":"step","ts":1,"dur":1,"args":{"\u03b1":2,"unfinished":true}}]}"#,
+    );
+    let report = tool.report("in.json");
+    assert_eq!(report["counters"][0]["name"], "wait µs");
+    assert_eq!(report["metadata"], json!({"café": 1}));
+    assert_has(&tool.run("report in.json").stdout, "step α=2");
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_is_reported() {
+    let tool = Tool::with(list(&[slice("gemm", 0, 1)]));
+    assert_has(&tool.run("report in.json --name GEMM").stderr, "no name matches --name GEMM");
+    assert_eq!(tool.run("report in.json --name (?i)GEMM").stderr, "");
+}
+
+#[test]
+fn a_page_names_the_licence_of_the_script_in_it() {
+    let page = Tool::with(list(&[slice("gemm", 0, 1)])).run("report in.json --html -").stdout;
+    assert_has(&page, "from the inferno crate, under the CDDL-1.0");
+}

@@ -59,6 +59,15 @@ impl Tool {
         self.run(&format!("export -o out.json {arguments}"));
         self.folder.trace("out.json")
     }
+
+    /// As [`Self::export`], through a shell that allows 20 open files.
+    #[cfg(unix)]
+    #[track_caller]
+    pub(crate) fn export_with_few_files(&self, arguments: &str) -> Trace {
+        let script = format!(r#"ulimit -n 20; exec "$0" export -o out.json {arguments}"#);
+        self.folder.command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_debugcaps")]).succeeds();
+        self.folder.trace("out.json")
+    }
 }
 
 /// A complete event on thread 1 of process 1. Times are microseconds.
