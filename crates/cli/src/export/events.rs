@@ -69,7 +69,7 @@ fn write_names(input: &Input, plan: &Plan, labels: &Labels, writer: &mut Writer)
             let name = format!("{} (overlap)", name.trim_end());
             let kind = match track.kind {
                 Kind::Host => json!({ "kind": "overlap", "thread": tid }),
-                kind => json!({ "kind": kind }),
+                kind => json!({ "kind": kind, "thread": tid }),
             };
             writer.metadata(pid, lane, "thread_name", &json!({ "name": name }))?;
             writer.metadata(pid, lane, "debugcaps_track", &kind)?;

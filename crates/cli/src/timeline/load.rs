@@ -32,6 +32,7 @@ impl Timeline {
             asynchronous: AsyncPairing::default(),
             unfinished: Finder::new(b"\"unfinished\""),
             backwards: 0,
+            lanes: Vec::new(),
         };
         loader.timeline.document = source.read("Reading", |event| {
             let place = loader.track(track_key(event));
@@ -50,6 +51,8 @@ struct Loader {
     unfinished: Finder<'static>,
     /// Slices that end before they start.
     backwards: u64,
+    /// The place of each extra lane, and the tid of the thread that its slices were moved from.
+    lanes: Vec<(usize, Id)>,
 }
 
 impl Loader {
@@ -103,7 +106,6 @@ impl Loader {
                 tid: tid.clone(),
                 name: None,
                 kind: if tid.is_some() { Kind::Host } else { Kind::Async },
-
                 slices: Vec::new(),
                 unfinished: Vec::new(),
                 unfinished_args: Vec::new(),
@@ -149,16 +151,39 @@ impl Loader {
             "process_name" if name.is_some() => process.name = name,
             "process_labels" => process.labels = argument("labels").unwrap_or_default(),
             "debugcaps_run" => self.timeline.runs.push((event.pid(), event.args())),
-            "debugcaps_track" => match argument("kind").as_deref() {
-                Some("device") => track.kind = Kind::Device,
-                Some("async") => track.kind = Kind::Async,
-                _ => {}
-            },
+            "debugcaps_track" => {
+                match argument("kind").as_deref() {
+                    Some("device") => track.kind = Kind::Device,
+                    Some("async") => track.kind = Kind::Async,
+                    _ => {}
+                }
+                let thread = argument("thread").and_then(|tid| tid.parse().ok());
+                self.lanes.extend(thread.map(|tid| (place, Id::Number(tid))));
+            }
             _ => {}
         }
     }
 
-    fn finish(self) -> Timeline {
+    /// Puts slices that were moved for a viewer's sake back over the slices that they hold, whose
+    /// time would otherwise count twice.
+    fn fold_lanes(&mut self) {
+        let Timeline { tracks, track_places, .. } = &mut self.timeline;
+        for (lane, tid) in self.lanes.drain(..) {
+            let Some(&thread) = track_places.get(&(tracks[lane].pid.clone(), Some(tid))) else {
+                continue;
+            };
+            let Ok([lane, thread]) = tracks.get_disjoint_mut([lane, thread]) else { continue };
+            thread.slices.extend(std::mem::take(&mut lane.slices));
+            thread.ends.append(&mut lane.ends);
+            thread.unfinished.append(&mut lane.unfinished);
+            thread.unfinished_args.append(&mut lane.unfinished_args);
+        }
+    }
+
+    fn finish(mut self) -> Timeline {
+        if self.purpose == Purpose::Report {
+            self.fold_lanes();
+        }
         let Self { mut timeline, purpose, asynchronous, backwards, .. } = self;
         let mut stray_ends = asynchronous.finish(purpose, &mut timeline);
         let last = timeline.span().1;

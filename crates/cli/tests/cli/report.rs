@@ -280,3 +280,17 @@ fn a_page_names_the_licence_of_the_script_in_it() {
     let page = Tool::with(list(&[slice("gemm", 0, 1)])).run("report in.json --html -").stdout;
     assert_has(&page, "from the inferno crate, under the CDDL-1.0");
 }
+
+#[test]
+fn a_slice_that_export_moved_to_another_lane_still_holds_its_children() {
+    let events = [slice("profiler", 0, 20), slice("step", 10, 100), slice("gemm", 30, 70)];
+    for (kind, more) in [("host", json!({})), ("device", json!({"cat": "gpu_memcpy"}))] {
+        let tool = Tool::with(list(&events.clone().map(|event| with(event, more.clone()))));
+        let trace = tool.export("in.json");
+        assert_ne!(trace.one("step").tid, trace.one("gemm").tid);
+        let (before, after) = (tool.report("in.json --tree"), tool.report("out.json --tree"));
+        let step = row(&after, "step");
+        assert_eq!(json!([step["track"], step["self_ns"]]), json!([kind, 30_000]));
+        assert_eq!((&before["names"], &before["tree"]), (&after["names"], &after["tree"]));
+    }
+}
