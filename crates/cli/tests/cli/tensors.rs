@@ -12,7 +12,7 @@ pub(crate) fn observe(tool: &Tool, variables: &[(&str, &str)], infer: impl Fn(&S
     let _turn = ONE_CAPTURE.lock().unwrap_or_else(PoisonError::into_inner);
     let mut capture = debugcaps::capture(tool.folder.path("trace.json"));
     for (name, value) in variables {
-        capture = capture.set(&format!("OV_GPU_{name}"), *value);
+        capture = capture.set(format!("OV_GPU_{name}"), *value);
     }
     let (capture, network) = (capture.start().unwrap(), Network::new("model"));
     (0..3).for_each(|iteration| infer(&network.step(), iteration));
@@ -192,7 +192,7 @@ fn a_map_pairs_differing_names_however_it_is_typed() {
     for map in [
         "mul:z = stem\na = the act",
         "\u{feff}# ours, theirs\r\nz,stem\r\n,\r\n\"mul:a\",\"the act\"\r\n",
-        "stem\tz\n\nthe act -> a\n",
+        "stem\tz\r\rthe act -> a\r",
     ] {
         tool.write("map", map);
         for sides in ["dump r", "r dump"] {

@@ -13,7 +13,9 @@ pub(super) fn read(path: &Path) -> Result<Vec<[String; 2]>> {
         File::open(path).and_then(|file| std::io::read_to_string(DecodeReaderBytes::new(file)));
     let text = text.with_context(|| format!("cannot read {}", path.display()))?;
     let is_content = |line: &str| line.contains(char::is_alphanumeric) && !line.starts_with('#');
-    let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| is_content(line));
+    let text = text.replace("\r\n", "\n");
+    let lines =
+        text.split(['\n', '\r']).map(str::trim).zip(1..).filter(|(line, _)| is_content(line));
     let names = |(line, number): (&str, u64)| {
         let halves = SEPARATORS.iter().find_map(|separator| line.split_once(separator));
         let names = halves
