@@ -4,8 +4,8 @@
 use libloading::Library;
 use std::time::Instant;
 
-const BATCHES: usize = 40;
-const BATCH: usize = 500;
+const BATCHES: usize = 500;
+const BATCH: usize = 20;
 
 /// Every argument here is an integer or a pointer, and a function ignores those past its own.
 type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize) -> u32;
@@ -63,7 +63,7 @@ fn output<T>(place: &mut T) -> usize {
     std::ptr::from_mut(place).expose_provenance()
 }
 
-/// The median batch, which a pause of the process does not move.
+/// The median batch. Batches are short, so that few of them hold a pause of the process.
 fn time(name: &str, calls: usize, mut action: impl FnMut()) {
     let mut batches = [(); BATCHES].map(|()| {
         let start = Instant::now();

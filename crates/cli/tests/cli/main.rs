@@ -7,6 +7,7 @@ mod export;
 mod interop;
 mod journals;
 mod layers;
+mod level_zero;
 mod merge;
 mod passes;
 mod reading;

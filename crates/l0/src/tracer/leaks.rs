@@ -122,14 +122,15 @@ struct Ledger {
     unseen_makers: Vec<(String, Option<usize>)>,
 }
 
+static LEDGER: Mutex<Ledger> = Mutex::new(Ledger {
+    objects: FxHashMap::with_hasher(FxBuildHasher),
+    live: 0,
+    bytes: 0,
+    next_id: 0,
+    unseen_makers: Vec::new(),
+});
+
 fn ledger() -> MutexGuard<'static, Ledger> {
-    static LEDGER: Mutex<Ledger> = Mutex::new(Ledger {
-        objects: FxHashMap::with_hasher(FxBuildHasher),
-        live: 0,
-        bytes: 0,
-        next_id: 0,
-        unseen_makers: Vec::new(),
-    });
     LEDGER.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -286,7 +287,8 @@ impl DoubleFree {
 }
 
 fn summarise() {
-    let Ledger { live, bytes, .. } = *ledger();
+    // `exit` may be called by a signal handler that interrupted the lock's holder.
+    let Ok((live, bytes)) = LEDGER.try_lock().map(|it| (it.live, it.bytes)) else { return };
     if live > 0 {
         say(format_args!(
             "Level Zero objects never released: {live}, with {bytes} bytes of memory. \

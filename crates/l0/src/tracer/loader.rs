@@ -118,6 +118,12 @@ impl Loader {
         Ok(tracer)
     }
 
+    pub(super) fn destroy(&self, tracer: Tracer) {
+        type Destroy = unsafe extern "C" fn(Tracer) -> Status;
+        // SAFETY: that is its type, and the tracer is live and was never enabled.
+        unsafe { self.function::<Destroy>("zelTracerDestroy").map(|destroy| destroy(tracer)).ok() };
+    }
+
     pub(super) fn enable(&self, tracer: Tracer) -> Result<(), String> {
         type SetEnabled = unsafe extern "C" fn(Tracer, u8) -> Status;
         // SAFETY: those are their types, and the tracer is live.

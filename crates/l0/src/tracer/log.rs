@@ -54,9 +54,10 @@ impl Exit {
     pub(super) fn print(self, result: Value<'_>, is_error: bool) {
         let Self { function, duration, outputs } = self;
         let (name, result) = (function.name(), shown(result));
+        let decimals = usize::from(duration >= Duration::from_micros(1));
         let verb = if is_error { "FAILED with" } else { "=" };
         say(format_args!(
-            "[{}] < {name} {verb} {result} in {duration:.1?}{outputs}",
+            "[{}] < {name} {verb} {result} in {duration:.decimals$?}{outputs}",
             os::thread_id()
         ));
     }

@@ -71,6 +71,7 @@ pub(crate) fn attach() -> Result<(), AttachError> {
     }
     let stand_in = StandIn::new(&request, loader.version());
     if os::is_claimed() || !(MODES.is_on() || stand_in.modes.is_on()) {
+        tracer.into_iter().for_each(|unused| loader.destroy(unused));
         return Ok(());
     }
     let registered = tracer.and_then(|tracer| register(&loader, tracer, stand_in));

@@ -147,7 +147,10 @@ impl LevelZero {
             ));
         }
         if !live.is_empty() {
-            blocks.extend(by_origin(&live).into_iter().chain([each(&live, owners.len() > 1)]));
+            if let Some(origins) = by_origin(&live) {
+                blocks.extend([origins, Block::Text("One by one, the largest first:".into())]);
+            }
+            blocks.push(each(&live, owners.len() > 1));
         }
         if !self.untracked.is_empty() {
             let functions = self.untracked.iter().cloned().collect::<Vec<_>>().join(", ");

@@ -41,7 +41,7 @@ fn both_adapters_give_their_calls_and_a_planted_leak() {
     // The adapters can be told apart by how they free memory.
     for (uses_v2, free) in [("0", "zeMemFree"), ("1", "zeMemFreeExt")] {
         let tool = Tool::new();
-        assert_eq!(python(&tool, uses_v2).arg("leak").succeeds().stdout, "there and back\n");
+        assert_eq!(python(&tool, uses_v2).succeeds().stdout, "there and back\n");
         let trace = tool.folder.trace("t.json");
         let copies = trace.named("zeCommandListAppendMemoryCopy");
         assert_eq!(copies.iter().map(|copy| &copy.args["size"]).collect::<Vec<_>>(), [14, 14]);
@@ -50,14 +50,17 @@ fn both_adapters_give_their_calls_and_a_planted_leak() {
     }
 }
 
-/// The runtime releases its last handles in the destructors of its libraries.
+/// The runtime keeps a context and its pools to the end. The loader's checker also counts the
+/// events of a driver's extension, which the tracing layer does not show.
 #[test]
-fn a_program_that_does_not_leak_is_not_said_to() {
+fn what_is_left_is_what_the_loaders_own_checker_counts() {
     for uses_v2 in ["0", "1"] {
         let tool = Tool::new();
         let stderr = python(&tool, uses_v2).env("UR_L0_LEAKS_DEBUG", "1").succeeds().stderr;
-        assert_eq!(leaks_by_the_loader(&stderr), 0);
-        assert_eq!(finding(&tool, "l0_leaks")["data"]["live"], serde_json::json!([]));
+        let (_, rest) = stderr.split_once("zexCounterBasedEventCreate2 = ").unwrap();
+        let unseen: usize = rest.split(' ').next().unwrap().parse().unwrap();
+        let live = finding(&tool, "l0_leaks")["data"]["live"].as_array().unwrap().len();
+        assert_eq!(live + unseen, leaks_by_the_loader(&stderr), "{stderr}");
         assert!(finding(&tool, "l0_double_frees").is_null());
     }
 }
