@@ -322,16 +322,22 @@ impl Text {
     /// The start of `length` bytes, in the order of memory.
     fn bytes(&mut self, start: &[u8], length: usize) {
         self.out.push('<');
-        for digit in start.iter().flat_map(|byte| [byte >> 4, byte & 15]) {
-            self.out.extend(char::from_digit(digit.into(), 16));
-        }
+        self.out.extend(
+            start.iter().flat_map(|&byte| [byte >> 4, byte]).map(|it| hex_digit(it.into())),
+        );
         self.out.push_str(if length > start.len() { "…>" } else { ">" });
     }
 
     fn plain(&mut self, value: Value<'_>) {
         match value {
             Value::Text(name) => self.out.push_str(name),
-            Value::Unsigned(0) => self.out.push('0'),
+            // Not `write!`, which is slow for what most members are.
+            Value::Unsigned(number) => self.out.push_str(itoa::Buffer::new().format(number)),
+            Value::Address(address) => {
+                self.out.push_str("0x");
+                let places = (0..=(address | 1).ilog2() / 4).rev();
+                self.out.extend(places.map(|place| hex_digit(address >> (4 * place))));
+            }
             _ => _ = write!(self.out, "{value}"),
         }
     }
@@ -347,6 +353,11 @@ impl Text {
             self.out.push_str(", ");
         }
     }
+}
+
+/// That of the lowest four bits.
+fn hex_digit(bits: u64) -> char {
+    b"0123456789abcdef"[bits as usize & 15].into()
 }
 
 /// # Safety
