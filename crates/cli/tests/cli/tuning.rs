@@ -124,3 +124,32 @@ fn of_many_searches_the_one_with_no_survivor_comes_first() {
     assert_eq!([&searches[0]["name"], &searches[10]["name"]], ["conv", AWKWARD_NAMES[9]]);
     assert_eq!(searches[0]["nearest_misses"].as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn the_events_of_the_first_release_are_read_in_any_order_and_beside_damaged_ones() {
+    let instant =
+        |name, args| with(event("i", name, 1), json!({"cat": "debugcaps_tuning", "args": args}));
+    let tool = Tool::with(list(&[
+        instant("tuning time", json!({"search": 1, "rank": 1, "candidate": "B", "time_ns": 9})),
+        instant(
+            "tuning summary",
+            json!({"search": 1, "name": "old", "tried": 5, "refused": 3, "failed": 0, "timed": 2,
+                   "untimed": 0, "winner": "A", "slowest_ns": 9, "elapsed_ns": 99, "untraced_steps": 0}),
+        ),
+        instant("tuning time", json!({"search": 1, "rank": 0, "candidate": "A", "time_ns": 7})),
+        instant(
+            "tuning refusals",
+            json!({"search": 1, "rank": 0, "count": 3, "check": "fits", "condition": "m < 4",
+                   "operands": "m = 8", "location": "a.rs:1", "candidate": "C"}),
+        ),
+        instant("tuning summary", json!({"search": 2, "tried": "many"})),
+        instant("tuning failures", json!({"search": [], "count": -1})),
+    ]));
+    let text = tool.run("report in.json").stdout;
+    assert_has(&text, "Tuning old: of 5 candidates, the winner is A");
+    assert_has(
+        &text,
+        "3 refused by fits (a.rs:1)\n    needs   m < 4\n    such as C\n    where   m = 8",
+    );
+    assert_has(&text, "7 ns  A\n  9 ns  B");
+}

@@ -22,3 +22,17 @@ fn compiled_out_the_variables_say_how_to_rebuild() {
     assert_eq!(hints.matches("`--features debugcaps/tuning-debug`").count(), 2, "{hints}");
     assert_eq!(sandbox.files(), [""; 0]);
 }
+
+/// Here because it shares the release build of the other interop test.
+mod interop {
+    #[test]
+    fn compiled_out_a_check_leaves_no_text_in_a_release_build() {
+        let has_the_text = |arguments| {
+            let program = std::fs::read(super::cargo_build(".", arguments).file("sparse-matmul"));
+            let text = String::from_utf8_lossy(&program.unwrap()).into_owned();
+            ["tile-columns", "2 * self.n"].map(|part| text.contains(part))
+        };
+        assert_eq!(has_the_text("--features tuning-debug"), [true; 2]);
+        assert_eq!(has_the_text("--release --features tensile-marker"), [false; 2]);
+    }
+}

@@ -103,7 +103,10 @@ fn main() -> Result<()> {
 
     println!("{tried} candidates, {} right and timed, on {}", timings.len(), device.name()?);
     let Some((time, best)) = timings.iter().min_by_key(|(time, _)| *time) else {
-        eprintln!("error: no tiling works\n{summary}");
+        eprintln!("error: no tiling works");
+        if !summary.is_recorded {
+            eprintln!("{summary}");
+        }
         std::process::exit(1);
     };
     println!("{best:?} takes {time:.2?}");
