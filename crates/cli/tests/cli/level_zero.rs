@@ -8,7 +8,7 @@ fn instant(name: &str, ts: i64, args: Value) -> Value {
 }
 
 fn created(id: u64, ts: i64) -> Value {
-    let args = json!({"id": id, "kind": "host memory", "handle": "0x10", "call": "zeMemAllocHost", "size": id});
+    let args = json!({"id": id, "kind": "host memory", "handle": "0x10", "call": "zeMemAllocHost", "size": id as f64});
     instant("L0 created", ts, args)
 }
 

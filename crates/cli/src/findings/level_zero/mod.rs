@@ -6,7 +6,7 @@ use super::{Analysis, Finding, Trace};
 use crate::read::{Event, Id, member, text};
 use crate::render::{Block, Cell, Table, Tone};
 use crate::timeline::Timeline;
-use crate::units::{counted, duration};
+use crate::units::{counted, duration, parse_scaled};
 use markers::Place;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -67,7 +67,8 @@ impl Analysis for LevelZero {
 
     fn event(&mut self, event: &Event) {
         let field = |key| member(event.args_json(), key).map(text).unwrap_or_default();
-        let key = || (event.pid(), field("id").parse().unwrap_or(0), field("handle").into_owned());
+        let number = |key| u64::try_from(parse_scaled(field(key).as_bytes(), 0)?).ok();
+        let key = || (event.pid(), number("id").unwrap_or(0), field("handle").into_owned());
         let call = || Call { call: field("call").into(), place: Place::of(event) };
         match (event.phase, &*event.name()) {
             (b'X', function) if is_error(&field("result")) => {
@@ -81,8 +82,7 @@ impl Analysis for LevelZero {
             }
             (b'i', "L0 created") => {
                 let (kind, handle) = (field("kind").into(), field("handle").into());
-                let object =
-                    Object { kind, handle, size: field("size").parse().ok(), made: call() };
+                let object = Object { kind, handle, size: number("size"), made: call() };
                 self.created.insert(key(), object);
             }
             (b'i', "L0 released") => _ = self.released.insert(key(), Place::of(event)),
