@@ -11,7 +11,7 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    # The interop tests use Debian's packages, and install the rest with pip and npm.
+    # The interop tests use Debian's packages, and install the rest with pip, npm and micromamba.
     container:
       image: rust:1.95-bookworm
       # One test mounts a small disk of its own, to fill it.
@@ -21,6 +21,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
       - run: apt-get update -qq && apt-get install -y -qq python3-pip
       - run: rustup component add clippy rustfmt
       - run: .ci/run
