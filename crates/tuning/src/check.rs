@@ -16,7 +16,8 @@ use std::fmt::{self, Debug};
 ///
 /// The condition is evaluated once, and `&&` and `||` stop early as usual. A refusal shows both
 /// sides of each comparison that failed, the results of the calls in them, and every variable,
-/// field and constant outside a closure. What is not `Debug` is left out.
+/// field and constant outside a closure. What is not `Debug` is left out, as is a field that the
+/// evaluation did not reach.
 ///
 /// A message in the form of `format!` may follow. It is evaluated only to explain a refusal.
 #[macro_export]
@@ -85,8 +86,9 @@ pub trait Constraints<C: Debug + ?Sized> {
     /// division by a value that they test, put [`Checks::so_far`] before it.
     fn explain_all(&self, candidate: &C) -> Vec<Reason> {
         let mut examination = Examination { goes_on: true, ..Examination::default() };
-        // Each failure is in the examination.
-        let _ = self.check(candidate, &mut examination);
+        if self.check(candidate, &mut examination).is_err() && examination.failures.is_empty() {
+            examination.failures.push(Failure::remembered());
+        }
         examination.failures.into_iter().map(|failure| failure.reason(candidate)).collect()
     }
 }
@@ -161,6 +163,13 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
+    /// For a [`Refused`] that was kept from another candidate, as by a cache of verdicts.
+    fn remembered() -> Self {
+        static RULE: Rule =
+            Rule { name: "remembered", condition: "an earlier verdict", file: "", line: 0 };
+        Self { rule: &RULE, operands: Operands::default(), message: None, passed: 0 }
+    }
+
     pub(crate) fn reason(&self, candidate: &(impl Debug + ?Sized)) -> Reason {
         Reason {
             rule: self.rule,
@@ -183,15 +192,10 @@ impl Examination {
         constraints: &(impl Constraints<C> + ?Sized),
         candidate: &C,
     ) -> Result<(), Failure> {
-        // A `Refused` can only be kept from another candidate, as by a cache of verdicts.
-        static REMEMBERED: Rule =
-            Rule { name: "remembered", condition: "an earlier verdict", file: "", line: 0 };
         let mut examination = Self::default();
         constraints.check(candidate, &mut examination).map_err(|_| {
             // Any before the last were alternatives that the author went on from.
-            let last = examination.failures.pop();
-            let operands = Operands::default();
-            last.unwrap_or(Failure { rule: &REMEMBERED, operands, message: None, passed: 0 })
+            examination.failures.pop().unwrap_or_else(Failure::remembered)
         })
     }
 }

@@ -69,7 +69,6 @@ pub mod __private {
     pub use crate::check::Rule;
     pub use crate::operand::{Operands, Probe, probes};
     pub use core::option::Option::{None, Some};
-    pub use core::result::Result::Ok;
     pub use core::{compile_error, file, format_args, line};
     pub use debugcaps_macros::{__condition_text, __observed_condition};
 }

@@ -86,6 +86,8 @@ impl Operands {
             })
         };
         let mut values = self.values.clone();
+        // `Some(4) = Some(4)` says nothing.
+        values.retain(|(name, value)| !matches!(value, Operand::Text(text) if text == name));
         values
             .sort_by_key(|(name, _)| (start(name).unwrap_or(usize::MAX), usize::MAX - name.len()));
         values

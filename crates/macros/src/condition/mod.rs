@@ -7,11 +7,11 @@ mod variables;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use tokens::{Operator, inside, is_punct, list, operators, split, text};
+use tokens::{Operator, inside, is_punct, list, operators, parenthesized, split, text};
 
 /// A condition becomes its text.
 pub(crate) fn to_text(input: TokenStream) -> TokenStream {
-    let text = text(&list(input));
+    let text = text(&list(parenthesized(input)));
     quote!(#text)
 }
 
@@ -23,11 +23,16 @@ pub(crate) fn observed(input: TokenStream) -> TokenStream {
     };
     let rewriter = Rewriter { helpers: helpers.stream(), operands };
     let Rewriter { helpers, .. } = &rewriter;
+    let condition = list(parenthesized(condition.iter().cloned().collect()));
+    let mut terms = Vec::new();
+    let test = rewriter.test(&condition, true, &mut terms);
+    let (holds, reached, count) = (local("holds"), local("_reached"), terms.len());
 
-    let mut variables = Vec::new();
-    variables::collect(condition, &mut variables);
+    let variables = terms.iter().enumerate().flat_map(|(term, tokens)| {
+        variables::of(tokens).into_iter().map(move |variable| (term, variable))
+    });
     let (mut copies, mut shown) = (Vec::new(), Vec::new());
-    for (index, variable) in variables.iter().enumerate() {
+    for (index, (term, variable)) in variables.enumerate() {
         let tokens = &variable.tokens;
         let copy = format_ident!("copy_{index}", span = Span::mixed_site());
         let mut reference = quote!(&#(#tokens)*);
@@ -37,13 +42,14 @@ pub(crate) fn observed(input: TokenStream) -> TokenStream {
         }
         let value = rewriter.value(&reference, variable.only_if_number);
         let name = text(tokens);
-        shown.push(quote!(#operands.add(#name, #value);));
+        let add = quote!(#operands.add(#name, #value););
+        shown.push(if variable.is_field { quote!(if #reached[#term] { #add }) } else { add });
     }
-    let (holds, test) = (local("holds"), rewriter.test(condition, true));
     quote!({
         #[allow(unused_imports)]
         use #helpers::probes::*;
         #(#copies)*
+        let mut #reached = [false; #count];
         let #holds: ::core::primitive::bool = #test;
         if !#holds { #(#shown)* }
         #holds
@@ -60,25 +66,39 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    /// A boolean expression, which is at fault if it is not `wanted`.
-    fn test(&self, tokens: &[TokenTree], wanted: bool) -> TokenStream {
-        let Some(operators) = operators(tokens) else { return quote!((#(#tokens)*)) };
+    /// A boolean expression, which is at fault if it is not `wanted`. What stands between its `&&`
+    /// and `||` is added to `terms`.
+    fn test(
+        &self,
+        tokens: &[TokenTree],
+        wanted: bool,
+        terms: &mut Vec<Vec<TokenTree>>,
+    ) -> TokenStream {
+        let operators = operators(tokens).unwrap_or_default();
         let among = |texts: &[&str]| -> Vec<&Operator> {
             operators.iter().filter(|operator| texts.contains(&operator.text.as_str())).collect()
         };
         let (logical, comparisons) =
             (among(&["&&", "||"]), among(&["==", "!=", "<", "<=", ">", ">="]));
         if !logical.is_empty() {
-            return joined(tokens, &logical, |operand| self.test(operand, wanted));
+            return joined(tokens, &logical, |operand| self.test(operand, wanted, terms));
         }
-        match (comparisons.as_slice(), tokens) {
-            ([comparison], _) => self.comparison(tokens, comparison, wanted),
-            (_, [not, rest @ ..]) if operators.is_empty() && is_punct(Some(not), '!') => {
-                let rest = self.test(rest, !wanted);
-                quote!(!#rest)
-            }
-            _ => inside(tokens).map_or_else(|| quote!((#(#tokens)*)), |it| self.test(&it, wanted)),
+        if let [not, rest @ TokenTree::Group(_)] = tokens
+            && is_punct(Some(not), '!')
+        {
+            let rest = self.test(std::slice::from_ref(rest), !wanted, terms);
+            return quote!(!#rest);
         }
+        if let Some(inner) = inside(tokens) {
+            return self.test(&inner, wanted, terms);
+        }
+        let test = match comparisons.as_slice() {
+            [comparison] => self.comparison(tokens, comparison, wanted),
+            _ => quote!((#(#tokens)*)),
+        };
+        let (reached, term) = (local("_reached"), terms.len());
+        terms.push(tokens.to_vec());
+        quote!(({ #reached[#term] = true; #test }))
     }
 
     fn comparison(&self, tokens: &[TokenTree], operator: &Operator, wanted: bool) -> TokenStream {
@@ -136,7 +156,7 @@ impl Rewriter<'_> {
 fn joined(
     tokens: &[TokenTree],
     operators: &[&Operator],
-    rewrite: impl Fn(&[TokenTree]) -> TokenStream,
+    mut rewrite: impl FnMut(&[TokenTree]) -> TokenStream,
 ) -> TokenStream {
     let mut out = TokenStream::new();
     for (index, operand) in split(tokens, operators).into_iter().enumerate() {

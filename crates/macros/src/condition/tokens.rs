@@ -1,7 +1,7 @@
 //! Just enough of Rust's expression grammar to find operands. `syn` could do it only with its
 //! `full` feature, which every build would pay for, even one with everything compiled out.
 
-use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 use std::ops::Range;
 
 const LONG_OPERATORS: [&str; 10] = ["..=", "..", "&&", "||", "==", "!=", "<=", ">=", "<<", ">>"];
@@ -27,6 +27,40 @@ pub(super) fn inside(tokens: &[TokenTree]) -> Option<Vec<TokenTree>> {
     let [TokenTree::Group(group)] = tokens else { return None };
     matches!(group.delimiter(), Delimiter::Parenthesis | Delimiter::None)
         .then(|| list(group.stream()))
+}
+
+/// Puts parentheses around each argument of a user's macro that needs them, as `a + b` does in
+/// `$side.pow(2)`. The compiler ignores its invisible brackets in what a procedural macro gives back.
+pub(super) fn parenthesized(stream: TokenStream) -> TokenStream {
+    let tokens = list(stream);
+    let has_neighbours = tokens.len() > 1;
+    let binds_loosely = |inner: &[TokenTree]| {
+        operators(inner).is_none_or(|operators| !operators.is_empty())
+            || "!-*&".chars().any(|unary| is_punct(inner.first(), unary))
+            || inner.iter().any(is_as)
+    };
+    let rebuilt = |token| {
+        let TokenTree::Group(group) = token else { return token };
+        let mut inner = list(group.stream());
+        // An argument that was passed on has one pair for each macro.
+        while let [TokenTree::Group(only)] = inner.as_slice()
+            && [only.delimiter(), group.delimiter()] == [Delimiter::None; 2]
+        {
+            inner = list(only.stream());
+        }
+        let stream = parenthesized(inner.iter().cloned().collect());
+        if group.delimiter() == Delimiter::None && has_neighbours && binds_loosely(&inner) {
+            return Group::new(Delimiter::Parenthesis, stream).into();
+        }
+        let mut same = Group::new(group.delimiter(), stream);
+        same.set_span(group.span());
+        same.into()
+    };
+    tokens.into_iter().map(rebuilt).collect()
+}
+
+pub(super) fn is_as(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Ident(word) if word == "as")
 }
 
 /// The operators outside any brackets. `None` for a closure, an `if` and the like.
@@ -74,7 +108,7 @@ fn operator_at(tokens: &[TokenTree]) -> String {
 }
 
 /// How many tokens the `<…>` at the start of `tokens` has.
-fn generics_length(tokens: &[TokenTree]) -> usize {
+pub(super) fn generics_length(tokens: &[TokenTree]) -> usize {
     let mut depth = 0;
     let closes = |&place: &usize| {
         if is_punct(tokens.get(place), '<') {
@@ -104,7 +138,7 @@ pub(super) fn text(tokens: &[TokenTree]) -> String {
     for (index, operand) in split(tokens, &Vec::from_iter(&operators)).into_iter().enumerate() {
         out += &operand_text(operand);
         match operators.get(index).map(|operator| operator.text.as_str()) {
-            Some(",") => out += ", ",
+            Some(separator @ ("," | ";")) => out += &format!("{separator} "),
             Some(range @ (".." | "..=")) => out += range,
             Some(operator) => out += &format!(" {operator} "),
             None => {}

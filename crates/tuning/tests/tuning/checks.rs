@@ -2,6 +2,7 @@
 
 use debugcaps::tuning::{Checks, Constraints, Operand, Verdict, check};
 use std::cell::Cell;
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Type {
@@ -117,6 +118,64 @@ fn closures_branches_moves_and_types_without_debug_still_compile() {
     reason!(|t| let owned = t.sizes.clone(); => owned.into_iter().any(u32::is_power_of_two) && t.n == 0);
     reason!(|t| => t.sizes.iter().copied().map(u64::from).sum::<u64>() < <u8 as Into<u64>>::into(3));
     assert_eq!(reason!(|t| => Opaque(t.shape.0) == Opaque(9)).operands_text(), "t.shape.0 = 1");
+}
+
+#[test]
+fn slices_options_bits_and_inferred_numbers_show_their_parts() {
+    shows!(|t| => t.sizes[..1] == [1], "t.sizes[..1] = [8], t.sizes = [8, 16]");
+    shows!(|t| => t.m.checked_mul(t.n) < Some(4),
+        "t.m.checked_mul(t.n) = Some(192), t.m = 64, t.n = 3");
+    shows!(|t| => t.m & (t.m - 1) != 0, "t.m & (t.m - 1) = 0, t.m = 64, (t.m - 1) = 63");
+    shows!(|t| let least = 0.5; => t.occupancy > least, "t.occupancy = 0.1, least = 0.5");
+    shows!(|t| => u64::from(t.m) > 1 << 40, "u64::from(t.m) = 64, t.m = 64, 1 << 40 = 1099511627776");
+}
+
+#[test]
+fn types_in_brackets_are_not_taken_for_variables() {
+    shows!(|t| => size_of::<[f32; 4]>() < t.sizes.len(),
+        "size_of::<[f32; 4]>() = 16, t.sizes.len() = 2, t.sizes = [8, 16]");
+    shows!(|t| => t.shape == <(u8, u8)>::default(), "t.shape = (1, 2), <(u8, u8)>::default() = (0, 0)");
+}
+
+#[test]
+fn matches_shows_all_of_its_subject_and_may_move_it() {
+    shows!(|t| => matches!((t.m, t.n), (16, 16) | (32, 8)), "t.m = 64, t.n = 3");
+    reason!(|t| let owned = t.sizes.clone(); => matches!(owned.into_iter().max(), Some(1)));
+}
+
+#[test]
+fn the_arguments_of_a_users_macro_keep_their_precedence() {
+    macro_rules! square_fits {
+        (|$tile:ident| $side:expr, $type:ty) => {
+            reason!(|$tile| => $side.pow(2) < <$type>::from(100_u8))
+        };
+    }
+    // Without its brackets, this would be 73, and pass.
+    let reason = square_fits!(|t| t.m + t.n, u32);
+    assert_eq!(reason.operand("(t.m + t.n).pow(2)"), Some(&Operand::Integer(67 * 67)));
+}
+
+#[test]
+fn a_field_that_the_condition_skips_is_not_read() {
+    static ABSENT: LazyLock<Tile> = LazyLock::new(|| panic!("there is no device"));
+    shows!(|t| => !t.atomics && t.m < ABSENT.m, "t.atomics = true");
+    shows!(|t| => std::convert::identity(!t.atomics && ABSENT.atomics), "t.atomics = true");
+    shows!(|t| let top = 4; => t.m < 9 && t.n < top, "t.m = 64, top = 4");
+}
+
+#[test]
+fn a_remembered_refusal_is_one_however_it_is_asked_for() {
+    struct Cache(Cell<Verdict>);
+    impl Constraints<u32> for Cache {
+        fn check(&self, &step: &u32, checks: &mut impl Checks) -> Verdict {
+            self.0.replace(check!(checks, "positive", step > 0))
+        }
+    }
+    let cache = Cache(Cell::new(Ok(())));
+    cache.allows(&0);
+    assert_eq!(cache.explain(&1).unwrap_err().name(), "remembered");
+    cache.allows(&0);
+    assert_eq!(cache.explain_all(&1)[0].name(), "remembered");
 }
 
 #[test]
