@@ -76,6 +76,8 @@ fn main() -> Result<()> {
             } else {
                 "interop:: --skip interop::on_request"
             };
+            // Some of these tests run examples, which `--tests` does not build.
+            cargo("test --workspace --all-features --no-run").run()?;
             cargo(&format!("test --workspace --all-features --no-fail-fast --tests -- {filter}"))
                 .run()
         }

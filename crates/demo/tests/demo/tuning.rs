@@ -3,9 +3,12 @@
 use super::{Run, Sandbox, cargo_build, demo};
 
 #[test]
+#[cfg(feature = "tuning-debug")]
 fn the_search_says_which_kernels_it_refused_and_which_won() {
-    let (built, sandbox) = (cargo_build(".", "--features tuning-debug"), Sandbox::new());
-    let outcome = demo(&built, &sandbox, &["DEBUGCAPS_TUNING"]).succeeds();
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(env!("CARGO_BIN_EXE_sparse-matmul"));
+    command.args(["-m", "150", "-n", "70", "-k", "32"]).env("DEBUGCAPS_TUNING", "1");
+    let outcome = command.succeeds();
     for part in ["2 refused, 0 failed, 2 timed", "tile-columns", "self.n = 70", "library.rs:"] {
         assert!(outcome.stderr.contains(part), "{outcome:?}");
     }
@@ -24,15 +27,16 @@ fn compiled_out_the_variables_say_how_to_rebuild() {
 }
 
 /// Here because it shares the release build of the other interop test.
+#[cfg(feature = "tuning-debug")]
 mod interop {
     #[test]
     fn compiled_out_a_check_leaves_no_text_in_a_release_build() {
-        let has_the_text = |arguments| {
-            let program = std::fs::read(super::cargo_build(".", arguments).file("sparse-matmul"));
-            let text = String::from_utf8_lossy(&program.unwrap()).into_owned();
+        let has_the_text = |program: std::path::PathBuf| {
+            let text = String::from_utf8_lossy(&std::fs::read(program).unwrap()).into_owned();
             ["tile-columns", "2 * self.n"].map(|part| text.contains(part))
         };
-        assert_eq!(has_the_text("--features tuning-debug"), [true; 2]);
-        assert_eq!(has_the_text("--release --features tensile-marker"), [false; 2]);
+        assert_eq!(has_the_text(env!("CARGO_BIN_EXE_sparse-matmul").into()), [true; 2]);
+        let release = super::cargo_build(".", "--release --features tensile-marker");
+        assert_eq!(has_the_text(release.file("sparse-matmul")), [false; 2]);
     }
 }

@@ -1,17 +1,16 @@
 //! The GEMM tuner on a real device.
+#![cfg(feature = "tuning-debug")]
 
 mod interop {
-    use test_support::build::cargo_build;
+    use test_support::build::example;
     use test_support::interop::assert_perfetto_imports;
     use test_support::{Run, Sandbox};
 
     #[test]
     fn the_summary_of_the_gemm_search_adds_up_to_the_number_tried() {
-        let built =
-            cargo_build(".", "-p debugcaps-opencl --features tuning-debug --example tune_gemm");
         let (sandbox, cache) = (Sandbox::new(), Sandbox::new());
         let tune = |size: &str| {
-            let mut command = sandbox.command(built.file("tune_gemm"));
+            let mut command = sandbox.command(example("tune_gemm"));
             command.arg(size).env("POCL_CACHE_DIR", cache.dir());
             command
         };
