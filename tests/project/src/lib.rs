@@ -16,5 +16,8 @@ pages! {
     readme: "README.md",
     markers: "docs/markers.md",
     switches: "docs/switches.md",
+    channels: "docs/channels.md",
+    tuning: "docs/tuning.md",
+    rocmlir: "docs/rocmlir.md",
     architecture: "docs/architecture.md",
 }
