@@ -2,6 +2,8 @@
 //!
 //! Call [`run`] in place of tract's own. With the feature `gpu-debug`, the program then answers
 //! `OV_GPU_LIST_LAYERS`, `OV_GPU_DUMP_TENSORS_PATH` and the other variables of [`debugcaps::gpu`].
+//! Call [`optimize`] in place of `into_optimized`, and with `snippets-debug` it answers those of
+//! [`debugcaps::snippets`].
 //!
 //! ```
 //! use tract_core::prelude::*;
@@ -18,5 +20,8 @@
 //! ```
 
 mod layers;
+mod model_ir;
+mod optimizer;
 
 pub use layers::{run, run_state};
+pub use optimizer::{optimize, optimize_subgraph};

@@ -44,7 +44,8 @@ fn main() -> ExitCode {
 
 fn run(args: &Args) -> Result<()> {
     let Loaded { model, inputs } = model::load(&args.model, &args.inputs, &args.dimensions)?;
-    let model = if args.no_optimize { model } else { model.into_optimized()? };
+    let name = args.model.file_stem().unwrap_or_default().display();
+    let model = if args.no_optimize { model } else { debugcaps_tract::optimize(model, name)? };
     let plan = TypedSimplePlan::new(model)?;
     let mut outputs = tvec![];
     for _ in 0..args.iterations {

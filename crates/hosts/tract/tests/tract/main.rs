@@ -3,3 +3,5 @@
 mod interop;
 mod layers;
 mod minilm;
+#[cfg(feature = "snippets-debug")]
+mod passes;
