@@ -46,8 +46,11 @@ struct Rocmlir {
     #[arg(long)]
     json: bool,
     /// The config, such as v4:64,64,8,32,32,16,8,1,1,2,0,0,1,1
-    #[arg(required = true)]
-    perf_config: Vec<String>,
+    #[arg(allow_hyphen_values = true)]
+    perf_config: String,
+    /// A shell splits a config that has spaces after its commas.
+    #[arg(hide = true)]
+    rest: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,8 +69,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         Some(FamilyName::Mfma) => Family::Mfma,
         Some(FamilyName::Wmma) => Family::Wmma,
     });
-    // A shell splits a config that has spaces after its commas.
-    let config = target.parse(&args.perf_config.join(" "))?;
+    let config = target.parse(&format!("{} {}", args.perf_config, args.rest.join(" ")))?;
     let explanation = Explanation {
         broken: target.explain_all(&config),
         nearest: target.nearest_valid(&config),

@@ -44,11 +44,8 @@ fn each_kind_of_answer_has_its_status_and_its_words() {
     for (arguments, status, words) in [
         ("gfx1030 --type f32 64, 64, 64, 8, 2, 2", 0, "valid for f32 on gfx1030 (non-accel)"),
         ("gfx1030 --type f32 64,64,64,8,8,2", 1, "gemmMPerThread is not in the range [2, 4]: 8"),
-        (
-            "gfx1030 --type f32 v1:-64,64,64,8,0,2",
-            1,
-            "blockSize is not in the range [1, 65536]: -64",
-        ),
+        ("gfx1030 --type f32 -64,64,64,8,0,2", 1, "blockSize is not in the range [1, 65536]: -64"),
+        ("gfx1030 --type f32 --json --perf_config=64,64,64,8,2,2", 0, "\"valid\""),
         (&format!("gfx942 --type f16 {huge}"), 0, "requires too much LDS"),
         (&format!("gfx1100 --type f32 {fit}"), 2, "f32 on gfx1100 is non-accel"),
         (&format!("gfx1100 --type f32 --family wmma {fit}"), 1, "no WMMA instruction for f32"),
