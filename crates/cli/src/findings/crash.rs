@@ -156,7 +156,9 @@ impl Crash {
 
 /// The end of a headline: the innermost call of the only thread, or the outermost of several.
 fn inside(threads: &[Thread]) -> Option<String> {
-    if let [only] = threads {
+    // An async range, such as a request, says less than the call that its thread was in.
+    let hosts: Vec<_> = threads.iter().filter(|thread| thread.track == Kind::Host).collect();
+    if let ([only], _) | (_, &[only]) = (threads, &hosts[..]) {
         return only.open.last().map(|open| format!(" inside {}", open.name));
     }
     let mut names = Vec::new();

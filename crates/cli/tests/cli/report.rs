@@ -71,6 +71,17 @@ fn without_a_panic_the_headline_names_the_calls() {
 }
 
 #[test]
+fn an_open_async_range_does_not_hide_the_innermost_call() {
+    let mut events = crashed_run();
+    events.pop();
+    events.retain(|event| event["name"] != "join");
+    events.push(with(event("b", "request", 0), json!({"cat": "app", "id": 1})));
+    let ending = &Tool::with(list(&events)).report("in.json")["findings"][0];
+    assert_eq!(ending["data"]["threads"][1]["track"], "async");
+    assert_eq!(ending["headline"], "The program died inside launch");
+}
+
+#[test]
 fn the_json_form_is_as_promised() {
     let counter = |ts, value| with(event("C", "memory", ts), json!({"args": {"value": value}}));
     let events = [
