@@ -19,5 +19,6 @@ pages! {
     channels: "docs/channels.md",
     tuning: "docs/tuning.md",
     rocmlir: "docs/rocmlir.md",
+    device_time: "docs/device-time.md",
     architecture: "docs/architecture.md",
 }
