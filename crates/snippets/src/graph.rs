@@ -68,6 +68,10 @@ impl Graph {
         self.add(Role::Result, &"Result", &name)
     }
 
+    pub(crate) fn mark_cut_short(&mut self) {
+        self.operation("CutShort", "the rest of the IR could not be described").has_effect();
+    }
+
     fn add(&mut self, role: Role, kind: &dyn Display, name: &dyn Display) -> Operation<'_> {
         let from = |length| length..length;
         let node = Node {

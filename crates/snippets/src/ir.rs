@@ -16,9 +16,12 @@ pub trait Ir {
     fn describe(&self, graph: &mut Graph) {
         let mut text = String::new();
         // What was printed before an error is still worth showing.
-        let _ = self.print(&mut text);
+        let printed = self.print(&mut text);
         for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
             graph.operation("Line", line).has_effect();
+        }
+        if printed.is_err() {
+            graph.mark_cut_short();
         }
     }
 

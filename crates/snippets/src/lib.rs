@@ -69,9 +69,9 @@ pub fn init() {
 /// For our macros. Not public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::settings::DumpRequest;
+    pub use crate::settings::{DumpRequest, LastPass};
     pub use core::option::Option;
-    pub use core::primitive::{bool, u64};
+    pub use core::primitive::bool;
     pub use core::{cfg, compile_error, concat};
     pub use debugcaps_core::switch;
     pub use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The grammar of `<prefix>DUMP_LIR`.
+//! The grammars of `<prefix>DUMP_LIR` and `DEBUGCAPS_PASS_LIMIT`.
 
 use debugcaps_core::{ParseError, SwitchValue};
 use debugcaps_derive::Options;
@@ -156,6 +156,30 @@ impl SwitchValue for NameModifier {
 
     fn is_on(&self) -> bool {
         *self != Self::None
+    }
+}
+
+/// The value of `DEBUGCAPS_PASS_LIMIT`. Not public API.
+#[derive(Clone, Debug, Default)]
+pub struct LastPass(pub(crate) u64);
+
+impl SwitchValue for LastPass {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        // As in LLVM, where this is how the numbers are first looked at.
+        let number = if text == "-1" { Ok(u64::MAX) } else { u64::parse(text) };
+        number.map(Self).map_err(|_| ParseError::new(format!("expected {}", Self::syntax())))
+    }
+
+    fn syntax() -> String {
+        "the number of the last pass to run, or -1 to run them all".into()
+    }
+
+    fn to_text(&self) -> String {
+        if self.0 == u64::MAX { "-1".into() } else { self.0.to_text() }
+    }
+
+    fn is_on(&self) -> bool {
+        true
     }
 }
 

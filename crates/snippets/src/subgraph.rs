@@ -6,13 +6,29 @@ use crate::engine::Engine;
 /// The compile of one function, kernel or model, from [`Switches::subgraph`](crate::Switches::subgraph).
 ///
 /// Passes may run inside other passes, and on several threads. Switched off, a pass costs one branch.
+/// The type is the same in every build, so a pass manager can keep one:
+///
+/// ```
+/// use debugcaps::snippets::{SWITCHES, Subgraph};
+///
+/// struct PassManager {
+///     subgraph: Subgraph,
+/// }
+///
+/// let passes = PassManager { subgraph: SWITCHES.subgraph("main") };
+/// let mut ir = String::from("Add");
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| passes.subgraph.required("Lower", &mut ir, |ir| ir.make_ascii_lowercase()));
+/// });
+/// assert_eq!(ir, "add");
+/// ```
 #[must_use = "it does nothing until passes are run through it"]
 #[derive(Debug)]
-pub struct Subgraph<const COMPILED_IN: bool> {
+pub struct Subgraph {
     engine: Option<Box<Engine>>,
 }
 
-impl<const COMPILED_IN: bool> Subgraph<COMPILED_IN> {
+impl Subgraph {
     #[inline(always)]
     pub(crate) fn new(engine: Option<Box<Engine>>) -> Self {
         Self { engine }
@@ -78,6 +94,6 @@ impl<const COMPILED_IN: bool> Subgraph<COMPILED_IN> {
 
     #[inline(always)]
     fn engine(&self) -> Option<&Engine> {
-        self.engine.as_deref().filter(|_| COMPILED_IN)
+        self.engine.as_deref().filter(|_| cfg!(feature = "snippets-debug"))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::Subgraph;
 use crate::engine::{Engine, Request};
-use crate::settings::DumpRequest;
+use crate::settings::{DumpRequest, LastPass};
 use debugcaps_core::Switch;
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -45,7 +45,7 @@ macro_rules! switches {
                     $(, package($package))?, lazy();
 
                 /// Number the optional compiler passes on stderr, and skip those after this one.
-                static LIMIT: $crate::__private::Option<$crate::__private::u64> =
+                static LIMIT: $crate::__private::Option<$crate::__private::LastPass> =
                     env("DEBUGCAPS_PASS_LIMIT"), feature($feature) $(, package($package))?, lazy();
 
                 /// Set by `debugcaps bisect`: where the passes are counted and logged.
@@ -67,7 +67,7 @@ macro_rules! switches {
 pub struct Switches<const COMPILED_IN: bool> {
     dump: &'static Switch<DumpRequest, COMPILED_IN>,
     markers: &'static Switch<bool, COMPILED_IN>,
-    limit: &'static Switch<Option<u64>, COMPILED_IN>,
+    limit: &'static Switch<Option<LastPass>, COMPILED_IN>,
     bisect_dir: &'static Switch<PathBuf, COMPILED_IN>,
 }
 
@@ -76,7 +76,7 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
     pub const fn new(
         dump: &'static Switch<DumpRequest, COMPILED_IN>,
         markers: &'static Switch<bool, COMPILED_IN>,
-        limit: &'static Switch<Option<u64>, COMPILED_IN>,
+        limit: &'static Switch<Option<LastPass>, COMPILED_IN>,
         bisect_dir: &'static Switch<PathBuf, COMPILED_IN>,
     ) -> Self {
         Self { dump, markers, limit, bisect_dir }
@@ -92,15 +92,9 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
     /// Begins the compile of one function, kernel or model. The switches are read now, and `name`
     /// is formatted only if one is on.
     #[inline(always)]
-    pub fn subgraph(&self, name: impl Display) -> Subgraph<COMPILED_IN> {
+    pub fn subgraph(&self, name: impl Display) -> Subgraph {
         let is_on = self.dump.is_on() || self.markers.is_on() || self.limit.is_on();
         Subgraph::new(is_on.then(|| self.start(&name)))
-    }
-
-    /// The switch `<prefix>ENABLE_MARKER`, for a compiler's own `range!` and `mark!` calls.
-    #[inline(always)]
-    pub const fn markers(&self) -> &'static Switch<bool, COMPILED_IN> {
-        self.markers
     }
 
     #[cold]
@@ -110,7 +104,7 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
             dump_variable: self.dump.variable(),
             dump: self.dump.get(),
             is_marking: self.markers.is_on(),
-            limit: self.limit.get(),
+            limit: self.limit.get().map(|LastPass(number)| number),
             bisect_dir: self.bisect_dir.get(),
         })
     }

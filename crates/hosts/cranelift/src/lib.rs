@@ -57,8 +57,8 @@ pub fn compile(
 
 /// As [`compile`], with a subgraph of your own: for a function's real name, or a library's own
 /// switches.
-pub fn compile_subgraph<const COMPILED_IN: bool>(
-    subgraph: &Subgraph<COMPILED_IN>,
+pub fn compile_subgraph(
+    subgraph: &Subgraph,
     context: &mut Context,
     isa: &dyn TargetIsa,
     control: &mut ControlPlane,
@@ -84,8 +84,8 @@ pub fn compile_subgraph<const COMPILED_IN: bool>(
 }
 
 /// The steps of `Context::optimize`, which has no hook between them.
-fn optimize<const COMPILED_IN: bool>(
-    subgraph: &Subgraph<COMPILED_IN>,
+fn optimize(
+    subgraph: &Subgraph,
     clif: &mut Clif<'_>,
     isa: &dyn TargetIsa,
     control: &mut ControlPlane,

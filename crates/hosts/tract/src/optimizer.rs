@@ -28,10 +28,7 @@ pub fn optimize(model: TypedModel, name: impl fmt::Display) -> TractResult<Typed
 }
 
 /// As [`optimize`], with a subgraph of a library's own switches.
-pub fn optimize_subgraph<const COMPILED_IN: bool>(
-    subgraph: &Subgraph<COMPILED_IN>,
-    model: TypedModel,
-) -> TractResult<TypedModel> {
+pub fn optimize_subgraph(subgraph: &Subgraph, model: TypedModel) -> TractResult<TypedModel> {
     if !subgraph.is_on() {
         return model.into_optimized();
     }
@@ -48,11 +45,7 @@ pub fn optimize_subgraph<const COMPILED_IN: bool>(
 
 /// The loop of `OptimizerSession::optimize`, which has no hook around a pass: rounds of all the
 /// passes, until one applies no patch.
-fn run_stage<const COMPILED_IN: bool>(
-    subgraph: &Subgraph<COMPILED_IN>,
-    optimizer: &Optimizer,
-    ir: &mut ModelIr,
-) -> TractResult<()> {
+fn run_stage(subgraph: &Subgraph, optimizer: &Optimizer, ir: &mut ModelIr) -> TractResult<()> {
     let _proofs = ir.0.symbols.proof_cache_session();
     ir.0.compact()?;
     ir.0.check_names()?;

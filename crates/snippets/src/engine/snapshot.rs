@@ -60,3 +60,26 @@ pub(super) fn shielded<T>(task: &str, code: impl FnOnce() -> T) -> Option<T> {
     }
     outcome.ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fmt;
+
+    #[test]
+    fn text_that_ends_in_an_error_is_marked_as_cut_short_in_every_format() {
+        struct Broken;
+        impl Ir for Broken {
+            fn print(&self, out: &mut dyn fmt::Write) -> fmt::Result {
+                out.write_str("load\n").and(Err(fmt::Error))
+            }
+        }
+        for format in [Format::ControlFlow, Format::DataFlow, Format::Text, Format::Dot] {
+            let mut file = Vec::new();
+            Snapshot::take(&Broken, &[format], false).write(format, &mut file).unwrap();
+            let file = String::from_utf8(file).unwrap();
+            let mark = if format == Format::Text { "cut short" } else { "CutShort" };
+            assert!(file.contains("load") && file.contains(mark), "{file}");
+        }
+    }
+}

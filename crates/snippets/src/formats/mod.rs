@@ -28,10 +28,6 @@ impl Graph {
         }
     }
 
-    pub(crate) fn mark_cut_short(&mut self) {
-        self.operation("CutShort", "the rest of the IR could not be described").has_effect();
-    }
-
     fn str(&self, range: &Range<usize>) -> &str {
         &self.text[range.clone()]
     }

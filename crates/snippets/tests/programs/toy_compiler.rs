@@ -88,7 +88,7 @@ fn run_pass(name: &str, program: &mut Program, mode: &str) {
     }
 }
 
-fn compile<const ON: bool>(subgraph: &Subgraph<ON>, program: &mut Program, mode: &str) {
+fn compile(subgraph: &Subgraph, program: &mut Program, mode: &str) {
     for place in 1..30 {
         let name = match place {
             5 => "RemoveIdentities".into(),

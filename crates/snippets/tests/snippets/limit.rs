@@ -1,6 +1,6 @@
 //! `DEBUGCAPS_PASS_LIMIT`.
 
-use crate::Toy;
+use crate::{Toy, assert_has};
 use test_support::Run;
 
 #[test]
@@ -25,4 +25,17 @@ fn optional_passes_after_the_limit_are_skipped_and_each_is_logged() {
         assert!(toy.read(&dumps.pop().unwrap()).contains("Shift 3"), "the required pass ran");
         assert_eq!(dumps.is_empty(), limit < 12);
     }
+}
+
+#[test]
+fn minus_one_numbers_every_pass_and_skips_none() {
+    let toy = Toy::new();
+    let run = |limit| toy.command("plain", &["main"]).env("DEBUGCAPS_PASS_LIMIT", limit).succeeds();
+    let all = run(" -1 ");
+    assert_eq!(all.stdout, "43 in 2 steps, 0 walks\n");
+    assert_eq!(all.stderr.matches("running pass").count(), 29, "{}", all.stderr);
+
+    let refused = run("-2");
+    assert_eq!((refused.stdout, refused.stderr.lines().count()), (all.stdout, 1));
+    assert_has(&refused.stderr, "or -1 to run them all");
 }
