@@ -20,5 +20,8 @@ pages! {
     tuning: "docs/tuning.md",
     rocmlir: "docs/rocmlir.md",
     device_time: "docs/device-time.md",
+    gpu: "docs/gpu.md",
+    snippets: "docs/snippets.md",
+    level_zero: "docs/level-zero.md",
     architecture: "docs/architecture.md",
 }
