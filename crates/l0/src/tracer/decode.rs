@@ -257,6 +257,11 @@ impl Text {
                     // Shown only when they are news.
                     "stype" if layout.stypes.contains(&read(at)) => {}
                     "pNext" => self.extension(read(at)),
+                    // With a program of several modules in `pNext`, it need not be initialised.
+                    "pBuildFlags" if self.extensions > 0 => {
+                        self.key(member.name);
+                        self.plain(scalar(member.kind, at));
+                    }
                     // An IPC handle, which is declared as characters.
                     "data" => {
                         self.key(member.name);
@@ -374,6 +379,18 @@ unsafe fn c_string(at: *const u8, room: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn build_flags_that_an_extension_overrides_are_not_followed() {
+        let named = |name| STRUCTS.iter().find(|layout| layout.name == name).unwrap();
+        let (module, program) = (named("ze_module_desc_t"), named("ze_module_program_exp_desc_t"));
+        let extension: [u64; 8] = [program.stypes[0].into(), 0, 0, 0, 0, 0, 0, 0];
+        let descriptor = [module.stypes[0].into(), extension.as_ptr() as u64, 0, 0, 0, 0xbad, 0];
+        let mut text = Text::new(true);
+        // SAFETY: that is a descriptor as the API allows it.
+        unsafe { text.structure(module, descriptor.as_ptr().cast()) };
+        assert!(text.out.contains("pBuildFlags=0xbad"), "{}", text.out);
+    }
 
     /// Any bytes stand for an output, whose pointers are followed only where they are readable.
     #[test]
