@@ -4,6 +4,7 @@ use crate::{Interface, keeping_errno, shared};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
 use debugcaps_core::__private::launcher;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 pub(crate) struct Domain {
     /// Counts from 0, so that it can index a thread's stacks.
@@ -12,6 +13,8 @@ pub(crate) struct Domain {
     pub(crate) plain: Site,
     /// For events with NVTX's attributes.
     pub(crate) attributed: Site,
+    /// The names of NVTX's first categories, which take no lock. The rest are in `Shared`.
+    categories: [AtomicPtr<String>; 64],
 }
 
 pub(crate) static ROCTX: Domain = Domain::new(0, "roctx");
@@ -24,7 +27,28 @@ const BUILT_IN: usize = 3;
 impl Domain {
     const fn new(index: usize, name: &'static str) -> Self {
         let attributed = Site::new(name, "range", &["payload", "category", "color"]);
-        Self { index, plain: Site::new(name, "range", &[]), attributed }
+        let categories = [const { AtomicPtr::new(std::ptr::null_mut()) }; _];
+        Self { index, plain: Site::new(name, "range", &[]), attributed, categories }
+    }
+
+    pub(crate) fn name_category(&self, number: u32, name: &str) {
+        shared::with(|shared| {
+            let name = shared.intern(name);
+            match self.categories.get(number as usize) {
+                Some(slot) => slot.store(std::ptr::from_ref(name).cast_mut(), Ordering::Release),
+                None => _ = shared.categories.insert((self.index, number), name),
+            }
+        });
+    }
+
+    /// Its name, or its number if it has none.
+    pub(crate) fn category(&self, number: u32) -> Value<'static> {
+        let name = match self.categories.get(number as usize) {
+            // SAFETY: a slot is null, or has a string that is never freed or changed.
+            Some(slot) => unsafe { slot.load(Ordering::Acquire).as_ref() },
+            None => shared::with(|shared| shared.categories.get(&(self.index, number)).copied()),
+        };
+        name.map_or(Value::Unsigned(number.into()), |name| Value::Text(name))
     }
 
     /// The same name gives the same domain, as both NVTX and ITT promise.

@@ -3,11 +3,11 @@
 
 use crate::domain::{self, Domain, NVTX};
 use crate::loader::Address;
-use crate::shared::{self, Started};
 use crate::text::{Foreign, Narrow, UNNAMED, Wide};
-use crate::{Interface, keeping_errno, stacks};
+use crate::{Interface, keeping_errno, shared, stacks};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
+use debugcaps_core::__private::launcher;
 use std::ffi::{c_int, c_uint};
 use std::ptr;
 
@@ -166,16 +166,11 @@ impl Message for Attributed {
         if it.payload_type == 0 && it.category == 0 && it.color_type == 0 {
             return event(&domain.plain, Some(&name), &[]);
         }
-        let category = if it.category == 0 { Value::Absent } else { category(domain, it.category) };
+        let category = if it.category == 0 { Value::Absent } else { domain.category(it.category) };
         let color =
             if it.color_type == 1 { Value::Address(it.color.into()) } else { Value::Absent };
         event(&domain.attributed, Some(&name), &[payload, category, color])
     }
-}
-
-fn category(domain: &Domain, number: u32) -> Value<'static> {
-    let name = shared::with(|shared| shared.categories.get(&(domain.index, number)).copied());
-    name.map_or(Value::Unsigned(number.into()), |name| Value::Text(name))
 }
 
 extern "C" fn mark<M: Message>(message: M) {
@@ -208,14 +203,11 @@ extern "C" fn start<M: Message>(message: M) -> u64 {
 }
 
 extern "C" fn start_in<M: Message>(domain: Handle, message: M) -> u64 {
-    keeping_errno(|| {
-        let range = message.record(domain.unwrap_or(&NVTX), backend::async_range);
-        shared::start(Started { _range: range, their_id: 0 })
-    })
+    keeping_errno(|| message.record(domain.unwrap_or(&NVTX), launcher::begin_numbered))
 }
 
 extern "C" fn end(id: u64) {
-    keeping_errno(|| drop(shared::stop(id)));
+    launcher::end_numbered(id);
 }
 
 extern "C" fn end_in(_: Handle, id: u64) {
@@ -227,10 +219,7 @@ extern "C" fn name_category<Text: Foreign>(number: u32, name: Text) {
 }
 
 extern "C" fn name_category_in<Text: Foreign>(domain: Handle, number: u32, name: Text) {
-    shared::with(|shared| {
-        let name = shared.intern(&name.name());
-        shared.categories.insert((domain.unwrap_or(&NVTX).index, number), name);
-    });
+    domain.unwrap_or(&NVTX).name_category(number, &name.name());
 }
 
 extern "C" fn name_thread<Text: Foreign>(tid: u32, name: Text) {

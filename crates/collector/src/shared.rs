@@ -16,7 +16,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) struct Shared {
     /// By the number of their interface, and their name.
     pub(crate) domains: BTreeMap<(u8, &'static str), &'static Domain>,
-    /// The names of NVTX's categories, by the index of their domain and their number.
+    /// The names of NVTX's high categories, by the index of their domain and their number.
     pub(crate) categories: FxHashMap<(usize, u32), &'static String>,
     pub(crate) itt: itt::Tables,
     strings: FxHashMap<&'static str, &'static String>,
@@ -24,7 +24,7 @@ pub(crate) struct Shared {
     last_id: u64,
 }
 
-/// A range that any thread may stop.
+/// A roctx range that any thread may stop.
 pub(crate) struct Started {
     pub(crate) _range: AsyncRange,
     /// What the vendor's own library calls it.

@@ -28,11 +28,11 @@ int main(void) {
     /* Each domain has its own stack, so this range outlives the one that it began in. */
     nvtxDomainHandle_t domain = nvtxDomainCreateW(L"solver");
     assert(domain == nvtxDomainCreateA("solver"));
-    nvtxDomainNameCategoryA(domain, 7, "io");
+    nvtxDomainNameCategoryA(domain, 700, "io");
     nvtxEventAttributes_t event = named(NULL);
     event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
     event.message.registered = nvtxDomainRegisterStringW(domain, L"registered");
-    event.category = 7;
+    event.category = 700;
     event.colorType = NVTX_COLOR_ARGB;
     event.color = 0xff00ff00;
     assert(nvtxDomainRangePushEx(domain, &event) == 0);
@@ -45,6 +45,7 @@ int main(void) {
     nvtxDomainRangeEnd(domain, first);
     nvtxRangeEnd(second);
     nvtxRangeEnd(second);
+    nvtxRangeEnd(second + 1);
     nvtxDomainDestroy(domain);
 
     MARK_PAYLOAD(UNSIGNED_INT64, ullValue, 1ULL << 40);

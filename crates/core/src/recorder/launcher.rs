@@ -1,7 +1,9 @@
 //! What `debugcaps run` and its collector need from the recorder. Not public API.
 
 use super::{local, os};
-use debugcaps_trace::journal::Process;
+use crate::Value;
+use crate::backend::Site;
+use debugcaps_trace::journal::{Event, Process};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -32,6 +34,19 @@ pub fn name_thread(name: &str) {
         let stream = local.own_lane().and_then(|(lane, _)| lane.stream.as_mut());
         stream.into_iter().for_each(|stream| stream.start_thread(os::thread_id(), name));
     });
+}
+
+/// Begins an async range for a C caller, which holds a number and may end it twice or not at all.
+/// Keeping guards in a table instead would take a second lock at each end.
+pub fn begin_numbered(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> u64 {
+    local::with(|local| local.start()?.begin_numbered(&Event { site, name, values })).unwrap_or(0)
+}
+
+/// Ends a range of [`begin_numbered`], if it is open.
+pub fn end_numbered(number: u64) {
+    if super::is_recording() {
+        local::with(|local| local.start().map(|session| session.end_numbered(number)));
+    }
 }
 
 /// How a journal knows this process.

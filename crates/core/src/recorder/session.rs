@@ -5,9 +5,13 @@ use super::sinks::{OpenRange, Sink};
 use super::{Origin, Owner, Token, lock};
 use crate::Value;
 use debugcaps_trace::journal::{Event, Stream};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// How much of a range's number is its serial.
+const SERIAL_BITS: u32 = 48;
 
 pub(super) struct Session {
     pub(super) id: u32,
@@ -71,6 +75,25 @@ impl Session {
         open.into_iter().for_each(OpenRange::end);
     }
 
+    /// Begins an async range in the journal alone, and returns a number for it that is not 0.
+    #[inline]
+    pub(super) fn begin_numbered(&self, event: &Event<'_>) -> Option<u64> {
+        let mut lane = lock(&self.shared);
+        // With the session in it, so that a forked child cannot mistake its parent's for its own.
+        let number = u64::from(self.id) << SERIAL_BITS | lane.stream.as_mut()?.begin(event)?;
+        lane.numbered.insert(number);
+        Some(number)
+    }
+
+    /// A number that names no open range is ignored.
+    #[inline]
+    pub(super) fn end_numbered(&self, number: u64) {
+        let mut lane = lock(&self.shared);
+        if lane.numbered.remove(&number) {
+            lane.stream.iter_mut().for_each(|stream| stream.end(number % (1 << SERIAL_BITS)));
+        }
+    }
+
     fn new_lane(&self) -> Lane {
         let stream = self.chrome.as_ref().map(|chrome| {
             let reused = lock(&self.idle).pop();
@@ -100,11 +123,18 @@ pub(super) struct Lane {
     live: BTreeMap<u64, Opened>,
     /// Numbers ranges when there is no stream to.
     last_serial: u64,
+    /// The open ranges that have a number in place of a guard.
+    numbered: FxHashSet<u64>,
 }
 
 impl Lane {
-    pub(super) const NONE: Self =
-        Self { owner: Owner::NONE, stream: None, live: BTreeMap::new(), last_serial: 0 };
+    pub(super) const NONE: Self = Self {
+        owner: Owner::NONE,
+        stream: None,
+        live: BTreeMap::new(),
+        last_serial: 0,
+        numbered: FxHashSet::with_hasher(FxBuildHasher),
+    };
 
     /// The live sinks have been told already, so that their time is not charged to the range.
     pub(super) fn begin(&mut self, event: &Event<'_>, open: Opened) -> Token {
