@@ -21,6 +21,7 @@ mod level_zero;
 mod loader;
 mod nvtx;
 mod roctx;
+mod search_path;
 mod shared;
 mod sparselt;
 mod stacks;
@@ -79,6 +80,8 @@ fn read_choice() -> u8 {
 /// Runs before the program's `main`, which may clear the environment.
 extern "C" fn on_load() {
     chosen();
+    // Now, since `_exit` is called in signal handlers and after `vfork`.
+    exit::NEXT.get();
 }
 
 #[used]

@@ -6,6 +6,7 @@
 //! address, for `RTLD_NEXT` and for the caller's `RUNPATH`, so every other call is passed on by a
 //! jump, and cannot tell that we were there.
 
+use crate::search_path::is_within_reach;
 use crate::{Interface, level_zero, roctx, sparselt};
 use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NODELETE, RTLD_NOLOAD};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -17,7 +18,8 @@ pub(crate) type Address = *mut c_void;
 type Dlsym = unsafe extern "C" fn(Address, *const c_char) -> Address;
 type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> Address;
 
-/// Exports `$name`, which jumps with its two arguments to the function that `$route` picks for them.
+/// Exports `$name`, which jumps with its two arguments to the function that `$route` picks for them
+/// and for the return address.
 macro_rules! routed {
     ($name:ident, $route:ident) => {
         #[unsafe(naked)]
@@ -27,6 +29,7 @@ macro_rules! routed {
             std::arch::naked_asm!(
                 "endbr64",
                 "push rdi", "push rsi", "push rax",
+                "mov rdx, [rsp + 24]",
                 "call {route}",
                 "pop rsi", "pop rsi", "pop rdi",
                 "jmp rax",
@@ -35,6 +38,7 @@ macro_rules! routed {
             #[cfg(target_arch = "aarch64")]
             std::arch::naked_asm!(
                 "stp x29, x30, [sp, -32]!", "stp x0, x1, [sp, 16]",
+                "mov x2, x30",
                 "bl {route}",
                 "mov x16, x0",
                 "ldp x0, x1, [sp, 16]", "ldp x29, x30, [sp], 32",
@@ -50,7 +54,7 @@ routed!(dlopen, route_dlopen);
 
 /// Allocators and sanitizers call `dlsym` while they set themselves up, so for other names than
 /// ours this calls nothing that they could have replaced.
-unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char) -> Dlsym {
+unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char, _: Address) -> Dlsym {
     // SAFETY: the caller of `dlsym` passes a C string.
     let begins = |prefix| unsafe { begins_with(name, prefix) };
     let may_be_ours =
@@ -65,11 +69,16 @@ unsafe extern "C" fn route_dlsym(handle: Address, name: *const c_char) -> Dlsym 
     if is_hooked || handle != libc::RTLD_DEFAULT { our_dlsym } else { real_dlsym() }
 }
 
-unsafe extern "C" fn route_dlopen(path: *const c_char, flags: c_int) -> Dlopen {
+unsafe extern "C" fn route_dlopen(path: *const c_char, flags: c_int, caller: Address) -> Dlopen {
     // SAFETY: the caller of `dlopen` passes null or a C string.
     let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) });
-    let is_roctx = flags & RTLD_NOLOAD == 0 && path.is_some_and(roctx::is_wanted_library);
-    if is_roctx { open_roctx } else { real_dlopen() }
+    let roctx = path.filter(|path| flags & RTLD_NOLOAD == 0 && roctx::is_wanted_library(path));
+    // Our own call would search our folders, and not the caller's.
+    if roctx.is_some_and(|path| !is_within_reach(path, caller)) {
+        open_roctx
+    } else {
+        real_dlopen()
+    }
 }
 
 unsafe fn begins_with(text: *const c_char, prefix: &[u8]) -> bool {
@@ -89,10 +98,8 @@ unsafe extern "C" fn our_dlsym(handle: Address, name: *const c_char) -> Address 
         .or_else(|| level_zero::look_up(name, found));
     // Our own searches have disturbed what `dlerror` says, which some callers go by.
     match answer.unwrap_or(found) {
-        // SAFETY: as above. No library has the function, so this fails in the usual words.
-        answer if answer.is_null() && !found.is_null() => unsafe {
-            real_dlsym()(RTLD_NEXT, name.as_ptr())
-        },
+        // No library has the function, so this fails in the usual words.
+        answer if answer.is_null() && !found.is_null() => symbol(RTLD_NEXT, name),
         // SAFETY: as above.
         answer if answer.is_null() => unsafe { real_dlsym()(handle, name.as_ptr()) },
         answer => {
@@ -109,7 +116,40 @@ unsafe extern "C" fn open_roctx(path: *const c_char, flags: c_int) -> Address {
     if opened.is_null() { own_handle() } else { opened }
 }
 
+/// The next one after ours, which may be that of a library that the user preloads.
 fn real_dlsym() -> Dlsym {
+    static REAL: Next = Next::new(c"dlsym");
+    // SAFETY: the function of that name has this type.
+    unsafe { transmute::<Address, Dlsym>(REAL.get()) }
+}
+
+fn real_dlopen() -> Dlopen {
+    static REAL: Next = Next::new(c"dlopen");
+    // SAFETY: as above.
+    unsafe { transmute::<Address, Dlopen>(REAL.get()) }
+}
+
+/// The function that one of our exports hides: the C library's, unless another is preloaded.
+pub(crate) struct Next {
+    name: &'static CStr,
+    found: AtomicPtr<c_void>,
+}
+
+impl Next {
+    pub(crate) const fn new(name: &'static CStr) -> Self {
+        Self { name, found: AtomicPtr::new(ptr::null_mut()) }
+    }
+
+    pub(crate) fn get(&self) -> Address {
+        if self.found.load(Ordering::Relaxed).is_null() {
+            self.found.store(symbol(RTLD_NEXT, self.name), Ordering::Relaxed);
+        }
+        self.found.load(Ordering::Relaxed)
+    }
+}
+
+/// A search by version passes over ours and those of other preloaded libraries.
+fn c_library_dlsym() -> Dlsym {
     /// Its version in every glibc since the architecture's first.
     const VERSION: &CStr =
         if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
@@ -123,19 +163,10 @@ fn real_dlsym() -> Dlsym {
     unsafe { transmute::<Address, Dlsym>(REAL.load(Ordering::Relaxed)) }
 }
 
-fn real_dlopen() -> Dlopen {
-    static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-    if REAL.load(Ordering::Relaxed).is_null() {
-        REAL.store(symbol(RTLD_NEXT, c"dlopen"), Ordering::Relaxed);
-    }
-    // SAFETY: as in `real_dlsym`.
-    unsafe { transmute::<Address, Dlopen>(REAL.load(Ordering::Relaxed)) }
-}
-
 /// Never a tail call, which would make `RTLD_NEXT` mean "after our caller".
 fn symbol(handle: Address, name: &CStr) -> Address {
     // SAFETY: the handle is `RTLD_NEXT` or comes from `dlopen`.
-    std::hint::black_box(unsafe { real_dlsym()(handle, name.as_ptr()) })
+    std::hint::black_box(unsafe { c_library_dlsym()(handle, name.as_ptr()) })
 }
 
 fn clear_error() {

@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Job control is left alone: the terminal stops and continues us together with the program.
 const PASSED_ON: [c_int; 8] = [
@@ -20,6 +21,19 @@ const PASSED_ON: [c_int; 8] = [
     libc::SIGALRM,
     libc::SIGABRT,
 ];
+
+/// What our parent chose for `SIGPIPE`. Rust overwrites that before `main`, and again in a child.
+static EARLIER_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_sigpipe() {
+        // SAFETY: the call takes no pointer, and does what Rust is about to do.
+        EARLIER_SIGPIPE.store(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) }, Relaxed);
+    }
+    note_sigpipe
+};
 
 /// The signals that we hold back from ourselves, and how things were before.
 pub(super) struct Signals {
@@ -52,6 +66,7 @@ impl Signals {
                 // The one signal that cannot be passed on.
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
                 libc::signal(SIGCHLD, earlier_sigchld);
+                libc::signal(libc::SIGPIPE, EARLIER_SIGPIPE.load(Relaxed));
                 libc::pthread_sigmask(libc::SIG_SETMASK, &earlier_mask, ptr::null_mut());
                 Ok(())
             });

@@ -1,7 +1,7 @@
 //! The run's journal. The last recorder to leave a journal exports it, so the tool joins first and
 //! stays to the end: then none of the program's recorders exports or prints.
 
-use super::Args;
+use super::{Args, Interface};
 use crate::export::{self, Trim};
 use crate::output;
 use crate::units::counted;
@@ -135,6 +135,13 @@ impl Recording {
 }
 
 fn say_nothing_was_seen(args: &Args, outcome: &str) {
+    let modes = std::env::var("DEBUGCAPS_L0").unwrap_or_default().to_ascii_lowercase();
+    let is_only_logged = modes.contains("log") && !modes.contains("trace");
+    if args.collects(Interface::L0) && is_only_logged {
+        return output::note(format_args!(
+            "{outcome}. DEBUGCAPS_L0=log prints Level Zero calls; to record them too, add trace"
+        ));
+    }
     output::note(format_args!(
         "saw nothing while collecting {}. {outcome}. Check that:",
         args.collected()
@@ -142,7 +149,7 @@ fn say_nothing_was_seen(args: &Args, outcome: &str) {
     for check in [
         "the program makes such calls; HIP and CUDA calls and kernels are not collected",
         "its markers are switched on, as by HIPBLASLT_ENABLE_MARKER=1, and NVTX_DISABLE is unset",
-        "for Level Zero, --collect has l0, and DEBUGCAPS_L0 is unset or has trace or leaks",
+        "for Level Zero, --collect has l0, and DEBUGCAPS_L0 is unset or has trace",
         "it is linked dynamically, is not setuid, and is not started with a cleared environment",
     ] {
         output::note(format_args!("  - {check}"));

@@ -217,3 +217,33 @@ fn a_list_may_have_spaces_and_capitals() {
     command.arg(" itt, ROCTX").args(["./client", "names", "x"]);
     assert_eq!(tool.traced(&mut command).0.paths(), ["x"]);
 }
+
+#[test]
+fn the_users_preload_keeps_its_own_dlsym_and_exit() {
+    let tool = Tool::with_roctx();
+    tool.compile("libshim.c", "libshim.so", &[]);
+    tool.compile("opener.c", "opener", &[]);
+    let run = |program| tool.recording(program).env("LD_PRELOAD", "./libshim.so").outcome();
+    assert_eq!(run("./opener cuMemAlloc").stdout, "cuMemAlloc = 42\n");
+    assert_eq!(run("./client _exit").status.code(), Some(66));
+}
+
+#[test]
+fn the_program_ignores_the_signals_that_it_would_without_the_tool() {
+    let tool = Tool::new();
+    for traps in ["", "trap '' PIPE HUP INT;"] {
+        let show = "grep SigIgn /proc/self/status";
+        let script = format!(r#"{traps} {show}; "$0" run {show}"#);
+        let stdout = tool.folder.command("sh").args(["-c", &script, TOOL]).succeeds().stdout;
+        let (alone, recorded) = stdout.trim_end().split_once('\n').unwrap();
+        assert_eq!(alone, recorded);
+    }
+}
+
+#[test]
+fn a_run_that_only_logs_is_not_said_to_have_seen_nothing() {
+    let outcome =
+        Tool::new().command("run --collect l0 true").env("DEBUGCAPS_L0", "log").succeeds();
+    assert!(outcome.stderr.ends_with("to record them too, add trace\n"), "{outcome:?}");
+    assert_eq!(outcome.stderr.lines().count(), 1, "{outcome:?}");
+}

@@ -59,6 +59,17 @@ fn a_library_that_is_opened_by_its_path_is_collected() {
 }
 
 #[test]
+fn a_library_that_only_the_caller_can_find_is_not_replaced() {
+    let tool = Tool::with_roctx();
+    tool.compile("opener.c", "opener", &["-Wl,--enable-new-dtags"]);
+    for library in ["libroctx64.so.4", "$ORIGIN/libroctx64.so.4"] {
+        let (trace, outcome) = tool.record(&format!("./opener {library} roctxRangePushA"));
+        assert_eq!(trace.paths(), ["by name"]);
+        assert_eq!(outcome.stdout, "push by name\nroctxRangePushA = 0\n");
+    }
+}
+
+#[test]
 fn the_collector_stands_in_for_a_library_that_is_not_installed() {
     let tool = Tool::new();
     tool.compile("opener.c", "opener", &[]);
