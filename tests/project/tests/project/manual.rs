@@ -24,7 +24,7 @@ fn help() -> String {
 fn the_switch_reference_is_what_the_registry_lists() {
     let mut table =
         String::from("| Variable | Meaning | Type | Default | Feature |\n|---|---|---|---|---|\n");
-    for entry in help().split("\n\n").filter(|entry| entry.contains("\n    feature: ")) {
+    for entry in help().split("\n\n").filter(|entry| entry.contains("\n    type: ")) {
         let lines: Vec<_> =
             entry.lines().map(|line| line.trim().replace('|', "\\|").replace('<', "\\<")).collect();
         let field = |name| lines.iter().find_map(|line| line.strip_prefix(name)).unwrap().trim();
@@ -124,15 +124,13 @@ fn uses_of(program: &str) -> BTreeSet<Vec<String>> {
 fn every_command_in_the_manual_uses_subcommands_and_flags_that_exist() {
     // Built beside this test's own program by `cargo xtask test`.
     let tool = PathBuf::from(env!("CARGO_BIN_EXE_test-project")).with_file_name("debugcaps");
-    for (program, path) in
-        [("debugcaps", tool.clone()), ("cargo xtask", tool.with_file_name("xtask"))]
-    {
+    for program in ["debugcaps", "cargo xtask"] {
+        let command = || if program == "debugcaps" { Command::new(&tool) } else { cargo("xtask") };
         let uses = uses_of(program);
         assert!(!uses.is_empty());
         for words in uses {
             let subcommands = if words[0] == "explain" { 2 } else { 1 };
-            let help =
-                Command::new(&path).args(&words[..subcommands]).arg("--help").succeeds().stdout;
+            let help = command().args(&words[..subcommands]).arg("--help").succeeds().stdout;
             for flag in words
                 .iter()
                 .filter(|word| word.starts_with("--"))
