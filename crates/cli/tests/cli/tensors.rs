@@ -102,6 +102,22 @@ fn the_first_layer_that_differs_is_named_and_then_how_the_error_grows() {
 }
 
 #[test]
+fn a_model_that_runs_after_another_is_compared_after_it() {
+    let tool = Tool::new();
+    for (folder, error) in [("a", 0.0), ("b", 0.5)] {
+        dump(&tool, folder, &[], |step, iteration| {
+            chain(error)(step, iteration);
+            if iteration == 2 {
+                Network::new("decoder").step().input("latent", Tensor::new(&[error], &[1]));
+            }
+        });
+    }
+    let result = diff(&tool, "a b", 1);
+    assert_eq!(first(&result)["a"]["layer"], "mul:/m/b");
+    assert_eq!(layers(&result["tensors"]).last(), Some(&"parameter:latent"));
+}
+
+#[test]
 fn every_format_of_any_tensor_agrees_with_every_other() {
     use DType::*;
     let tool = Tool::new();
@@ -229,7 +245,7 @@ fn openvinos_text_and_its_binary_layouts_are_read() {
     let tool = Tool::new();
     let values: Vec<_> = (0..18_u8).map(f32::from).collect();
     dump(&tool, "ours", &[], |step, _| {
-        for name in ["/a b", "byxf", "blocked", "padded"] {
+        for name in ["/a updated", "byxf", "blocked", "padded"] {
             step.layer("Conv", name, []).finish([Tensor::new(&values, &[1, 3, 2, 3])]);
         }
     });
@@ -243,15 +259,15 @@ fn openvinos_text_and_its_binary_layouts_are_read() {
     write_all(
         &tool,
         &[
-            (&name("_a_b_dst0.txt"), format!("{header}\r\n{lines}").into()),
-            (&name("_a_b_updated_src_0.txt"), vec![]),
+            (&name("_a_updated_dst0.txt"), format!("{header}\r\n{lines}").into()),
+            (&name("byxf_updated_src_0.txt"), vec![]),
             (&name("byxf_dst0__f16__1_3_2_3__byxf.bin"), features_last(3)),
             (&name("blocked_dst0__f16__1_3_2_3__b_fs_yx_fsv16.bin"), features_last(16)),
             (&name("padded_dst0__f16__1_3_2_3__bfyx.bin"), features_last(4)),
         ],
     );
     let result = diff(&tool, "ours theirs", 2);
-    assert_eq!(layers(&result["tensors"]), ["conv:/a b", "conv:byxf", "conv:blocked"]);
+    assert_eq!(layers(&result["tensors"]), ["conv:/a updated", "conv:byxf", "conv:blocked"]);
     assert_eq!(
         (&result["first"], &result["tensors"][0]["shape_b"]),
         (&Value::Null, &json!([1, 3, 2, 3]))

@@ -186,9 +186,18 @@ fn read_folder(folder: &Path) -> Result<Listing> {
     }
     entries.sort_by_cached_key(|entry| {
         let written = entry.file.metadata().and_then(|it| it.modified()).ok();
-        (entry.iteration, written, !entry.is_input())
+        (written, !entry.is_input())
     });
+    separate_iterations(&mut entries);
     Ok(Listing { entries, order: Order::ByFileTimes })
+}
+
+/// Concurrent requests write in turns. But each model counts its own iterations, and the first of
+/// one may follow from the last of another, so nothing moves past another model's tensors.
+fn separate_iterations(entries: &mut [Entry]) {
+    for of_one_model in entries.chunk_by_mut(|a, b| a.network == b.network) {
+        of_one_model.sort_by_key(|entry| entry.iteration);
+    }
 }
 
 fn add_references(
@@ -256,8 +265,7 @@ fn read_index(path: &Path) -> Result<Listing> {
             )),
         }
     }
-    // Concurrent requests write in turns.
-    entries.sort_by_key(|entry| entry.iteration);
+    separate_iterations(&mut entries);
     Ok(Listing { entries, order: Order::Recorded })
 }
 

@@ -21,7 +21,7 @@ pub(super) fn entry(path: &Path) -> Option<Entry> {
             .unwrap()
     });
     let name = path.file_name()?.to_string_lossy();
-    let parts = NAME.captures(&name).filter(|parts| !parts[3].ends_with("_updated"))?;
+    let parts = NAME.captures(&name)?;
     let storage = match parts.get(5).map(|extension| extension.as_str()) {
         Some("txt") => Storage::Text(None),
         Some(_) => Storage::Npy,
