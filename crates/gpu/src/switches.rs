@@ -2,7 +2,7 @@
 
 use crate::settings::{Format, Iterations, Listing, Sides};
 use crate::{Network, observer};
-use debugcaps_core::Switch;
+use debugcaps_core::{Switch, backend};
 use std::path::PathBuf;
 
 /// One set of the backend's variables, declared with [`switches!`](crate::switches).
@@ -52,7 +52,7 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
             || self.profile_path.is_on()
     }
 
-    /// Warns of values that do not parse, and says how to rebuild if the feature is off.
+    /// Warns of values that do not parse or have no effect, and says how to rebuild if the feature is off.
     pub fn init(&self) {
         self.list_layers.get();
         self.print_shapes.get();
@@ -66,6 +66,27 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
         self.markers.get();
         self.profile_path.get();
         self.log_path.get();
+        if COMPILED_IN {
+            self.warn_if_no_folder();
+        }
+    }
+
+    fn warn_if_no_folder(&self) {
+        let refinements = [
+            (self.dump_layers.is_on(), self.dump_layers.variable()),
+            (self.dump_iterations.is_on(), self.dump_iterations.variable()),
+            (self.dump_sides.is_on(), self.dump_sides.variable()),
+            (self.dump_format.is_on(), self.dump_format.variable()),
+            (self.dump_batch_limit.is_on(), self.dump_batch_limit.variable()),
+        ];
+        if let Some((_, variable)) = refinements.iter().find(|(is_on, _)| *is_on)
+            && !self.dump_path.is_on()
+        {
+            let path = self.dump_path.variable();
+            backend::warn(format_args!(
+                "{variable} is set, but nothing is dumped until {path} names a folder"
+            ));
+        }
     }
 }
 

@@ -23,8 +23,10 @@ fn main() {
         ["types"] => types(&Network::new("types").step()),
         ["names", ref names @ ..] => named(&Network::new("names").step(), names),
         ["device"] => device(&Network::new("device").step()),
+        ["nested", value] => nested(&Network::new("nested").step(), value.parse().unwrap()),
         ["concurrent"] => concurrent(),
         ["captured"] => captured(),
+        ["idle"] => {}
         ["fails"] => {
             drop(Network::new("fails").step().layer("Conv", "broken", []));
             std::process::exit(3);
@@ -109,6 +111,18 @@ fn named(step: &Step, names: &[&str]) {
     for (name, number) in names.iter().zip(0_i32..) {
         step.layer("Conv", name, []).finish([Tensor::new(&[number], &[1])]);
     }
+}
+
+/// The innermost of three layers makes `value`, and then so does one beside them.
+fn nested(step: &Step, value: f32) {
+    let (clean, inner, beside) = ([1.0_f32, 2.0], [1.0, value], [value, 3.0]);
+    let [clean, inner, beside] = [&clean, &inner, &beside].map(|it| Tensor::new(it, &[2]));
+    let model = step.layer("Module", "model", [clean]);
+    let block = model.layer("Module", "block", [clean]);
+    block.layer("Div", "inner", [clean]).finish([inner]);
+    block.finish([inner]);
+    model.finish([inner]);
+    step.layer("Div", "beside", [clean]).finish([beside]);
 }
 
 /// Prints how often a device buffer was fetched. Two other views cannot be read.

@@ -30,7 +30,8 @@ pub(super) struct Seen {
 /// What is known of the bad values in one inference.
 #[derive(Default)]
 pub(super) struct Blame {
-    has_source: bool,
+    /// Of the layers that were blamed, the one that began last.
+    latest_source: Option<Call>,
     has_spoken: bool,
     suspects: Vec<Suspect>,
     carriers: Carriers,
@@ -106,7 +107,11 @@ impl Blame {
     ) -> Option<&'static str> {
         let is_input =
             |suspect: &Suspect| summaries(&inputs).any(|input| suspect.tensors.contains(input));
-        let carried = self.suspects.iter().position(is_input);
+        let is_from_body = |suspect: &Suspect| {
+            suspect.source.call.ran_inside(call)
+                && summaries(outputs).any(|output| suspect.tensors.contains(output))
+        };
+        let carried = self.suspects.iter().position(|it| is_input(it) || is_from_body(it));
         let find = |is_wanted: fn(&Summary) -> bool| {
             let wanted =
                 |(port, output): (_, &Seen)| Some((port, output.summary.filter(is_wanted)?));
@@ -126,6 +131,8 @@ impl Blame {
         // Bad values may also come by a way that the runtime does not show.
         let has_hidden_input = inputs.is_empty() || inputs.iter().any(|it| it.summary.is_none());
         let could_be_carried = has_hidden_input || summaries(&inputs).any(|it| !it.is_clean());
+        let is_passed_on =
+            self.latest_source.as_ref().is_some_and(|it| could_be_carried || it.ran_inside(call));
         let is_mask = !has_bad_input && summary.is_masked(&inputs);
         let source =
             Source { call: call.clone(), port, output: outputs[port].clone(), summary, inputs };
@@ -143,7 +150,7 @@ impl Blame {
             }
         } else if is_mask && !summary.is_surely_bad() {
             return Some("mask");
-        } else if self.has_source && could_be_carried {
+        } else if is_passed_on {
             self.carriers.add(&call.id);
         } else if summary.is_surely_bad() || has_bad_input {
             self.report(model, iteration, &source);
@@ -193,7 +200,9 @@ impl Blame {
     }
 
     fn report(&mut self, model: &Model, iteration: u64, source: &Source) {
-        self.has_source = true;
+        if self.latest_source.as_ref().is_none_or(|it| it.order < source.call.order) {
+            self.latest_source = Some(source.call.clone());
+        }
         source.mark(model, iteration);
         if lock(&model.mentioned).insert(source.call.id.clone()) {
             self.has_spoken = true;

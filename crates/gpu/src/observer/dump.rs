@@ -109,24 +109,6 @@ impl Dumper {
         dumper
     }
 
-    pub(super) fn warn_if_no_folder(switches: &Switches<true>) {
-        let refinements = [
-            (switches.dump_layers.is_on(), switches.dump_layers.variable()),
-            (switches.dump_iterations.is_on(), switches.dump_iterations.variable()),
-            (switches.dump_sides.is_on(), switches.dump_sides.variable()),
-            (switches.dump_format.is_on(), switches.dump_format.variable()),
-            (switches.dump_batch_limit.is_on(), switches.dump_batch_limit.variable()),
-        ];
-        if let Some((_, variable)) = refinements.iter().find(|(is_on, _)| *is_on)
-            && !switches.dump_path.is_on()
-        {
-            let path = switches.dump_path.variable();
-            backend::warn(format_args!(
-                "{variable} is set, but nothing is dumped until {path} names a folder"
-            ));
-        }
-    }
-
     pub(super) fn selects(&self, call: &Call) -> bool {
         lock(&self.filter).selects(call)
     }

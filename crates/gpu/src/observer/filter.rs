@@ -12,6 +12,8 @@ use std::ops::Range;
 
 /// Enough for a model, and a bound on a runtime that makes up new names for ever.
 const MAX_NAMES_KEPT: usize = 20_000;
+/// Each search for the nearest names reads them all, and a pasted list may have thousands of words.
+const MAX_COMPLAINTS: usize = 10;
 
 pub(super) struct Filter {
     text: String,
@@ -132,12 +134,17 @@ impl Filter {
         self.words.iter().any(|word| word.has_matched)
     }
 
-    /// A sentence for each word that has matched nothing, unless it has had one.
+    /// Sentences on the words that have matched nothing, and were not reported before.
     pub(super) fn complaints(&mut self) -> Vec<String> {
-        let unmatched = self.words.iter_mut().filter(|word| !word.has_matched && !word.is_reported);
-        let complain = |word: &mut Word| {
+        if self.seen.is_empty() {
+            return Vec::new();
+        }
+        let mut unmatched = Vec::new();
+        for word in self.words.iter_mut().filter(|word| !word.has_matched && !word.is_reported) {
             word.is_reported = true;
-            let wanted = &self.text[word.place.clone()];
+            unmatched.push(&self.text[word.place.clone()]);
+        }
+        let complain = |&wanted: &&str| {
             let part = wanted.to_lowercase();
             let all = || self.seen.iter().map(String::as_str);
             let mut names = nearest(wanted, all().filter(|id| id.to_lowercase().contains(&part)));
@@ -152,18 +159,23 @@ impl Filter {
                 names.join(" ")
             )
         };
-        if self.seen.is_empty() { Vec::new() } else { unmatched.map(complain).collect() }
+        let (first, rest) = unmatched.split_at(unmatched.len().min(MAX_COMPLAINTS));
+        let rest = (!rest.is_empty()).then(|| format!("nor have these: {}", rest.join(" ")));
+        first.iter().map(complain).chain(rest).collect()
     }
 }
 
-/// `word` as a regular expression for a whole id or, if it is not one, with a shell's `*`.
+/// `word` as a regular expression for a whole id, or with a shell's `*`. `conv:*` is both.
 fn pattern(word: &str) -> Option<Regex> {
     let whole = |pattern: &str| {
         RegexBuilder::new(&format!("^(?:{pattern})$")).case_insensitive(true).build().ok()
     };
     // A lone `*` is more likely part of a pasted name.
-    let glob = Some(word).filter(|word| word.contains(char::is_alphanumeric));
-    whole(word).or_else(|| whole(&regex_lite::escape(glob?).replace(r"\*", ".*")))
+    if !word.contains('*') || !word.contains(char::is_alphanumeric) {
+        return whole(word);
+    }
+    let glob = regex_lite::escape(word).replace(r"\*", ".*");
+    whole(&format!("{glob}|{word}")).or_else(|| whole(&glob))
 }
 
 #[cfg(test)]
@@ -175,7 +187,14 @@ mod tests {
         let mut namer = Namer::default();
         let call = |name: &str| {
             let (id, number) = namer.next("Conv", name);
-            Call { id: id.into(), kind: "Conv".into(), name: name.into(), number, order: 0 }
+            Call {
+                id: id.into(),
+                kind: "Conv".into(),
+                name: name.into(),
+                number,
+                order: 0,
+                depth: 0,
+            }
         };
         names.into_iter().map(call).collect()
     }
@@ -189,6 +208,9 @@ mod tests {
             (r"c\d{1,2}", "conv:c1 conv:c12"),
             (".*1", "conv:c1"),
             ("*12", "conv:c12"),
+            ("c1*", "conv:c1 conv:c12"),
+            ("conv:a*", "conv:act conv:act#2 conv:a.b conv:a_b"),
+            (r"c\d*", "conv:c1 conv:c12"),
             ("act", "conv:act conv:act#2"),
             ("conv:act#2", "conv:act#2"),
             ("act#1\n\"a.b\"", "conv:act conv:a.b"),
@@ -204,6 +226,16 @@ mod tests {
                 "{text}"
             );
         }
+    }
+
+    #[test]
+    fn only_the_first_unmatched_words_get_suggestions() {
+        let mut filter = Filter::new("a b c d e f g h i j k l");
+        assert!(!filter.selects(&calls(["z"])[0]));
+        let complaints = filter.complaints();
+        assert_eq!(complaints[9], "`j` has matched no layer that ran. The nearest: conv:z");
+        assert_eq!(complaints[10..], ["nor have these: k l"]);
+        assert_eq!(filter.complaints(), [""; 0]);
     }
 
     #[test]

@@ -50,7 +50,8 @@ impl<'s> Running<'s> {
             let slice = open_slice(inference, id, kind, number, &mut state.scratch.shapes, inputs);
             return Self { inference, depth, slice, inspection: None };
         }
-        let call = Call { id: id.into(), kind: kind.into(), name: name.into(), number, order };
+        let call =
+            Call { id: id.into(), kind: kind.into(), name: name.into(), number, order, depth };
         drop(guard);
 
         let inputs: Vec<_> = inputs.collect();

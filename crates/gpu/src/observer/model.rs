@@ -1,6 +1,5 @@
 //! What is kept of a model from one inference to the next.
 
-use super::dump::Dumper;
 use super::inference::Scratch;
 use super::lock;
 use super::log::Log;
@@ -34,7 +33,6 @@ impl Model {
     pub(super) fn new(switches: &'static Switches<true>, name: &str) -> Arc<Self> {
         static NETWORKS: AtomicU64 = AtomicU64::new(1);
         switches.init();
-        Dumper::warn_if_no_folder(switches);
         Arc::new(Self {
             switches,
             name: name.to_owned(),

@@ -49,6 +49,15 @@ pub(super) struct Call {
     pub(super) number: u64,
     /// Counted from 0 among all the calls of its inference.
     pub(super) order: u64,
+    /// How many layers it is inside.
+    pub(super) depth: usize,
+}
+
+impl Call {
+    /// Whether this call, which has ended, was made inside `outer`, which is ending now.
+    pub(super) fn ran_inside(&self, outer: &Self) -> bool {
+        self.order > outer.order && self.depth > outer.depth
+    }
 }
 
 /// The lines of a list of layers.

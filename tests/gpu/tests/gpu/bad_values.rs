@@ -63,6 +63,18 @@ fn a_bad_weight_is_not_the_layers_doing() {
 }
 
 #[test]
+fn a_layer_is_not_blamed_for_what_its_body_produced() {
+    for value in ["nan", "inf", "-inf"] {
+        let (_, outcome) = run(&format!("nested {value}"), &[VALIDATE]);
+        let found = findings(&outcome.stderr);
+        assert_eq!(found.len(), 2, "{}", outcome.stderr);
+        assert_has(found[0], "WAS FOUND: div:inner(0)");
+        assert_has(found[1], "WAS FOUND: div:beside(0)");
+        assert_has(&outcome.stderr, "passed bad values on: module:block, module:model\n");
+    }
+}
+
+#[test]
 fn each_slice_says_what_its_layer_did_with_bad_values() {
     let (folder, _) = run("transformer added overflow", &[VALIDATE, ("ENABLE_MARKER", "1")]);
     let trace = folder.only_trace();

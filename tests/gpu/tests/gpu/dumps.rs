@@ -94,8 +94,12 @@ fn a_filter_that_matched_nothing_is_reported_once() {
         &outcome.stderr,
         "OV_GPU_DUMP_ITERATIONS=4 matched nothing: the iterations that ran were 0 to 3",
     );
-    let (_, outcome) = run("eager", &[FIRST]);
-    assert_has(&outcome.stderr, "nothing is dumped until OV_GPU_DUMP_TENSORS_PATH names a folder");
+    // A host such as tract's makes no network while nothing is observed.
+    for runtime in ["eager", "idle"] {
+        let (_, outcome) = run(runtime, &[FIRST]);
+        let warning = "nothing is dumped until OV_GPU_DUMP_TENSORS_PATH names a folder";
+        assert_eq!(outcome.stderr.matches(warning).count(), 1, "{runtime}");
+    }
 }
 
 #[test]
