@@ -4,8 +4,6 @@
 //! value. So three integer extremes of a block give its range and show whether it is clean, in any
 //! float format and with no conversion. Only a block that is not clean is read again.
 
-#![allow(unsafe_code, reason = "the call of the AVX2 build of the loop")]
-
 use super::values::Number;
 use crate::DType;
 
@@ -51,13 +49,13 @@ impl Summary {
 
 pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(dtype: DType, bytes: &[u8]) -> Summary {
-            summarise_blocks(dtype, bytes)
-        }
-        // SAFETY: the processor has AVX2, which is all that the function asks of its caller.
-        return unsafe { with_avx2(dtype, bytes) };
+    if let Some(avx2) = fearless_simd::Level::new().as_avx2() {
+        // Only what is inlined here is compiled for AVX2.
+        return fearless_simd::Simd::vectorize(
+            avx2,
+            #[inline(always)]
+            || summarise_blocks(dtype, bytes),
+        );
     }
     summarise_blocks(dtype, bytes)
 }
