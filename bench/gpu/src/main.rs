@@ -108,7 +108,7 @@ fn time_layers() {
 /// It is built in the main workspace, so that it shares tract's release build with the example.
 fn model() {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["bench", "--package", "debugcaps-tract", "--all-features", "--bench", "markers"]);
+    cargo.args(["bench", "--package=debugcaps-tract", "--features=gpu-debug", "--bench=markers"]);
     cargo.args(["--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/../../Cargo.toml")]);
     let results = Results::measure(1, &mut [("MiniLM".into(), cargo)]);
     for tokens in [128, 8] {

@@ -23,7 +23,7 @@ fn step(value: usize) -> usize {
 #[no_mangle]
 #[inline(never)]
 #[must_use]
-pub fn plain(m: usize, n: usize, _kernel: &str) -> usize {
+pub extern "Rust" fn plain(m: usize, n: usize, _kernel: &str) -> usize {
     let mut sum = 0_usize;
     for row in 0..m {
         sum = sum.wrapping_add(step(row ^ n));
@@ -36,7 +36,7 @@ pub fn plain(m: usize, n: usize, _kernel: &str) -> usize {
 #[inline(never)]
 #[must_use]
 #[debugcaps::marker(MARKERS, name = "telltale call", fields(m, n))]
-pub fn marked(m: usize, n: usize, kernel: &str) -> usize {
+pub extern "Rust" fn marked(m: usize, n: usize, kernel: &str) -> usize {
     let only_for_a_marker = m ^ 5;
     let launch =
         debugcaps::range!(MARKERS, "telltale launch", telltale_key = only_for_a_marker, ?kernel);
