@@ -16,7 +16,7 @@
 //!
 //! snippets::init();
 //! let mut program = Program(vec!["load".into(), "nop".into()]);
-//! let subgraph = snippets::SWITCHES.subgraph("main");
+//! let subgraph = snippets::Subgraph::new("main");
 //! subgraph.optional("RemoveNops", &mut program, |program| program.0.retain(|op| op != "nop"));
 //! subgraph.required("AddReturn", &mut program, |program| program.0.push("return".into()));
 //! subgraph.finish(&program);

@@ -3,19 +3,20 @@
 use crate::Ir;
 use crate::engine::Engine;
 
-/// The compile of one function, kernel or model, from [`Switches::subgraph`](crate::Switches::subgraph).
+/// The compile of one function, kernel or model. Under a prefix of your own, it comes from
+/// [`Switches::subgraph`](crate::Switches::subgraph).
 ///
 /// Passes may run inside other passes, and on several threads. Switched off, a pass costs one branch.
 /// The type is the same in every build, so a pass manager can keep one:
 ///
 /// ```
-/// use debugcaps::snippets::{SWITCHES, Subgraph};
+/// use debugcaps::snippets::Subgraph;
 ///
 /// struct PassManager {
 ///     subgraph: Subgraph,
 /// }
 ///
-/// let passes = PassManager { subgraph: SWITCHES.subgraph("main") };
+/// let passes = PassManager { subgraph: Subgraph::new("main") };
 /// let mut ir = String::from("Add");
 /// std::thread::scope(|scope| {
 ///     scope.spawn(|| passes.subgraph.required("Lower", &mut ir, |ir| ir.make_ascii_lowercase()));
@@ -29,8 +30,14 @@ pub struct Subgraph {
 }
 
 impl Subgraph {
+    /// A compile that obeys the `OV_SNIPPETS_` variables. `name` is for file names and traces.
     #[inline(always)]
-    pub(crate) fn new(engine: Option<Box<Engine>>) -> Self {
+    pub fn new(name: impl std::fmt::Display) -> Self {
+        crate::SWITCHES.subgraph(name)
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_engine(engine: Option<Box<Engine>>) -> Self {
         Self { engine }
     }
 

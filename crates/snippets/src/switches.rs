@@ -94,7 +94,7 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
     #[inline(always)]
     pub fn subgraph(&self, name: impl Display) -> Subgraph {
         let is_on = self.dump.is_on() || self.markers.is_on() || self.limit.is_on();
-        Subgraph::new(is_on.then(|| self.start(&name)))
+        Subgraph::with_engine(is_on.then(|| self.start(&name)))
     }
 
     #[cold]

@@ -129,9 +129,13 @@ mod nvtx {
     }
 }
 
-/// ` key=value` for each argument.
+/// An argument for a sink that takes only text, with a space before it.
+fn argument_text(key: &str, value: &Value<'_>) -> String {
+    format!(" {key}={value}")
+}
+
 fn arguments_text(event: &Event<'_>) -> String {
-    event.arguments().map(|(key, value)| format!(" {key}={value}")).collect()
+    event.arguments().map(|(key, value)| argument_text(key, value)).collect()
 }
 
 /// For the vendors' interfaces, which take one C string. A range has its name alone, so that their

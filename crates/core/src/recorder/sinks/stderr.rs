@@ -53,7 +53,7 @@ struct Open {
 
 impl OpenRange for Open {
     fn note(&mut self, key: &str, value: &Value<'_>) {
-        self.closing += &format!(" {key}={value}");
+        self.closing += &super::argument_text(key, value);
     }
 
     fn end(self: Box<Self>) {

@@ -138,7 +138,7 @@ struct Open {
 
 impl OpenRange for Open {
     fn note(&mut self, key: &str, value: &Value<'_>) {
-        self.recorded += &format!(" {key}={value}");
+        self.recorded += &super::argument_text(key, value);
     }
 
     fn end(self: Box<Self>) {
