@@ -6,7 +6,7 @@
 mod calls;
 
 use harness::{Results, print_at_most, this_program};
-use test_level_zero::Loader;
+use test_support::level_zero::Loader;
 
 const CALLS: [&str; 3] = ["copy", "launch", "alloc"];
 const SUBJECTS: [(&str, &[(&str, &str)]); 7] = [

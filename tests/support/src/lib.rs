@@ -7,6 +7,7 @@ mod arrows;
 pub mod build;
 mod child;
 pub mod interop;
+pub mod level_zero;
 mod sandbox;
 mod trace;
 

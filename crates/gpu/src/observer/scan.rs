@@ -8,7 +8,7 @@ use super::values::Number;
 use crate::DType;
 
 /// Small enough to be still in the cache if it is read again.
-const BLOCK_BYTES: usize = 32 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Summary {

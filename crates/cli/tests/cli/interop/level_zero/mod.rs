@@ -8,7 +8,7 @@ mod rust_program;
 use crate::tool::Tool;
 use serde_json::Value;
 use std::process::Command;
-use test_level_zero::{Loader, c_client};
+use test_support::level_zero::{Loader, c_client};
 
 /// `debugcaps run --collect all -o t.json --`, for the program to be added to.
 pub(super) fn run(tool: &Tool, loader: Loader) -> Command {

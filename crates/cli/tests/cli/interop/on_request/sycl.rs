@@ -4,8 +4,8 @@ use crate::interop::level_zero::{finding, leaks_by_the_loader, run};
 use crate::tool::Tool;
 use std::path::PathBuf;
 use std::process::Command;
-use test_level_zero::Loader;
 use test_support::interop::installed;
+use test_support::level_zero::Loader;
 use test_support::{Run, root};
 
 const WHEELS: &str = "dpctl==0.22.1 intel-cmplr-lib-rt==2026.2.1 intel-cmplr-lib-ur==2026.2.1 \
@@ -32,7 +32,7 @@ fn python(tool: &Tool, uses_v2: &str) -> Command {
         )
         .env("UR_LOADER_USE_LEVEL_ZERO_V2", uses_v2)
         .arg(runtime.join("bin/python"))
-        .arg(root().join("tests/level-zero/round_trip.py"));
+        .arg(root().join("tests/support/level-zero/round_trip.py"));
     command
 }
 

@@ -2,12 +2,12 @@
 //!
 //! These need Debian's `libze-dev`, a C compiler and `micromamba`.
 
+use crate::build::compile_c;
+use crate::interop::installed;
+use crate::{Run, root};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use test_support::build::compile_c;
-use test_support::interop::installed;
-use test_support::{Run, root};
 
 /// A real build of `libze_loader.so.1` and its layers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,7 +55,8 @@ pub fn c_client() -> PathBuf {
 
 fn built() -> &'static Path {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
-    const SOURCES: [&str; 2] = ["tests/level-zero/c/driver.c", "tests/level-zero/c/client.c"];
+    const SOURCES: [&str; 2] =
+        ["tests/support/level-zero/driver.c", "tests/support/level-zero/client.c"];
     BUILT.get_or_init(|| {
         let version = SOURCES.map(|source| std::fs::read_to_string(root().join(source)).unwrap());
         installed("level-zero-driver", &version.concat(), |folder| {
