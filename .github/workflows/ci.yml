@@ -18,6 +18,9 @@ jobs:
       options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined
     steps:
       - uses: actions/checkout@v4
+        with:
+          # `dist-check` installs from this repository, and Cargo cannot clone a shallow one.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 20

@@ -59,22 +59,10 @@ fn time_scans() {
 }
 
 /// One operation for each vector, with the instructions that the scan may use.
-#[allow(unsafe_code, reason = "the call of the AVX2 build of the loop")]
 fn plain_read(bytes: &[u8]) -> u64 {
-    #[inline(always)]
-    fn read(bytes: &[u8]) -> u64 {
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _instructions => {
         bytes.as_chunks().0.iter().fold(0, |all, word| all | u64::from_ne_bytes(*word))
-    }
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(bytes: &[u8]) -> u64 {
-            read(bytes)
-        }
-        // SAFETY: the processor has AVX2, which is all that the function asks of its caller.
-        return unsafe { with_avx2(bytes) };
-    }
-    read(bytes)
+    })
 }
 
 fn layer() {

@@ -49,15 +49,25 @@ impl Summary {
 
 pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    if let Some(avx2) = fearless_simd::Level::new().as_avx2() {
-        // Only what is inlined here is compiled for AVX2.
-        return fearless_simd::Simd::vectorize(
-            avx2,
-            #[inline(always)]
-            || summarise_blocks(dtype, bytes),
-        );
+    {
+        let level = fearless_simd::Level::new();
+        if let Some(avx512) = level.as_avx512() {
+            return summarise_with(avx512, dtype, bytes);
+        }
+        if let Some(avx2) = level.as_avx2() {
+            return summarise_with(avx2, dtype, bytes);
+        }
     }
     summarise_blocks(dtype, bytes)
+}
+
+/// Only what is inlined here is compiled for `instructions`.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+fn summarise_with(instructions: impl fearless_simd::Simd, dtype: DType, bytes: &[u8]) -> Summary {
+    instructions.vectorize(
+        #[inline(always)]
+        || summarise_blocks(dtype, bytes),
+    )
 }
 
 #[inline(always)]
