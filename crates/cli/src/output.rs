@@ -34,8 +34,9 @@ pub(crate) fn write_file<T>(
     }
     // A symbolic link is written through, not replaced.
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    // Not hidden, since a kill leaves it behind.
     let mut partial = tempfile::Builder::new()
-        .prefix(".debugcaps-partial-")
+        .prefix("debugcaps-partial-")
         .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))
         .with_context(cannot_write)?;
     if let Some(existing) = existing {

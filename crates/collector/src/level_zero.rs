@@ -46,10 +46,13 @@ fn attach(function: &CStr, result: u32) {
     match (result == 0).then(debugcaps::l0::attach) {
         Some(Ok(())) => {}
         Some(Err(error)) => warn(format_args!("Level Zero is not traced: {error}")),
-        None => warn(format_args!(
-            "the program's {function} failed with {result:#x}. Check that a Level Zero driver is \
-             installed, and that you may open its device"
-        )),
+        None => {
+            let meaning = if result == UNINITIALIZED { " (ZE_RESULT_ERROR_UNINITIALIZED)" } else { "" };
+            warn(format_args!(
+                "the program's {function} failed with {result:#x}{meaning}. Check that a Level Zero \
+                 driver is installed, and that you may open its device"
+            ));
+        }
     }
 }
 

@@ -88,15 +88,17 @@ impl Crash {
         let any_run = |state: &str| timeline.runs.iter().any(|(_, run)| run["ended"] == state);
         let ended = ["crashed", "running", "finished"].into_iter().find(|state| any_run(state));
         let threads = self.threads(timeline);
+        let is_panic_past = match ended {
+            Some("crashed") => self.panics.last().is_some_and(|it| it.was_survived(timeline)),
+            other => other == Some("running"),
+        };
         for panic in &mut self.panics {
             panic.time_ns -= timeline.span().0;
         }
         let inside = inside(&threads);
-        let (tone, headline) = match (ended, self.panics.last(), inside) {
-            (_, Some(panic), _) => {
-                let first_line = panic.message.lines().next().unwrap_or_default();
-                (Tone::Error, format!("The program panicked: {first_line}"))
-            }
+        let panic = self.panics.last().map(|it| it.message.lines().next().unwrap_or_default());
+        let (tone, mut headline) = match (ended, panic.filter(|_| !is_panic_past), inside) {
+            (_, Some(panic), _) => (Tone::Error, format!("The program panicked: {panic}")),
             (Some("crashed"), _, inside) => {
                 (Tone::Error, format!("The program died{}", inside.unwrap_or_default()))
             }
@@ -105,6 +107,7 @@ impl Crash {
             }
             (_, _, inside) => (Tone::Warning, format!("The trace ends{}", inside?)),
         };
+        headline.extend(panic.filter(|_| is_panic_past).map(|it| format!(", after a panic: {it}")));
         let mut blocks: Vec<_> = self.panics.iter().map(|panic| panic.block(timeline)).collect();
         if self.panic_count > PANICS_KEPT as u64 {
             blocks.push(Block::Text(format!("Those are the last of {}.", self.panic_count)));
@@ -135,9 +138,9 @@ impl Crash {
         let mut tracks: Vec<_> =
             timeline.tracks.iter().filter(|track| !track.unfinished.is_empty()).collect();
         tracks.sort_by_cached_key(|track| {
-            let panicked = |p: &Panic| p.pid == track.pid && Some(&p.tid) == track.tid.as_ref();
+            let has_panicked = self.panics.iter().any(|panic| panic.is_on(track));
             let latest = track.slices.last().map(|slice| slice.start);
-            (!self.panics.iter().any(panicked), track.kind, std::cmp::Reverse(latest))
+            (!has_panicked, track.kind, std::cmp::Reverse(latest))
         });
         let thread = |track: &'a Track| {
             let innermost = &track.unfinished[track.unfinished.len().saturating_sub(SLICES_KEPT)..];
@@ -177,6 +180,16 @@ fn inside(threads: &[Thread]) -> Option<String> {
 }
 
 impl Panic {
+    fn is_on(&self, track: &Track) -> bool {
+        self.pid == track.pid && Some(&self.tid) == track.tid.as_ref()
+    }
+
+    /// Whether its thread went on to begin another slice.
+    fn was_survived(&self, timeline: &Timeline) -> bool {
+        let tracks = timeline.tracks.iter().filter(|track| self.is_on(track));
+        tracks.filter_map(|track| track.slices.last()).any(|slice| slice.start > self.time_ns)
+    }
+
     fn block(&self, timeline: &Timeline) -> Block {
         let thread = timeline.describe_thread(&self.pid, &self.tid);
         let (location, time) = (&self.location, duration(self.time_ns));

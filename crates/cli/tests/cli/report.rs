@@ -71,6 +71,21 @@ fn without_a_panic_the_headline_names_the_calls() {
 }
 
 #[test]
+fn a_panic_that_was_caught_does_not_hide_what_came_later() {
+    let headline = |events: &[Value]| {
+        Tool::with(list(events)).report("in.json")["findings"][0]["headline"].clone()
+    };
+    let after = "inside matmul and join, after a panic: index out of bounds";
+    let mut events = crashed_run();
+    events.last_mut().unwrap()["ts"] = json!(5);
+    assert_eq!(headline(&events), format!("The program died {after}"));
+
+    let mut events = crashed_run();
+    events[0]["args"]["ended"] = json!("running");
+    assert_eq!(headline(&events), format!("The program is running {after}"));
+}
+
+#[test]
 fn an_open_async_range_does_not_hide_the_innermost_call() {
     let mut events = crashed_run();
     events.pop();

@@ -102,6 +102,17 @@ fn the_first_layer_that_differs_is_named_and_then_how_the_error_grows() {
 }
 
 #[test]
+fn a_dump_that_stops_early_is_compared_as_far_as_it_goes_with_a_warning() {
+    let tool = Tool::new();
+    dump(&tool, "a", &[], chain(0.0));
+    dump(&tool, "b", &[("DUMP_ITERATIONS", "0")], chain(0.5));
+    let outcome = tool.run("diff a b");
+    assert_has(&outcome.stdout, "No difference in 8 tensors");
+    assert_has(&outcome.stderr, "a has iterations 0, 1, 2, and b has iterations 0");
+    assert_eq!(tool.run("diff a b --iteration 0").stderr, "");
+}
+
+#[test]
 fn a_model_that_runs_after_another_is_compared_after_it() {
     let tool = Tool::new();
     for (folder, error) in [("a", 0.0), ("b", 0.5)] {
