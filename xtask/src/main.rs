@@ -85,12 +85,17 @@ fn main() -> Result<()> {
         Task::Codegen(codegen) => codegen.run(),
         Task::Lint => lint(),
         Task::DistCheck => dist::check(),
-        Task::Bench { name, arguments } => cargo(&format!(
-            "run --release --manifest-path bench/Cargo.toml --package bench-{name} --"
-        ))
-        .args(arguments)
-        .run(),
+        Task::Bench { name, arguments } => bench(&name, &arguments),
     }
+}
+
+fn bench(name: &str, arguments: &[String]) -> Result<()> {
+    // Tuning's checks are also measured compiled out.
+    let builds: &[_] = if name == "tuning" { &["", "--no-default-features"] } else { &[""] };
+    builds.iter().try_for_each(|features| {
+        let package = format!("--manifest-path bench/Cargo.toml --package bench-{name}");
+        cargo(&format!("run --release {package} {features} --")).args(arguments).run()
+    })
 }
 
 fn lint() -> Result<()> {

@@ -64,13 +64,8 @@ impl Domain {
 /// Names the calling thread's track. A name for another thread, `tid`, can only be an instant.
 pub(crate) fn name_thread(name: &str, tid: Option<u32>) {
     static NAMED: Site = Site::new("nvtx", "thread named", &["name", "tid"]);
-    keeping_errno(|| match tid.filter(|&tid| u64::from(tid) != thread_id()) {
+    keeping_errno(|| match tid.filter(|&tid| u64::from(tid) != launcher::thread_id()) {
         Some(tid) => backend::mark(&NAMED, None, &[Value::Text(name), Value::Unsigned(tid.into())]),
         None => launcher::name_thread(name),
     });
-}
-
-pub(crate) fn thread_id() -> u64 {
-    // SAFETY: the call takes no argument and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) as u64 }
 }

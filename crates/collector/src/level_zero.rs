@@ -47,7 +47,8 @@ fn attach(function: &CStr, result: u32) {
         Some(Ok(())) => {}
         Some(Err(error)) => warn(format_args!("Level Zero is not traced: {error}")),
         None => {
-            let meaning = if result == UNINITIALIZED { " (ZE_RESULT_ERROR_UNINITIALIZED)" } else { "" };
+            let meaning =
+                if result == UNINITIALIZED { " (ZE_RESULT_ERROR_UNINITIALIZED)" } else { "" };
             warn(format_args!(
                 "the program's {function} failed with {result:#x}{meaning}. Check that a Level Zero \
                  driver is installed, and that you may open its device"

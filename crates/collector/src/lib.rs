@@ -27,12 +27,9 @@ mod sparselt;
 mod stacks;
 mod text;
 
+use debugcaps_core::__private::launcher;
 use debugcaps_trace::journal::keeping_errno;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-
-/// What the tool's `--collect` chose, as a comma list. It is not a `DEBUGCAPS_` variable, since an
-/// instrumented program warns of those that it does not know.
-const CHOICE: &str = "DCAPS_COLLECT";
 
 /// An interface that can be collected.
 #[derive(Clone, Copy)]
@@ -68,8 +65,8 @@ fn chosen() -> u8 {
 
 #[cold]
 fn read_choice() -> u8 {
-    debugcaps_core::__private::launcher::act_as_collector();
-    let list = std::env::var(CHOICE).unwrap_or_default();
+    launcher::act_as_collector();
+    let list = std::env::var(launcher::CHOICE).unwrap_or_default();
     let places =
         list.split(',').filter_map(|name| Interface::NAMES.iter().position(|&it| it == name));
     let chosen = places.fold(0, |chosen, place| chosen | 1 << place);

@@ -7,6 +7,7 @@ use crate::shared::{self, Started};
 use crate::text::{Foreign, Narrow};
 use crate::{Interface, keeping_errno, sparselt, stacks};
 use debugcaps::{AsyncRange, Range, backend};
+use debugcaps_core::__private::launcher;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -135,7 +136,7 @@ fn stand_in(name: &CStr) -> Option<Address> {
         0
     }
     extern "C" fn thread_id(id: Option<&mut u64>) -> c_int {
-        id.into_iter().for_each(|id| *id = domain::thread_id());
+        id.into_iter().for_each(|id| *id = launcher::thread_id());
         0
     }
     Some(match name.to_bytes() {

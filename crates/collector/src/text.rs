@@ -49,10 +49,6 @@ impl Narrow {
         let bytes = unsafe {
             std::slice::from_raw_parts(self.0.cast(), libc::strnlen(self.0, length.min(MAX_LENGTH)))
         };
-        if bytes.is_ascii() {
-            // SAFETY: ASCII is UTF-8. Checking for it is several times as fast, on short names.
-            return Some(unsafe { str::from_utf8_unchecked(bytes) }.into());
-        }
         Some(String::from_utf8_lossy(bytes))
     }
 }

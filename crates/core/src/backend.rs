@@ -58,6 +58,12 @@ pub fn is_recording() -> bool {
     recorder::is_recording()
 }
 
+/// Runs `write`, in which a backend writes files or prints. A closed pipe or a file past `ulimit -f`
+/// is then an error and no signal that kills the host, and the host's `errno` is kept.
+pub fn writing<T>(write: impl FnOnce() -> T) -> T {
+    recorder::writing(write)
+}
+
 /// Runs `hook` when the process exits, before its trace is written: for a closing report. It is
 /// not run after a crash, in a forked child, or in a build that does not record.
 pub fn at_exit(hook: fn()) {

@@ -93,8 +93,9 @@ pub(crate) static SELECTION: Switch<Vec<String>, true> = Switch::new(
 );
 crate::__submit!(Registration::new(&SELECTION));
 
-/// A debug channel, declared with [`channel!`](crate::channel). `COMPILED_IN` follows its Cargo
-/// feature.
+/// A debug channel, declared with [`channel!`](crate::channel).
+///
+/// `COMPILED_IN` follows a Cargo feature, so code that takes one must be generic over it.
 #[derive(Debug)]
 pub struct Channel<const COMPILED_IN: bool>(Shared);
 

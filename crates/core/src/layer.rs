@@ -25,6 +25,8 @@ pub(crate) const OWN_TARGET: &str = "debugcaps::";
 /// `DEBUGCAPS_TRACE` or turns on any switch. Otherwise it does nothing. A span gives a slice each
 /// time it is entered, and an event is named by its message.
 ///
+/// To call it in every build, depend on `debugcaps` with `features = ["layer"]`.
+///
 /// ```
 /// use tracing_subscriber::layer::SubscriberExt;
 ///

@@ -1,5 +1,6 @@
 //! The one path by which debugcaps speaks on stderr.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -7,9 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// Prints `debugcaps: <message>` on stderr, in one write. It never panics. Control characters
 /// other than line breaks are escaped, since a message may quote users' text.
 pub fn say(message: impl Display) {
-    let lines: Vec<_> = message.to_string().split('\n').map(printable).collect();
-    let text = format!("debugcaps: {}\n", lines.join("\n"));
-    crate::recorder::keeping_errno(|| crate::recorder::write_stderr(&text));
+    let message = message.to_string();
+    let lines: Vec<_> = message.split('\n').map(printable).collect();
+    crate::recorder::write_stderr(&format!("debugcaps: {}\n", lines.join("\n")));
 }
 
 /// As [`say`], but only once in a process for each distinct message.
@@ -31,16 +32,24 @@ pub fn warn(message: impl Display) {
 }
 
 /// `text` on one line, with its control characters escaped so that a terminal only shows them.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
+pub fn printable(text: &str) -> Cow<'_, str> {
+    // The ranges are those that change the direction of writing.
+    let steers = |character: char| {
+        character.is_control()
+            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let mut shown = String::new();
     for character in text.chars() {
-        if character.is_control() {
-            shown.extend(character.escape_debug());
+        if steers(character) {
+            shown.extend(character.escape_debug())
         } else {
-            shown.push(character);
+            shown.push(character)
         }
     }
-    shown
+    shown.into()
 }
 
 /// The three or fewer `names` most like `wanted`, best first, for a "did you mean".

@@ -109,8 +109,11 @@ impl ToValue for OwnedValue {
     }
 }
 
-/// Runs a user's `Display` or `Debug`. It does so before the event takes its time, and outside the
-/// recorder, so the cost is not charged to the range and the user's code may itself hold markers.
+/// Runs a user's `Display` or `Debug`, which may itself hold markers. Call it before the event, so
+/// that the cost is not charged to the range.
+///
+/// It stops just past the 16 KiB at which a text value is cut. A panic ends the text with
+/// `…[panicked]`, and a call nested more than four deep gives no text.
 pub fn formatted(arguments: fmt::Arguments<'_>) -> String {
     /// A marker in a `fmt` that shows `self` would otherwise recurse without end.
     const MAX_DEPTH: u8 = 4;

@@ -31,6 +31,33 @@
 //! | no | set | [`init`] or [`Switch::get`] says once how to rebuild. |
 //! | yes | unset | One load and one branch. Arguments are not evaluated. |
 //! | yes | set | Recorded, in a journal that outlives a crash. |
+//!
+//! # Where to look
+//!
+//! | Question | Start at | Feature |
+//! |---|---|---|
+//! | Where does the time go? | [`range!`], [`marker`], and [`device_range!`] for a device | `record` |
+//! | How do I record one request, or one test? | [`capture()`] | `record` |
+//! | What is my library deciding? | [`channel!`], [`debug!`] | `record` |
+//! | Where are my own `tracing` spans? | `layer()` | `layer` |
+//! | Which layers run, and which one made the NaN? | [`gpu`] | `gpu-debug` |
+//! | What did each pass do, and which one broke my code? | [`snippets`] | `snippets-debug` |
+//! | Why was my tuning config refused? | [`tuning`] | `tuning-debug` |
+//! | What did the program ask of the driver, and what leaked? | [`l0`] | `l0-log` |
+//! | Which hipSPARSELt calls and Tensile kernels ran? | [`sparselt`] | `sparselt-marker`, `tensile-marker` |
+//! | How do I write a backend of my own? | [`backend`] | `record` |
+//!
+//! No feature is on by default. `nvtx` adds the sink for NVIDIA's profilers, and `full` is all of them.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `DEBUGCAPS_HELP=1` | Lists every switch in the program |
+//! | `DEBUGCAPS_TRACE` | The trace's path |
+//! | `DEBUGCAPS_SINK` | A comma list of `chrome`, `tracing`, `tracing-chrome`, `roctx`, `nvtx` and `stderr` |
+//! | `DEBUGCAPS_MAX_SIZE` | The journal's limit, `64M` by default |
+//!
+//! The tool of the package `debugcaps-cli` summarises, merges and compares traces. After a crash,
+//! `debugcaps report <trace>.journal` says what each thread was inside.
 
 #[cfg(feature = "layer")]
 pub use debugcaps_core::layer;
@@ -39,7 +66,35 @@ pub use debugcaps_core::{
     Link, ParseError, Range, Switch, SwitchValue, ToValue, Value, async_range, backend, capture,
     channel, counter, debug, device_range, init, mark, metadata, range, record_panics, switch,
 };
+
+/// ```
+/// #[derive(Clone, Default, debugcaps::Options)]
+/// struct Dump {
+///     passes: Vec<String>,
+///     changed_only: bool,
+/// }
+///
+/// debugcaps::switch! {
+///     /// What to dump, as in `passes=fold,dce changed_only`.
+///     static DUMP: Dump = env("MYLIB_DUMP"), feature("marker");
+/// }
+/// assert!(DUMP.get().passes.is_empty());
+/// ```
+///
 pub use debugcaps_derive::Options;
+
+/// ```
+/// debugcaps::switch! {
+///     static MARKERS: bool = env("MYLIB_ENABLE_MARKER"), feature("marker");
+/// }
+///
+/// #[debugcaps::marker(MARKERS, fields(length = values.len()))]
+/// fn sum(values: &[f32]) -> f32 {
+///     values.iter().sum()
+/// }
+/// assert_eq!(sum(&[1.0, 2.0]), 3.0);
+/// ```
+///
 pub use debugcaps_macros::marker;
 
 #[doc(inline)]

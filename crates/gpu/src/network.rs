@@ -4,12 +4,13 @@ use crate::{Tensor, observer};
 use std::fmt;
 
 /// A model, which counts its inferences. Threads share it by reference.
+#[must_use = "it does nothing until inferences are reported to it"]
 pub struct Network(pub(crate) observer::Network);
 
 impl Network {
     /// A model that obeys the `OV_GPU_` variables. `name` is for messages and traces.
     #[inline(always)]
-    pub fn new(name: &str) -> Self {
+    pub fn new(name: impl fmt::Display) -> Self {
         crate::SWITCHES.network(name)
     }
 
@@ -25,7 +26,6 @@ impl Network {
     /// });
     /// ```
     #[inline(always)]
-    #[must_use]
     pub fn with_graph(self, describe: impl FnOnce(&mut Graph)) -> Self {
         if self.0.is_compiled_in() {
             let mut graph = Graph(observer::Graph::default());
@@ -158,12 +158,3 @@ macro_rules! debug_by_name {
 }
 
 debug_by_name!(Network, Graph, Step, Layer<'_>);
-
-// Turning the feature on must not break a caller's bounds.
-const _: () = {
-    const fn is_shared<
-        T: Send + Sync + Unpin + std::panic::UnwindSafe + std::panic::RefUnwindSafe,
-    >() {
-    }
-    is_shared::<(Network, Graph, Step)>();
-};

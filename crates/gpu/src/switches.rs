@@ -3,9 +3,12 @@
 use crate::settings::{Format, Iterations, Listing, Sides};
 use crate::{Network, observer};
 use debugcaps_core::{Switch, backend};
+use std::fmt::Display;
 use std::path::PathBuf;
 
 /// One set of the backend's variables, declared with [`switches!`](crate::switches).
+///
+/// `COMPILED_IN` follows a Cargo feature, so code that takes one must be generic over it.
 #[derive(Debug)]
 pub struct Switches<const COMPILED_IN: bool> {
     #[doc(hidden)]
@@ -37,8 +40,8 @@ pub struct Switches<const COMPILED_IN: bool> {
 impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
     /// A model whose layers these switches observe. `name` is for messages and traces.
     #[inline(always)]
-    pub fn network(&'static self, name: &str) -> Network {
-        Network(observer::Network::new(self, name))
+    pub fn network(&'static self, name: impl Display) -> Network {
+        Network(observer::Network::new(self, &name))
     }
 
     /// Whether any switch wants to hear of layers. Compiled out, this is the constant `false`.

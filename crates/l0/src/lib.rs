@@ -58,8 +58,17 @@ pub fn init() {
 /// That opens `libze_loader.so.1` and, unless the program has done so, calls `zeInit`. After that
 /// the loader and the drivers no longer read their variables. Where another copy of debugcaps
 /// already traces this process, the calls are left to it.
+///
+/// Without the feature `l0-log` it does nothing. [`init`] then says how to rebuild.
 pub fn attach() -> Result<(), AttachError> {
     tracer::attach()
+}
+
+/// Whether `DEBUGCAPS_L0` asks for a log and no slices. For `debugcaps run`. Not public API.
+#[doc(hidden)]
+pub fn only_logs() -> bool {
+    let modes = switches::MODES.get();
+    modes.log && !modes.trace
 }
 
 /// Why Level Zero calls cannot be traced.

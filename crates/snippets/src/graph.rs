@@ -69,7 +69,7 @@ impl Graph {
     }
 
     pub(crate) fn mark_cut_short(&mut self) {
-        self.operation("CutShort", "the rest of the IR could not be described").has_effect();
+        self.operation("CutShort", "the rest of the IR could not be described").effect();
     }
 
     fn add(&mut self, role: Role, kind: &dyn Display, name: &dyn Display) -> Operation<'_> {
@@ -120,7 +120,7 @@ impl Operation<'_> {
     }
 
     /// Keeps it in `data_flow` although it feeds no result: for a store, a call or a branch.
-    pub fn has_effect(&mut self) -> &mut Self {
+    pub fn effect(&mut self) -> &mut Self {
         self.node().has_effect = true;
         self
     }

@@ -18,7 +18,7 @@ pub trait Ir {
         // What was printed before an error is still worth showing.
         let printed = self.print(&mut text);
         for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-            graph.operation("Line", line).has_effect();
+            graph.operation("Line", line).effect();
         }
         if printed.is_err() {
             graph.mark_cut_short();

@@ -19,7 +19,7 @@
 //! let subgraph = snippets::Subgraph::new("main");
 //! subgraph.optional("RemoveNops", &mut program, |program| program.0.retain(|op| op != "nop"));
 //! subgraph.required("AddReturn", &mut program, |program| program.0.push("return".into()));
-//! subgraph.finish(&program);
+//! subgraph.dump_final(&program);
 //! assert_eq!(program.0, ["load", "return"]);
 //! ```
 //!
@@ -55,7 +55,7 @@ pub use switches::Switches;
 
 switches! {
     /// The switches under OpenVINO's prefix, `OV_SNIPPETS_`.
-    pub static SWITCHES = prefix("OV_SNIPPETS_"), feature("snippets-debug"), package("debugcaps");
+    pub static SWITCHES = prefix("OV_SNIPPETS_"), feature("snippets-debug"), package("debugcaps"), lazy();
 }
 
 /// Says how to rebuild if a variable of [`SWITCHES`] is set and its feature is off. Call it where

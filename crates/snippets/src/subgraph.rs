@@ -75,9 +75,9 @@ impl Subgraph {
     /// Shows the IR as it is just before code generation, for `passes=final`. Call it each time
     /// code is generated.
     #[inline(always)]
-    pub fn finish<I: Ir + ?Sized>(&self, ir: &I) {
+    pub fn dump_final<I: Ir + ?Sized>(&self, ir: &I) {
         if let Some(engine) = self.engine() {
-            engine.finish(&ir);
+            engine.dump_final(&ir);
         }
     }
 
@@ -93,7 +93,7 @@ impl Subgraph {
         self.engine().is_some_and(Engine::is_marking)
     }
 
-    /// Whether [`finish`](Self::finish) will dump: for a final IR that costs something to keep.
+    /// Whether [`dump_final`](Self::dump_final) will dump: for a final IR that costs something to keep.
     #[inline(always)]
     pub fn dumps_final(&self) -> bool {
         self.engine().is_some_and(Engine::dumps_final)

@@ -20,14 +20,14 @@ use std::path::PathBuf;
 /// ```
 ///
 /// The feature must turn on `debugcaps/snippets-debug`. `DEBUGCAPS_PASS_LIMIT` has no prefix: it
-/// counts the passes of every library in the process. `package("name")` may follow the feature, as
-/// in `switch!`.
+/// counts the passes of every library in the process. The options `package(..)` and `lazy()` of
+/// `switch!` may follow the feature.
 #[macro_export]
 macro_rules! switches {
     (
         $(#[$attribute:meta])*
         $visibility:vis static $name:ident = prefix($prefix:literal), feature($feature:literal)
-            $(, package($package:expr))?;
+            $(, package($package:expr))? $(, lazy $lazy:tt)?;
     ) => {
         $(#[$attribute])*
         $visibility static $name: $crate::Switches<{ $crate::__private::cfg!(feature = $feature) }> = {
@@ -37,12 +37,12 @@ macro_rules! switches {
                 /// Write the IR before and after these passes, or just before code generation.
                 static DUMP: $crate::__private::DumpRequest =
                     env($crate::__private::concat!($prefix, "DUMP_LIR")), feature($feature)
-                    $(, package($package))?, lazy();
+                    $(, package($package))? $(, lazy $lazy)?;
 
                 /// Mark each compiler pass, with the size of the IR before and after it.
                 static MARKERS: $crate::__private::bool =
                     env($crate::__private::concat!($prefix, "ENABLE_MARKER")), feature($feature)
-                    $(, package($package))?, lazy();
+                    $(, package($package))? $(, lazy $lazy)?;
 
                 /// Number the optional compiler passes on stderr, and skip those after this one.
                 static LIMIT: $crate::__private::Option<$crate::__private::LastPass> =
@@ -62,7 +62,9 @@ macro_rules! switches {
     };
 }
 
-/// A set of switches, declared with [`switches!`]. `COMPILED_IN` follows its Cargo feature.
+/// A set of switches, declared with [`switches!`].
+///
+/// `COMPILED_IN` follows a Cargo feature, so code that takes one must be generic over it.
 #[derive(Debug)]
 pub struct Switches<const COMPILED_IN: bool> {
     dump: &'static Switch<DumpRequest, COMPILED_IN>,
@@ -89,12 +91,17 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
         self.limit.get();
     }
 
+    /// Whether any switch wants to hear of passes. Compiled out, this is the constant `false`.
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.dump.is_on() || self.markers.is_on() || self.limit.is_on()
+    }
+
     /// Begins the compile of one function, kernel or model. The switches are read now, and `name`
     /// is formatted only if one is on.
     #[inline(always)]
     pub fn subgraph(&self, name: impl Display) -> Subgraph {
-        let is_on = self.dump.is_on() || self.markers.is_on() || self.limit.is_on();
-        Subgraph::with_engine(is_on.then(|| self.start(&name)))
+        Subgraph::with_engine(self.is_on().then(|| self.start(&name)))
     }
 
     #[cold]

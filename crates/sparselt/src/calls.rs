@@ -11,9 +11,6 @@ macro_rules! calls {
         )+}
 
         impl Call {
-            /// Every call.
-            pub const ALL: &[Self] = &[$(Self::$call),+];
-
             /// The function's full name, which is also its marker's.
             #[inline]
             pub const fn name(self) -> &'static str {

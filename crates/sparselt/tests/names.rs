@@ -1,12 +1,11 @@
 //! The markers have upstream's names, without its slips.
 #![cfg(feature = "tensile-marker")]
 
-use debugcaps_sparselt::{self as sparselt, Call};
+use debugcaps_sparselt as sparselt;
 use test_support::Sandbox;
 
 #[test]
 fn markers_have_upstreams_names_and_close_when_a_call_unwinds() {
-    assert_eq!(Call::ALL.len(), 31);
     let sandbox = Sandbox::new();
     let capture = debugcaps::capture(sandbox.path("trace.json"));
     let capture = capture

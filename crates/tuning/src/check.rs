@@ -61,16 +61,17 @@ macro_rules! check {
 pub type Verdict = Result<(), Refused>;
 
 /// A [`check!`] failed. The reason, if anybody wants it, has gone to the [`Checks`].
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Refused(());
 
-/// What a device or a problem demands of a candidate of type `C`.
+/// What a device or a problem demands of a candidate of type `C`. Implement `check` alone.
 pub trait Constraints<C: Debug + ?Sized> {
     /// The constraints, each a [`check!`]. The first that fails is the reason.
     fn check(&self, candidate: &C, checks: &mut impl Checks) -> Verdict;
 
     /// The verdict alone, at the cost of the bare conditions.
     #[inline]
+    #[must_use]
     fn allows(&self, candidate: &C) -> bool {
         self.check(candidate, &mut Silent).is_ok()
     }
@@ -84,6 +85,7 @@ pub trait Constraints<C: Debug + ?Sized> {
     ///
     /// This goes on past a failure. Where a check is safe only after others have passed, such as a
     /// division by a value that they test, put [`Checks::so_far`] before it.
+    #[must_use]
     fn explain_all(&self, candidate: &C) -> Vec<Reason> {
         let mut examination = Examination { goes_on: true, ..Examination::default() };
         if self.check(candidate, &mut examination).is_err() && examination.failures.is_empty() {
@@ -129,7 +131,7 @@ pub struct Rule {
     pub line: u32,
 }
 
-struct Silent;
+pub(crate) struct Silent;
 
 impl Checks for Silent {
     #[inline(always)]

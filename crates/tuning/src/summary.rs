@@ -183,7 +183,7 @@ impl fmt::Display for Summary {
             let name = printable(&self.name);
             return write!(out, "tuning {name}: to see why, {}", crate::search::HOW_TO_RECORD);
         }
-        let lines: Vec<_> = self.lines().iter().map(|line| printable(line)).collect();
+        let lines: Vec<_> = self.lines().iter().map(|line| printable(line).into_owned()).collect();
         out.write_str(&lines.join("\n"))
     }
 }

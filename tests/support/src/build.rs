@@ -67,12 +67,18 @@ pub fn compile_c(source: &str, output: &Path, flags: &[&str]) {
         .succeeds();
 }
 
-/// An example of the package under test. `cargo test` builds it, unless it is given `--test`.
+/// An example that Cargo built with the tests.
 #[track_caller]
 pub fn example(name: &str) -> PathBuf {
+    program(&format!("examples/{name}"))
+}
+
+/// A program of the workspace that Cargo built with the tests. To build it again could take minutes.
+#[track_caller]
+pub fn program(name: &str) -> PathBuf {
     let this_test = std::env::current_exe().unwrap();
-    let path = this_test.ancestors().nth(2).unwrap().join("examples").join(name);
+    let path = this_test.ancestors().nth(2).unwrap().join(name);
     let path = path.with_extension(std::env::consts::EXE_EXTENSION);
-    assert!(path.exists(), "{path:?} is not built: run `cargo test` without `--test`");
+    assert!(path.exists(), "{path:?} is not built: run `cargo xtask test`");
     path
 }

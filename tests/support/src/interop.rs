@@ -4,6 +4,7 @@
 
 use crate::{Run, root, target_dir};
 use serde_json::Value;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -74,6 +75,34 @@ pub fn assert_perfetto_imports(trace: &Path) {
     assert!(answers[0].is_empty(), "Perfetto reports {:?}", answers[0]);
     assert_eq!(answers[1][0]["slices"], count(&["X", "i"]));
     assert_eq!(answers[1][0]["flows"], count(&["f"]));
+}
+
+/// A `PYTHONPATH` that holds NumPy, ONNX and ONNX Runtime.
+pub fn onnx() -> OsString {
+    let wheels = [
+        "onnx==1.24.0",
+        "onnxruntime==1.32.0",
+        "protobuf==7.37.1",
+        "ml_dtypes==0.7.0",
+        "typing_extensions==4.16.0",
+    ];
+    std::env::join_paths([numpy(), pip("onnx", &wheels)]).unwrap()
+}
+
+/// A folder for `PYTHONPATH` that holds NumPy.
+pub fn numpy() -> PathBuf {
+    pip("numpy", &["numpy==2.4.6"])
+}
+
+/// A folder for `PYTHONPATH` that holds NVIDIA's `nvtx`.
+pub fn nvtx() -> PathBuf {
+    pip("nvtx", &["nvtx==0.2.16"])
+}
+
+/// The flag by which a C compiler finds NVIDIA's `nvtx3/nvToolsExt.h`.
+pub fn nvtx_include() -> String {
+    let wheel = pip("nvtx-headers", &["nvidia-nvtx-cu12==12.9.79"]);
+    format!("-isystem{}/nvidia/nvtx/include", wheel.display())
 }
 
 /// A folder for `PYTHONPATH` that holds OpenVINO, without its telemetry package.

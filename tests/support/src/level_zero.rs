@@ -48,7 +48,7 @@ impl Loader {
     }
 }
 
-/// The program of `c/client.c`, whose argument names what it does.
+/// The program of `level-zero/client.c`, whose argument names what it does.
 pub fn c_client() -> PathBuf {
     built().join("client")
 }

@@ -57,3 +57,9 @@ pub fn assert_snapshot(path: &Path, actual: &str) {
         only_in('+', actual, &stored)
     );
 }
+
+/// Fails the test unless `text` contains `part`.
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}

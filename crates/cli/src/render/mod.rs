@@ -6,6 +6,7 @@ pub(crate) mod html;
 pub(crate) mod terminal;
 
 use crate::units::{self, Nanos};
+pub(crate) use debugcaps::backend::printable;
 use std::borrow::Cow;
 
 /// A heading and what stands under it.
@@ -110,21 +111,6 @@ fn figures(number: f64) -> String {
     } else {
         format!("{number:.4e}")
     }
-}
-
-/// `text` with control characters spelt out, so that it cannot steer a terminal or break a line.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    // The ranges are those that change the direction of writing.
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    let mut safe = String::new();
-    for c in text.chars() {
-        if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
-    }
-    safe.into()
 }
 
 /// A line's part in a unified diff.

@@ -44,7 +44,7 @@ impl Collector {
     }
 
     pub(super) fn attach(&self, args: &Args, command: &mut Command) {
-        command.env("DCAPS_COLLECT", args.collected());
+        command.env(debugcaps_core::__private::launcher::CHOICE, args.collected());
         if args.collects(Interface::L0) {
             if var_os("DEBUGCAPS_L0").is_none_or(|modes| modes.is_empty()) {
                 command.env("DEBUGCAPS_L0", "trace,leaks");

@@ -7,7 +7,6 @@ use crate::output;
 use crate::units::counted;
 use anyhow::{Context, Result};
 use debugcaps_core::__private::launcher;
-use debugcaps_core::backend::safe_file_name;
 use debugcaps_trace::journal::{Folder, Journal, Leaving, Process, Settings};
 use std::ffi::OsString;
 use std::fs;
@@ -31,8 +30,7 @@ impl Recording {
             args.output.clone().or_else(|| std::env::var_os("DEBUGCAPS_TRACE").map(Into::into));
         let chosen = chosen.filter(|path| !path.as_os_str().is_empty());
         let program = Path::new(&args.command[0]).file_name().unwrap_or_default().to_string_lossy();
-        let default_name =
-            format!("debugcaps-{}-{}.json", safe_file_name(&program), std::process::id());
+        let default_name = launcher::default_name(&program);
 
         let template = chosen.clone().unwrap_or_default();
         let mut output = template.to_str().map_or(template.clone(), launcher::expand);
@@ -41,7 +39,8 @@ impl Recording {
         }
         let cannot_write =
             || format!("cannot write the trace {}; -o sets its path", output.display());
-        let trace = match is_stream(&output) {
+        // No journal can lie beside a stream.
+        let trace = match output == Path::new("-") || launcher::is_stream(&output) {
             true => std::path::absolute(std::env::temp_dir().join(default_name)),
             false => plain_file(&output),
         };
@@ -135,9 +134,7 @@ impl Recording {
 }
 
 fn say_nothing_was_seen(args: &Args, outcome: &str) {
-    let modes = std::env::var("DEBUGCAPS_L0").unwrap_or_default().to_ascii_lowercase();
-    let is_only_logged = modes.contains("log") && !modes.contains("trace");
-    if args.collects(Interface::L0) && is_only_logged {
+    if args.collects(Interface::L0) && debugcaps_l0::only_logs() {
         return output::note(format_args!(
             "{outcome}. DEBUGCAPS_L0=log prints Level Zero calls; to record them too, add trace"
         ));
@@ -154,13 +151,6 @@ fn say_nothing_was_seen(args: &Args, outcome: &str) {
     ] {
         output::note(format_args!("  - {check}"));
     }
-}
-
-/// Whether `path` is the standard output, a pipe or a device, beside which no journal can lie.
-fn is_stream(path: &Path) -> bool {
-    path == Path::new("-")
-        || ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it))
-        || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
 /// A path beside `output` that recorders take as it is: they would follow a link, and drop `.gz`.

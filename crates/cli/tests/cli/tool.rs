@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use std::process::Command;
+pub(crate) use test_support::assert_has;
 use test_support::{Outcome, Run, Sandbox, Trace};
 
 pub(crate) struct Tool {
@@ -115,11 +116,6 @@ pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     std::io::Write::write_all(&mut encoder, bytes).unwrap();
     encoder.finish().unwrap()
-}
-
-#[track_caller]
-pub(crate) fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }
 
 /// Names that some format or other gives a meaning to.

@@ -90,3 +90,5 @@ impl Launched {
 pub(crate) fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
     action()
 }
+
+pub(crate) use keeping_errno as writing;

@@ -22,13 +22,9 @@ impl Destination {
     pub(super) fn new(template: &Path, folder: &Path) -> Self {
         let mut path = folder.join(template.to_str().map_or_else(|| template.into(), expand));
         if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
-            path.push(default_name());
+            path.push(default_name(&run::program()));
         }
-        // `/dev/stdout` may lead to a regular file, which is still not ours to replace.
-        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"]
-            .iter()
-            .any(|it| path.starts_with(it));
-        let is_stream = is_descriptor || path.metadata().is_ok_and(|found| !found.is_file());
+        let is_stream = is_stream(&path);
         if is_stream {
             return Self { path, is_stream };
         }
@@ -91,11 +87,20 @@ impl Destination {
     }
 }
 
-fn default_name() -> String {
-    format!("debugcaps-{}-{}.json", safe_file_name(&run::program()), std::process::id())
+/// The name of a trace of `program` that this process writes, if the user gives none.
+pub fn default_name(program: &str) -> String {
+    format!("debugcaps-{}-{}.json", safe_file_name(program), std::process::id())
 }
 
-pub(super) fn expand(template: &str) -> PathBuf {
+/// Whether `path` is a pipe or a device.
+pub fn is_stream(path: &Path) -> bool {
+    // `/dev/stdout` may lead to a regular file, which is still not ours to replace.
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it))
+        || path.metadata().is_ok_and(|found| !found.is_file())
+}
+
+/// `template` with `%p` and `%r` filled in, as for `DEBUGCAPS_TRACE`.
+pub fn expand(template: &str) -> PathBuf {
     let (pid, rank) = (std::process::id().to_string(), run::rank().unwrap_or(0).to_string());
     let parts: Vec<_> =
         template.split("%%").map(|part| part.replace("%p", &pid).replace("%r", &rank)).collect();

@@ -4,10 +4,14 @@ use super::{local, os};
 use crate::Value;
 use crate::backend::Site;
 use debugcaps_trace::journal::{Event, Process};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub use super::destination::{default_name, expand, is_stream};
 pub use super::lifecycle::process_exits_at_once;
+
+/// Holds what the tool's `--collect` chose, as a comma list. It is not a `DEBUGCAPS_` variable, since
+/// an instrumented program warns of those that it does not know.
+pub const CHOICE: &str = "DCAPS_COLLECT";
 
 static IS_COLLECTOR: AtomicBool = AtomicBool::new(false);
 
@@ -54,7 +58,7 @@ pub fn this_process() -> Process {
     os::process()
 }
 
-/// `template` with `%p` and `%r` filled in, as for `DEBUGCAPS_TRACE`.
-pub fn expand(template: &str) -> PathBuf {
-    super::destination::expand(template)
+/// How a journal knows the calling thread.
+pub fn thread_id() -> u64 {
+    os::thread_id()
 }

@@ -19,7 +19,7 @@ pub(crate) use device::Launched;
 pub(crate) use lifecycle::{
     at_exit, finish_capture, is_recording, is_wanted, metadata, start_capture,
 };
-pub(crate) use os::write_stderr;
+pub(crate) use os::{write_stderr, writing};
 
 use crate::Value;
 use crate::backend::Site;

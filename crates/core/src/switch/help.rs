@@ -21,7 +21,8 @@ fn channel_entry((about, is_compiled_in, is_selected): (&About, bool, bool)) -> 
 
 fn entry(switch: &dyn AnySwitch) -> String {
     let about = switch.about();
-    let shown = |text: String| if text.is_empty() { "none".into() } else { printable(&text) };
+    let shown =
+        |text: String| if text.is_empty() { "none".into() } else { printable(&text).into_owned() };
     let current = match std::env::var_os(about.variable).map(|text| (switch.peek(&text), text)) {
         None => "unset".into(),
         Some((Ok((value, _)), _)) => shown(value),

@@ -27,7 +27,9 @@ const UNREAD: u8 = 2;
 
 /// An environment variable of type `T`, declared with [`switch!`](crate::switch).
 ///
-/// The variable is read once, on first use. `COMPILED_IN` follows the switch's Cargo feature.
+/// The variable is read once, on first use.
+///
+/// `COMPILED_IN` follows a Cargo feature, so code that takes one must be generic over it.
 pub struct Switch<T, const COMPILED_IN: bool> {
     state: AtomicU8,
     about: About,

@@ -57,7 +57,7 @@ impl Carriers {
     fn add(&mut self, id: &str) {
         self.count += 1;
         if self.first.len() < CARRIERS_NAMED {
-            self.first.push(printable(id));
+            self.first.push(printable(id).into_owned());
         }
     }
 }

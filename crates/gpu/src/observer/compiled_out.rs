@@ -12,7 +12,10 @@ pub(crate) struct Network;
 
 impl Network {
     #[inline(always)]
-    pub(crate) fn new<const COMPILED_IN: bool>(_: &'static Switches<COMPILED_IN>, _: &str) -> Self {
+    pub(crate) fn new<const COMPILED_IN: bool>(
+        _: &'static Switches<COMPILED_IN>,
+        _: &dyn std::fmt::Display,
+    ) -> Self {
         Self
     }
 

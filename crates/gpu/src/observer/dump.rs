@@ -135,7 +135,7 @@ impl Dumper {
             (bytes, *batch) = (&bytes[..bytes.len() / *batch * kept], kept);
         }
         let dense = Dense { dtype: tensor.dtype, shape: &shape, full_shape: tensor.shape, bytes };
-        match self.write_and_index(inference, call, port, &dense) {
+        match backend::writing(|| self.write_and_index(inference, call, port, &dense)) {
             Ok(path) => {
                 self.written.fetch_add(1, Relaxed);
                 Some(path.display().to_string())

@@ -103,7 +103,7 @@ impl Filter {
             }
         }
         if self.seen.len() < MAX_NAMES_KEPT {
-            self.seen.insert(printable(&call.id));
+            self.seen.insert(printable(&call.id).into_owned());
         }
         is_selected
     }

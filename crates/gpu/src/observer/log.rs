@@ -36,21 +36,24 @@ impl Log {
     pub(super) fn print(&self, lines: &str) {
         if !self.write_file(lines) {
             // A reader such as `head` may have left.
-            let _ = io::stdout().write_all(lines.as_bytes());
+            let _ = backend::writing(|| io::stdout().write_all(lines.as_bytes()));
         }
     }
 
     /// A message, which goes to stderr.
     pub(super) fn say(&self, message: impl Display) {
         let message = message.to_string();
-        let lines: String = message.split('\n').map(|line| printable(line) + "\n").collect();
+        let lines: String =
+            message.split('\n').map(|line| format!("{}\n", printable(line))).collect();
         if !self.write_file(&lines) {
             backend::say(message);
         }
     }
 
     fn write_file(&self, lines: &str) -> bool {
-        self.0.as_deref().is_some_and(|mut file| file.write_all(lines.as_bytes()).is_ok())
+        self.0
+            .as_deref()
+            .is_some_and(|mut file| backend::writing(|| file.write_all(lines.as_bytes())).is_ok())
     }
 }
 

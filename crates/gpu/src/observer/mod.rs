@@ -44,7 +44,7 @@ impl Network {
     #[inline(always)]
     pub(crate) fn new<const COMPILED_IN: bool>(
         switches: &'static Switches<COMPILED_IN>,
-        name: &str,
+        name: &dyn std::fmt::Display,
     ) -> Self {
         let compiled_in = (switches as &dyn std::any::Any).downcast_ref::<Switches<true>>();
         Self(compiled_in.filter(|_| COMPILED_IN).map(|switches| Model::new(switches, name)))

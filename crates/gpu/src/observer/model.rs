@@ -30,12 +30,15 @@ pub(super) struct Model {
 static PROFILED: Mutex<Vec<Weak<Model>>> = Mutex::new(Vec::new());
 
 impl Model {
-    pub(super) fn new(switches: &'static Switches<true>, name: &str) -> Arc<Self> {
+    pub(super) fn new(
+        switches: &'static Switches<true>,
+        name: &dyn std::fmt::Display,
+    ) -> Arc<Self> {
         static NETWORKS: AtomicU64 = AtomicU64::new(1);
         switches.init();
         Arc::new(Self {
             switches,
-            name: name.to_owned(),
+            name: name.to_string(),
             number: NETWORKS.fetch_add(1, Relaxed),
             iterations: AtomicU64::new(0),
             graph: Mutex::default(),

@@ -75,7 +75,7 @@ impl Graph {
     }
 
     pub(super) fn layer_at(&mut self, depth: usize, kind: &str, name: &str) {
-        let id = printable(self.namer.next(kind, name).0);
+        let id = printable(self.namer.next(kind, name).0).into_owned();
         self.line(depth, &id);
         self.count += 1;
     }

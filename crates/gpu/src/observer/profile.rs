@@ -4,7 +4,7 @@ use super::formats::plain_format;
 use super::log::Log;
 use super::values::joined;
 use crate::Tensor;
-use debugcaps_core::backend::create_unique;
+use debugcaps_core::backend::{create_unique, writing};
 use rustc_hash::FxHashMap;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -52,7 +52,7 @@ impl Profile {
     pub(super) fn write(&self, network: u64, log: &Log) {
         let path = self.folder.join(format!("perf_raw{network}.csv"));
         if self.process == std::process::id() {
-            match self.write_to(&path) {
+            match writing(|| self.write_to(&path)) {
                 Ok(path) => log.say(format_args!("wrote the layers' times to {}", path.display())),
                 Err(error) => log.say(format_args!("cannot write {}: {error}", path.display())),
             }

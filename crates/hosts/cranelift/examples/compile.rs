@@ -41,7 +41,7 @@ fn compile_file(path: &Path) -> Result<()> {
     ensure!(!file.functions.is_empty(), "it holds no function");
     let isa = target(&file.isa_spec, chooses_level)?;
     for (function, _) in file.functions {
-        let name = printable(&function.name.to_string());
+        let name = printable(&function.name.to_string()).into_owned();
         let mut context = Context::for_function(function);
         let code = match debugcaps_cranelift::compile(&mut context, &*isa, &mut Default::default())
         {

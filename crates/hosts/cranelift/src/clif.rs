@@ -33,7 +33,7 @@ impl Ir for Clif<'_> {
                 add_outputs(&mut operation, dfg, dfg.inst_results(inst));
                 operation.attribute("block", block);
                 if has_effect(dfg, inst) {
-                    operation.has_effect();
+                    operation.effect();
                 }
             }
         }

@@ -78,7 +78,7 @@ pub fn compile_subgraph(
         isa.compile_function(&context.func, &context.domtree, registers, keeps_text, control)
     })?;
     let mut code = stencil.apply_params(&context.func.params);
-    subgraph.finish(code.vcode.as_deref().unwrap_or_default());
+    subgraph.dump_final(code.vcode.as_deref().unwrap_or_default());
     code.vcode.take_if(|_| !wants_text);
     Ok(code)
 }

@@ -39,7 +39,7 @@ pub fn optimize_subgraph(subgraph: &Subgraph, model: TypedModel) -> TractResult<
         subgraph.required(stage, &mut ir, |ir| run_stage(subgraph, &optimizer, ir))?;
     }
     ir.0.properties.insert(TRACT_STAGE.into(), rctensor0(STAGE_OPTIMIZED.to_owned()));
-    subgraph.finish(&ir);
+    subgraph.dump_final(&ir);
     Ok(ir.0)
 }
 

@@ -15,6 +15,7 @@ use wgpu::{
 /// A pass is left alone if it brings timestamp writes of its own, or is begun on the plain encoder
 /// that this dereferences to.
 #[derive(Debug)]
+#[must_use = "its commands run only once it is submitted"]
 pub struct Encoder {
     inner: CommandEncoder,
     timing: Timing,

@@ -65,7 +65,7 @@ impl Exit {
 
 fn shown(value: Value<'_>) -> String {
     match value {
-        Value::Text(text) => printable(text),
+        Value::Text(text) => printable(text).into_owned(),
         _ => value.to_string(),
     }
 }

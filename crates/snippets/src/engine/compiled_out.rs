@@ -33,7 +33,7 @@ impl Engine {
         false
     }
 
-    pub(crate) fn finish(&self, _: &dyn Ir) {}
+    pub(crate) fn dump_final(&self, _: &dyn Ir) {}
 }
 
 impl RunningPass {

@@ -1,6 +1,6 @@
 //! Dump files: numbered across the process, and never written over another.
 
-use debugcaps_core::backend::{create_unique, warn};
+use debugcaps_core::backend::{create_unique, warn, writing};
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -23,10 +23,11 @@ pub(super) fn write(
     extension: &str,
     fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Option<PathBuf> {
-    let written = create(dir, stem, extension).and_then(|(file, path)| {
+    let written = writing(|| {
+        let (file, path) = create(dir, stem, extension)?;
         let mut out = BufWriter::with_capacity(1 << 16, file);
         fill(&mut out).and_then(|()| out.flush()).inspect_err(|_| remove(&path))?;
-        Ok(path)
+        io::Result::Ok(path)
     });
     let report = |error| {
         warn(format_args!(
@@ -49,14 +50,8 @@ fn create(dir: &Path, stem: &str, extension: &str) -> io::Result<(File, PathBuf)
         _ => dir.join(format!("{stem}-{copy}.{extension}")),
     };
     let path = named(COPY.load(Relaxed));
-    let created = match File::create_new(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            std::fs::create_dir_all(dir)?;
-            File::create_new(&path)
-        }
-        created => created,
-    };
-    match created {
+    std::fs::create_dir_all(dir)?;
+    match File::create_new(&path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
         created => return created.map(|file| (file, path)),
     }

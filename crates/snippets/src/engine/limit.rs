@@ -12,7 +12,7 @@
 use super::snapshot::text_of;
 use crate::Ir;
 use crate::formats::diff;
-use debugcaps_core::backend::{printable, say, warn};
+use debugcaps_core::backend::{printable, say, warn, writing};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ impl Limit {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let (pass, subgraph) = (printable(pass), printable(subgraph));
         if let Some(dir) = &self.bisect_dir {
-            match count_in(dir, &pass, &subgraph) {
+            match writing(|| count_in(dir, &pass, &subgraph)) {
                 Ok(number) => return number,
                 Err(error) => cannot_write(dir, &error),
             }
@@ -85,7 +85,7 @@ fn count_in(dir: &Path, pass: &str, subgraph: &str) -> io::Result<u64> {
 }
 
 fn save(dir: &Path, name: &str, text: &str) {
-    if let Err(error) = std::fs::write(dir.join(name), text) {
+    if let Err(error) = writing(|| std::fs::write(dir.join(name), text)) {
         cannot_write(dir, &error);
     }
 }

@@ -92,7 +92,7 @@ impl Engine {
         self.dumper.as_ref().is_some_and(|dumper| dumper.wants(FINAL))
     }
 
-    pub(crate) fn finish(&self, ir: &dyn Ir) {
+    pub(crate) fn dump_final(&self, ir: &dyn Ir) {
         if let Some(dumper) = self.dumper_for(FINAL) {
             let slice = self.dump_slice(FINAL);
             let snapshot = Snapshot::take(ir, dumper.formats(), false);

@@ -182,7 +182,7 @@ mod tests {
                 };
                 earlier.push(operation.inputs(inputs).outputs(outputs).id());
                 if random.u8(..4) == 0 {
-                    operation.has_effect().ends_loop(*random.choice(&earlier).unwrap());
+                    operation.effect().ends_loop(*random.choice(&earlier).unwrap());
                 }
             }
             for net in [control_flow(&graph), data_flow(&graph)] {

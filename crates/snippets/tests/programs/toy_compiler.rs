@@ -98,7 +98,7 @@ fn compile(subgraph: &Subgraph, program: &mut Program, mode: &str) {
         subgraph.optional(&name, program, |program| run_pass(&name, program, mode));
     }
     subgraph.required("Lower", program, |program| run_pass("Lower", program, mode));
-    subgraph.finish(program);
+    subgraph.dump_final(program);
 }
 
 /// Passes inside a pass, on an IR that is only text.
@@ -108,8 +108,8 @@ fn compile_text(name: &str) {
     subgraph.required("Outer", &mut text, |text| {
         subgraph.optional("../Inner", text, |text| *text = text.replace("nop\n", ""));
     });
-    subgraph.finish(&text);
-    subgraph.finish("");
+    subgraph.dump_final(&text);
+    subgraph.dump_final("");
 }
 
 fn compile_in(mode: &str, name: &str) {

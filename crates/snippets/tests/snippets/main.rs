@@ -7,7 +7,7 @@ mod limit;
 mod markers;
 
 use std::process::Command;
-use test_support::{Outcome, Run, Sandbox};
+use test_support::{Outcome, Run, Sandbox, assert_has};
 
 const DIR: &str = "snippets_LIR_dump";
 
@@ -54,9 +54,4 @@ impl Toy {
 
 fn number_of(file: &str) -> u32 {
     file.rsplit_once("lir_").unwrap().1.split('_').next().unwrap().parse().unwrap()
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }

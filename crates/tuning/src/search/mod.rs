@@ -13,6 +13,7 @@ cfg_if::cfg_if! {
 
 pub(crate) use recording::HOW_TO_RECORD;
 
+use crate::check::Silent;
 use crate::{Constraints, Stage, Summary, TUNING};
 use recording::Recording;
 use std::fmt::{self, Debug, Display};
@@ -27,6 +28,7 @@ debugcaps_core::channel! {
 ///
 /// It only watches: what is tried and which candidate is used stay the tuner's own business, and so
 /// are the same in every build. Dropping it reports as [`finish`](Self::finish) does.
+#[must_use = "the search ends when this is dropped"]
 pub struct Search {
     name: String,
     recording: Option<Box<Recording>>,
@@ -34,19 +36,20 @@ pub struct Search {
 
 impl Search {
     /// A search that is recorded and reported if `DEBUGCAPS_TUNING` is on.
-    pub fn new(name: impl Into<String>) -> Self {
+    pub fn new(name: impl Display) -> Self {
         Self::when(false, name)
     }
 
-    /// As `new`, but also recorded and reported if `is_on`: for a switch of your library's own.
-    pub fn when(is_on: bool, name: impl Into<String>) -> Self {
-        Self::start(name.into(), is_on, false)
+    /// As `new`, but also recorded and reported if `is_on`: for a switch of your library's own,
+    /// whose feature must turn on `debugcaps/tuning-debug`.
+    pub fn when(is_on: bool, name: impl Display) -> Self {
+        Self::start(name.to_string(), is_on, false)
     }
 
     /// As `new`, but the summary is kept even if `DEBUGCAPS_TUNING` is off: for a test or an error
     /// message. It still needs the feature `tuning-debug`.
-    pub fn recorded(name: impl Into<String>) -> Self {
-        Self::start(name.into(), false, true)
+    pub fn recorded(name: impl Display) -> Self {
+        Self::start(name.to_string(), false, true)
     }
 
     fn start(name: String, is_reported: bool, is_kept: bool) -> Self {
@@ -56,8 +59,15 @@ impl Search {
         Self { name, recording }
     }
 
+    /// Whether the search is being recorded: for skipping work that only its summary needs.
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        Recording::of(&self.recording).is_some()
+    }
+
     /// Checks a candidate. If it passes, the [`Trial`] takes what becomes of it.
     #[inline(always)]
+    #[must_use = "`None` means that the candidate is refused"]
     pub fn admit<'a, C: Debug + ?Sized>(
         &'a self,
         constraints: &(impl Constraints<C> + ?Sized),
@@ -65,7 +75,7 @@ impl Search {
     ) -> Option<Trial<'a, C>> {
         let recording = Recording::of(&self.recording);
         let passes = match recording {
-            None => constraints.allows(candidate),
+            None => constraints.check(candidate, &mut Silent).is_ok(),
             Some(recording) => recording.admit(constraints, candidate),
         };
         passes.then_some(Trial { recording, candidate })

@@ -172,9 +172,9 @@ fn a_remembered_refusal_is_one_however_it_is_asked_for() {
         }
     }
     let cache = Cache(Cell::new(Ok(())));
-    cache.allows(&0);
+    _ = cache.allows(&0);
     assert_eq!(cache.explain(&1).unwrap_err().name(), "remembered");
-    cache.allows(&0);
+    _ = cache.allows(&0);
     assert_eq!(cache.explain_all(&1)[0].name(), "remembered");
 }
 

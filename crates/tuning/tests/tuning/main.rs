@@ -5,7 +5,4 @@ mod checks;
 mod rocmlir;
 mod search;
 
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
-}
+use test_support::assert_has;

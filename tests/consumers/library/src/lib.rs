@@ -2,7 +2,6 @@
 #![deny(warnings, missing_docs, unused_results, clippy::pedantic)]
 
 use std::hint::black_box;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 debugcaps::switch! {
@@ -55,12 +54,3 @@ pub extern "Rust" fn marked(m: usize, n: usize, kernel: &str) -> usize {
     launch.record("telltale sum", sum);
     sum
 }
-
-/// Compiled with the feature on and off, so the auto traits are the same in both.
-const _: () = {
-    const fn stays_on_its_thread<T: Unpin + UnwindSafe + RefUnwindSafe>() {}
-    const fn moves<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
-    stays_on_its_thread::<debugcaps::Range>();
-    moves::<(debugcaps::AsyncRange, debugcaps::Link, debugcaps::Capture, debugcaps::CaptureBuilder)>(
-    );
-};

@@ -2,7 +2,7 @@
 
 use crate::*;
 use serde_json::json;
-use test_support::interop::{assert_perfetto_imports, pip};
+use test_support::interop::{assert_perfetto_imports, numpy};
 
 /// Each dumped tensor's layer, type, shape and values, as NumPy loads them.
 fn loaded_by_numpy(folder: &Sandbox) -> Value {
@@ -13,7 +13,7 @@ arrays = {entry['name']: numpy.load('dump/' + entry['file']) for entry in entrie
 print(json.dumps({name: [str(it.dtype), it.shape, it.tolist()] for name, it in arrays.items()}))
 ";
     let mut python = folder.command("python3");
-    python.env("PYTHONPATH", pip("numpy", &["numpy==2.4.6"])).args(["-c", script]);
+    python.env("PYTHONPATH", numpy()).args(["-c", script]);
     serde_json::from_str(&python.succeeds().stdout).unwrap()
 }
 

@@ -9,7 +9,7 @@ mod timing;
 
 use serde_json::Value;
 use std::process::Command;
-use test_support::{Outcome, Run, Sandbox};
+use test_support::{Outcome, Run, Sandbox, assert_has};
 
 /// The runtime with `arguments`, split at spaces, and `variables` under the prefix `OV_GPU_`.
 fn runtime(folder: &Sandbox, arguments: &str, variables: &[(&str, &str)]) -> Command {
@@ -46,9 +46,4 @@ fn index(folder: &Sandbox) -> Vec<Value> {
 fn column(entries: &[Value], key: &str) -> String {
     let field = |entry: &Value| entry[key].as_str().map_or(entry[key].to_string(), str::to_owned);
     entries.iter().map(field).collect::<Vec<_>>().join(" ")
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }

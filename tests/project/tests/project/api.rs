@@ -3,37 +3,55 @@
 /// It needs the release of Rust whose rustdoc writes the JSON that `public-api` reads.
 mod interop {
     use crate::*;
-    use test_support::{assert_snapshot, target_dir};
+    use std::collections::{BTreeMap, BTreeSet};
+    use test_support::{Sandbox, assert_snapshot};
 
-    #[test]
-    fn the_public_api_is_the_one_in_the_snapshots() {
-        let rustdoc = root().join("tests/project/rustdoc-json.sh");
-        let json = target_dir().join("rustdoc-json");
-        let _ = std::fs::remove_dir_all(&json);
-        let libraries = published().into_iter().filter(|package| {
-            let is_library = |target: &Value| target["kind"][0] == "lib";
-            package["targets"].as_array().unwrap().iter().any(is_library)
-                && package["name"] != "debugcaps-collector"
-        });
+    /// The API of each of `packages`, when Cargo documents them with `arguments`.
+    fn public_apis<'a>(packages: &[&'a str], arguments: &str) -> BTreeMap<&'a str, String> {
+        let json = Sandbox::new();
         // Cargo would think that it had written these pages already, were it not for the changing flag.
         let fresh = format!("--cfg run_{}", std::process::id());
-        let mut document = cargo("doc --workspace --all-features --no-deps --lib");
-        document
-            .env("RUSTDOC", rustdoc)
+        cargo(&format!("doc --no-deps --lib {arguments}"))
+            .env("RUSTDOC", root().join("tests/project/rustdoc-json.sh"))
             .env("RUSTDOCFLAGS", fresh)
-            .env("JSON_FOLDER", &json)
+            .env("JSON_FOLDER", json.dir())
             .succeeds();
+        let api = |name: &str| {
+            let file = json.path(name.replace('-', "_")).with_extension("json");
+            let api = public_api::Builder::from_rustdoc_json(file).omit_blanket_impls(true);
+            api.build().unwrap().to_string()
+        };
+        packages.iter().map(|&name| (name, api(name))).collect()
+    }
 
-        for package in libraries {
-            let name = package["name"].as_str().unwrap();
-            let api = public_api::Builder::from_rustdoc_json(
-                json.join(name.replace('-', "_")).with_extension("json"),
-            );
-            let api = api.omit_blanket_impls(true).build().unwrap();
+    #[test]
+    fn the_public_api_is_the_one_in_the_snapshots_with_features_or_without() {
+        let published = published();
+        let is_library = |package: &&Value| {
+            package["targets"].as_array().unwrap().iter().any(|it| it["kind"][0] == "lib")
+        };
+        let names = published.iter().filter(is_library).map(|it| it["name"].as_str().unwrap());
+        let libraries: Vec<_> = names.filter(|&name| name != "debugcaps-collector").collect();
+        let with_all = public_apis(&libraries, "--workspace --all-features");
+        for (name, api) in &with_all {
             assert_snapshot(
                 &root().join("tests/project/api").join(name).with_extension("txt"),
-                &api.to_string(),
+                api,
             );
+        }
+
+        // Auto traits included, so that turning a feature on or off cannot break a caller's bounds.
+        let parts = ["core", "gpu", "l0", "snippets", "sparselt", "tuning"];
+        let parts = parts.map(|part| format!("debugcaps-{part}"));
+        let parts = parts.each_ref().map(String::as_str);
+        for (name, api) in public_apis(&parts, &format!("-p {}", parts.join(" -p "))) {
+            let comparable = |api: &str| -> BTreeSet<_> {
+                let lines = api.lines().filter(|line| !line.contains("debugcaps_core::layer<"));
+                lines.map(|line| line.replace("{ false }", "{ true }")).collect()
+            };
+            let (off, on) = (comparable(&api), comparable(&with_all[name]));
+            let differences: Vec<_> = off.symmetric_difference(&on).collect();
+            assert!(differences.is_empty(), "features change {name}: {differences:#?}");
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod api;
 mod architecture;
+mod commands;
 mod manual;
 
 use serde_json::Value;

@@ -1,10 +1,9 @@
 use crate::*;
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use test_support::{Sandbox, assert_snapshot};
 
 /// Each page's path, with its text.
-fn pages() -> Vec<(PathBuf, String)> {
+pub(crate) fn pages() -> Vec<(PathBuf, String)> {
     let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let pages = docs
         .filter(|path| path.extension().is_some_and(|it| it == "md"))
@@ -28,8 +27,7 @@ fn the_switch_reference_is_what_the_registry_lists() {
         let lines: Vec<_> =
             entry.lines().map(|line| line.trim().replace('|', "\\|").replace('<', "\\<")).collect();
         let field = |name| lines.iter().find_map(|line| line.strip_prefix(name)).unwrap().trim();
-        let kind =
-            field("type:").split_once(": 1, yes").map_or(field("type:"), |(boolean, _)| boolean);
+        let kind = field("type:").replace(": 1, yes, true or on; 0, no, false or off", "");
         let feature = field("feature:").split(',').next().unwrap();
         let feature =
             feature.strip_prefix("debugcaps/").map_or(feature.into(), |name| format!("`{name}`"));
@@ -90,54 +88,5 @@ fn every_page_with_rust_in_it_is_a_documentation_test() {
             "{name} is not tested"
         );
         assert!(!text.contains("rust,ignore"), "{name} has an example that is not tested");
-    }
-}
-
-/// The words after `program` in each shell example, up to a comment, a pipe or another command.
-fn uses_of(program: &str) -> BTreeSet<Vec<String>> {
-    let blocks = pages()
-        .into_iter()
-        .flat_map(|(_, text)| text.split("```").map(String::from).collect::<Vec<_>>());
-    let commands = blocks.flat_map(|block| {
-        let (language, lines) = block.split_once('\n').unwrap_or_default();
-        let is_command =
-            |line: &&str| language == "sh" || (language == "console" && line.starts_with("$ "));
-        lines
-            .replace("\\\n", " ")
-            .lines()
-            .filter(is_command)
-            .map(|line| format!(" {line}"))
-            .collect::<Vec<_>>()
-    });
-    let words_after = |command: String| {
-        let rest = command.split_once(&format!(" {program} "))?.1.split_whitespace();
-        Some(
-            rest.take_while(|word| !["#", "|", "--", ">", "&&"].contains(word))
-                .map(String::from)
-                .collect(),
-        )
-    };
-    commands.filter_map(words_after).collect()
-}
-
-#[test]
-fn every_command_in_the_manual_uses_subcommands_and_flags_that_exist() {
-    // Built beside this test's own program by `cargo xtask test`.
-    let tool = PathBuf::from(env!("CARGO_BIN_EXE_test-project")).with_file_name("debugcaps");
-    for program in ["debugcaps", "cargo xtask"] {
-        let command = || if program == "debugcaps" { Command::new(&tool) } else { cargo("xtask") };
-        let uses = uses_of(program);
-        assert!(!uses.is_empty());
-        for words in uses {
-            let subcommands = if words[0] == "explain" { 2 } else { 1 };
-            let help = command().args(&words[..subcommands]).arg("--help").succeeds().stdout;
-            for flag in words
-                .iter()
-                .filter(|word| word.starts_with("--"))
-                .filter_map(|word| word.split('=').next())
-            {
-                assert!(help.contains(flag), "`{program} {}` has no {flag}", words[0]);
-            }
-        }
     }
 }

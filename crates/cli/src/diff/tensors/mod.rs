@@ -142,7 +142,10 @@ fn keep_comparable(sides: &mut [Listing; 2], paths: [&Path; 2], wanted: Option<u
             None => bail!("no iteration is in both: {}, and {}", describe(0), describe(1)),
         }
     }
-    if wanted.is_none() && iterations[0] != iterations[1] && !iterations.iter().any(|it| it.is_empty()) {
+    if wanted.is_none()
+        && iterations[0] != iterations[1]
+        && !iterations.iter().any(|it| it.is_empty())
+    {
         output::warn(format_args!(
             "only the iterations that both have are compared: {}, and {}",
             describe(0),

@@ -23,7 +23,7 @@ with open('reference/a#2.npy', 'wb') as file:
 #[test]
 fn npy_files_and_a_safetensors_file_are_references() {
     let tool = Tool::new();
-    let packages = [pip("numpy", &["numpy==2.4.6"]), pip("safetensors", &["safetensors==0.8.0"])];
+    let packages = [test_support::interop::numpy(), pip("safetensors", &["safetensors==0.8.0"])];
     let path = std::env::join_paths(packages).unwrap();
     tool.folder.command("python3").env("PYTHONPATH", path).args(["-c", SAVE]).succeeds();
     dump(&tool, "dump", &[], chain(0.5));

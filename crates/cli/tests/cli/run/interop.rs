@@ -5,16 +5,11 @@ use crate::tool::Tool;
 use serde_json::json;
 use std::path::Path;
 use std::process::Command;
-use test_support::interop::{assert_perfetto_imports, installed, pip};
+use test_support::interop::{assert_perfetto_imports, installed, nvtx, nvtx_include, pip};
 use test_support::{Outcome, Run, Trace, root};
 
 fn python(tool: &Tool, packages: &Path, script: &str) -> (Trace, Outcome) {
     tool.traced(tool.recording("python3 -B -c").arg(script).env("PYTHONPATH", packages))
-}
-
-fn nvtx_include() -> String {
-    let wheel = pip("nvtx-headers", &["nvidia-nvtx-cu12==12.9.79"]);
-    format!("-isystem{}/nvidia/nvtx/include", wheel.display())
 }
 
 #[test]
@@ -47,7 +42,7 @@ with nvtx.annotate('étape', domain='solver', category='io', payload=3):
     with nvtx.annotate('inner'):
         nvtx.mark('loss', payload=2.5)
 nvtx.end_range(request)";
-    let (trace, _) = python(&Tool::new(), &pip("nvtx", &["nvtx==0.2.16"]), script);
+    let (trace, _) = python(&Tool::new(), &nvtx(), script);
     assert_eq!(trace.paths(), ["étape", "étape/inner", "request"]);
     let step = trace.one("étape");
     assert_eq!(

@@ -174,10 +174,9 @@ pub(crate) fn open_stream(path: &Path) -> io::Result<File> {
 
 /// Without the standard library's lock, which a forked child can inherit shut.
 pub(crate) fn write_stderr(text: &str) {
-    let _signals = WriteSignalsBlocked::new();
     // SAFETY: the descriptor is borrowed for one write and never closed; if it is not open, that fails.
     let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
-    let _ = stderr.write_all(text.as_bytes());
+    let _ = super::writing(|| stderr.write_all(text.as_bytes()));
 }
 
 /// While this lives, a write to a closed pipe or past `ulimit -f` fails, and does not kill the host.

@@ -2,10 +2,10 @@
 
 use crate::minilm;
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use test_support::interop::{assert_perfetto_imports, pip};
-use test_support::{Outcome, Run, Sandbox, root};
+use test_support::interop::{assert_perfetto_imports, onnx};
+use test_support::{Outcome, Run, Sandbox, assert_has, build, root};
 
 /// Its weight is the one that the tests change.
 const NODE: &str = "/encoder/layer.3/intermediate/dense/MatMul";
@@ -14,17 +14,8 @@ const LAYER: &str = "optmatmul:/encoder/layer.3/intermediate/dense/Add";
 const OUTPUTS_AS_NPY: [(&str, &str); 2] =
     [("OV_GPU_DUMP_TENSORS", "out"), ("OV_GPU_DUMP_TENSORS_FORMAT", "npy")];
 
-/// A program that Cargo built beside these tests. To build them again would take minutes.
-fn sibling(path: &str) -> PathBuf {
-    let test = std::env::current_exe().unwrap();
-    let program = test.ancestors().nth(2).unwrap().join(path);
-    let program = program.with_extension(std::env::consts::EXE_EXTENSION);
-    assert!(program.exists(), "{} is not built. Run `cargo xtask interop`", program.display());
-    program
-}
-
 fn example(folder: &Sandbox, model: impl AsRef<Path>, arguments: &str) -> Command {
-    let mut command = folder.command(sibling("examples/onnx"));
+    let mut command = folder.command(build::example("onnx"));
     command.arg(model.as_ref()).args(arguments.split_whitespace());
     command
 }
@@ -35,20 +26,12 @@ fn dump(folder: &Sandbox, model: impl AsRef<Path>, arguments: &str, path: &str) 
 }
 
 fn tool(folder: &Sandbox, arguments: &str) -> Outcome {
-    folder.command(sibling("debugcaps")).args(arguments.split_whitespace()).outcome()
+    folder.command(build::program("debugcaps")).args(arguments.split_whitespace()).outcome()
 }
 
 fn python(folder: &Sandbox, script: &str) -> Command {
-    let onnx = [
-        "onnx==1.24.0",
-        "onnxruntime==1.32.0",
-        "protobuf==7.37.1",
-        "ml_dtypes==0.7.0",
-        "typing_extensions==4.16.0",
-    ];
-    let path = std::env::join_paths([pip("numpy", &["numpy==2.4.6"]), pip("onnx", &onnx)]);
     let mut command = folder.command("python3");
-    command.env("PYTHONPATH", path.unwrap()).args(["-c", script]);
+    command.env("PYTHONPATH", onnx()).args(["-c", script]);
     command
 }
 
@@ -67,11 +50,6 @@ onnx.save(model, 'changed.onnx')
 "
     );
     python(folder, &script).arg(minilm::model()).succeeds();
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }
 
 #[test]

@@ -169,7 +169,10 @@ fn level_zero_starts_when_the_program_starts_it() {
     // The driver sees a variable that the program sets before its `zeInit`.
     let outcome = run_c(&tool, Loader::Debian, "copy").env("CLIENT_SETS_A_VARIABLE", "1").outcome();
     assert_eq!(outcome.status.code(), Some(1));
-    assert_has(&outcome.stderr, "the program's zeInit failed with 0x78000001 (ZE_RESULT_ERROR_UNINITIALIZED). Check that");
+    assert_has(
+        &outcome.stderr,
+        "the program's zeInit failed with 0x78000001 (ZE_RESULT_ERROR_UNINITIALIZED). Check that",
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Level Zero through real loaders, over the host-memory driver of `tests/level-zero`.
+//! Level Zero through real loaders, over the host-memory driver of `tests/support/level-zero`.
 
 mod calls;
 mod leaks;

@@ -1,0 +1,118 @@
+# shellcheck shell=bash
+# Gives the current folder what the commands of the manual's page $PAGE take for granted.
+set -e -o pipefail
+PATH="$BUILT:$PATH"
+ln -s "$ROOT/crates" crates
+
+# Cargo as in the checkout, without the builds that would take minutes.
+cargo() {
+  local manifest=(--manifest-path "$ROOT/Cargo.toml") selection=() example=""
+  case "$*" in
+    # `cargo xtask dist-check` installs the tool.
+    install\ --path*) test -f "$3/Cargo.toml" ;;
+    xtask*) (cd "$ROOT" && command cargo "$@" --help) ;;
+    run*--example*)
+      # Cargo checks the package and the features. The example was built with the tests.
+      shift
+      while [ $# -gt 0 ] && [ "$1" != -- ]; do
+        case "$1" in
+          --example) example=$2; shift ;;
+          --release) ;;
+          *) selection+=("$1") ;;
+        esac
+        shift
+      done
+      command cargo tree --depth 0 "${manifest[@]}" "${selection[@]}" >/dev/null &&
+        "$BUILT/examples/$example" "${@:2}"
+      ;;
+    *) if [ -f Cargo.toml ]; then command cargo "$@"; else command cargo "$@" "${manifest[@]}"; fi ;;
+  esac
+}
+
+first_block() { awk -v fence="\`\`\`$1" '$0 == fence { on = 1; next } on && /^```/ { exit } on' "$PAGE"; }
+
+# The page's first example as a program, which ends with the statement $1.
+users_crate() {
+  mkdir src
+  printf '[package]\nname = "app"\nedition = "2024"\n' >Cargo.toml
+  first_block toml >>Cargo.toml
+  grep -q '^debugcaps =' Cargo.toml || printf '[dependencies]\ndebugcaps = "0.1"\n' >>Cargo.toml
+  printf '[patch.crates-io]\ndebugcaps.path = "%s/crates/debugcaps"\n' "$ROOT" >>Cargo.toml
+  printf 'fn main() {\n%s\n%s\n}\n' "$(first_block rust)" "$1" >src/main.rs
+  cp "$ROOT/Cargo.lock" .
+  export CARGO_PROFILE_DEV_DEBUG=false
+}
+
+# Becomes the demo, tracing $2 products to $1.
+become_demo() {
+  HIPSPARSELT_ENABLE_MARKER=1 TENSILE_ENABLE_MARKER=1 DEBUGCAPS_TRACE=$1 \
+    exec sparse-matmul -m 128 -n 128 -k 128 --threads 2 --iterations "$2"
+}
+
+demo_trace() { (become_demo "$@"); }
+
+killed_demo() {
+  local demo
+  until debugcaps report trace.json.journal | grep 'died inside'; do
+    rm -rf trace.json.journal
+    become_demo trace.json 1000000 &
+    demo=$!
+    until debugcaps report trace.json.journal --top 0 | grep ' hipsparseLtMatmul$'; do kill -0 $demo; done
+    kill -KILL $demo
+    wait $demo || true
+    test $((++kills)) -lt 20
+  done
+}
+
+python_programs() {
+  printf 'import nvtx\nwith nvtx.annotate("step"):\n    nvtx.mark("loss")\n' | tee infer.py >train.py
+}
+
+# model.onnx, and changed.onnx with another weight.
+onnx_models() {
+  python3 - <<'PYTHON'
+import onnx, onnx.parser
+for path, weight in [("model.onnx", 2), ("changed.onnx", 3)]:
+    onnx.save(onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        scale (float[1, 2] x) => (float[1, 2] y) <float[2, 2] w = {{1, {weight}, 4, 5}}> {{
+            product = MatMul(x, w)
+            y = Tanh(product)
+        }}"""), path)
+PYTHON
+  ln -s "$BUILT/examples/onnx" .
+}
+
+case "$(basename "$PAGE" .md)" in
+  README) python_programs ;;
+  markers) users_crate 'matmul(2, 3, "gemm");' ;;
+  channels) users_crate '' ;;
+  journal) killed_demo ;;
+  tool)
+    killed_demo
+    demo_trace before.json 1
+    demo_trace after.json 30
+    cp after.json big.json
+    gzip <before.json >rank0.json.gz
+    gzip <after.json >rank1.json.gz
+    ;;
+  reading-traces)
+    demo_trace whole.json 1
+    sed '20s/:/ /' whole.json | head -c -20 >damaged.json
+    ;;
+  report-json) demo_trace trace.json 1 ;;
+  gpu | tensor-diff) onnx_models ;;
+  snippets)
+    onnx_models
+    ln -s "$BUILT/examples/planted" .
+    ;;
+  level-zero) ln -s "$LEVEL_ZERO_CLIENT" client ;;
+  run)
+    python_programs
+    # In place of a vendor profiler's trace.
+    demo_trace kernels.json 1
+    cc "$NVTX_INCLUDE" "$ROOT/crates/cli/tests/programs/mpi_ranks.c" -l:libmpi.so.40 -o solver
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    ;;
+esac
+set +e
