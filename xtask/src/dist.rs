@@ -7,8 +7,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
 /// Marks one range through roctx, which only the collector provides here.
 const ROCTX_CLIENT: &str = r#"
 int roctxRangePushA(const char *) __attribute__((weak));
@@ -25,8 +23,11 @@ enum Source {
 
 pub(crate) fn check() -> Result<()> {
     let scratch = tempfile::tempdir()?;
+    let unpacked = scratch.path().join("unpacked");
+    unpack(&unpacked)?;
+    hosts_compile(&unpacked)?;
     for (name, source) in [
-        ("packages", unpack(&scratch.path().join("unpacked"))?),
+        ("packages", Source::Packages(unpacked)),
         ("git", Source::Git(format!("file://{}", root().display()))),
     ] {
         let folder = scratch.path().join(name);
@@ -40,7 +41,7 @@ pub(crate) fn check() -> Result<()> {
 }
 
 /// Packages the workspace. They are built by what follows, so Cargo need not build each alone.
-fn unpack(folder: &Path) -> Result<Source> {
+fn unpack(folder: &Path) -> Result<()> {
     let packages = root().join("target/package");
     let _ = fs::remove_dir_all(&packages);
     cargo("package --workspace --no-verify --allow-dirty --quiet --target-dir target").run()?;
@@ -49,13 +50,27 @@ fn unpack(folder: &Path) -> Result<Source> {
     for entry in fs::read_dir(packages)? {
         let archive = entry?.path();
         let file_name = archive.file_name().unwrap_or_default().to_string_lossy();
-        if let Some(name) = file_name.strip_suffix(&format!("-{VERSION}.crate")) {
-            Command::new("tar").arg("-xzmf").arg(&archive).current_dir(folder).read()?;
-            patches += &format!("{name}.path = {:?}\n", folder.join(format!("{name}-{VERSION}")));
-        }
+        let Some(stem) = file_name.strip_suffix(".crate") else { continue };
+        let (name, _version) = stem.rsplit_once('-').context("a package has no version")?;
+        Command::new("tar").arg("-xzmf").arg(&archive).current_dir(folder).read()?;
+        fs::rename(folder.join(stem), folder.join(name))?;
+        patches += &format!("{name}.path = {:?}\n", folder.join(name));
     }
-    fs::write(folder.join("patches.toml"), patches)?;
-    Ok(Source::Packages(folder.into()))
+    Ok(fs::write(folder.join("patches.toml"), patches)?)
+}
+
+/// Nothing that is installed depends on the host crates, so their packages are checked here.
+fn hosts_compile(unpacked: &Path) -> Result<()> {
+    for host in fs::read_dir(root().join("crates/hosts"))? {
+        let package = format!("debugcaps-{}", host?.file_name().display());
+        // The main folder, where their dependencies have been checked already.
+        cargo("check --quiet --all-features --target-dir target --manifest-path")
+            .arg(unpacked.join(package).join("Cargo.toml"))
+            .arg("--config")
+            .arg(unpacked.join("patches.toml"))
+            .run()?;
+    }
+    Ok(())
 }
 
 impl Source {
@@ -75,9 +90,7 @@ impl Source {
     fn install(&self, package: &str, features: &str, folder: &Path) -> Result<()> {
         let mut command = self.cargo("install --quiet --debug --root .", folder);
         match self {
-            Self::Packages(unpacked) => {
-                command.arg("--path").arg(unpacked.join(format!("{package}-{VERSION}")))
-            }
+            Self::Packages(unpacked) => command.arg("--path").arg(unpacked.join(package)),
             Self::Git(url) => command.args(["--git", url, package]),
         };
         command.args(["--features", features]).run()
