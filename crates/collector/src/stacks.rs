@@ -27,16 +27,17 @@ thread_local! {
 /// Pushes the range that `begin` gives, and returns how many were open in its domain before.
 #[inline(always)]
 pub(crate) fn push(domain: &Domain, id: u64, begin: impl FnOnce() -> Range) -> c_int {
-    let level = with(domain, |stack| {
+    let push = |stack: &mut Vec<Pushed>| {
         stack.push(Pushed { range: begin(), id });
         Some(stack.len() as c_int - 1)
-    });
-    level.unwrap_or(NO_LEVEL)
+    };
+    keeping_errno(|| with(domain, push)).unwrap_or(NO_LEVEL)
 }
 
 /// Ends the domain's innermost range, and returns how many are still open.
 #[inline(always)]
 pub(crate) fn pop(domain: &Domain) -> c_int {
+    // Ending a range keeps `errno` by itself.
     with(domain, |stack| stack.pop().map(|_| stack.len() as c_int)).unwrap_or(NO_LEVEL)
 }
 
@@ -44,23 +45,27 @@ pub(crate) fn pop(domain: &Domain) -> c_int {
 pub(crate) fn find<T>(domain: &Domain, id: u64, action: impl FnOnce(&Range) -> T) -> Option<T> {
     /// A program that never ends its tasks must not make each search longer than the last.
     const SEARCHED: usize = 256;
-    with(domain, |stack| {
+    let find = |stack: &mut Vec<Pushed>| {
         let found = stack.iter().rev().take(SEARCHED).find(|it| id == 0 || it.id == id)?;
         Some(action(&found.range))
-    })
+    };
+    keeping_errno(|| with(domain, find))
 }
 
 /// Does nothing in a signal handler that has interrupted another call.
 #[inline(always)]
 fn with<T>(domain: &Domain, action: impl FnOnce(&mut Vec<Pushed>) -> Option<T>) -> Option<T> {
-    let run = |stacks: &RefCell<ManuallyDrop<Vec<Vec<Pushed>>>>| {
-        let mut stacks = stacks.try_borrow_mut().ok()?;
-        if stacks.len() <= domain.index {
-            grow(&mut stacks, domain.index + 1);
-        }
-        action(&mut stacks[domain.index])
-    };
-    keeping_errno(|| STACKS.with(run))
+    let attempt = STACKS.try_with(
+        #[inline(always)]
+        |stacks| {
+            let mut stacks = stacks.try_borrow_mut().ok()?;
+            if stacks.len() <= domain.index {
+                keeping_errno(|| grow(&mut stacks, domain.index + 1));
+            }
+            action(&mut stacks[domain.index])
+        },
+    );
+    attempt.ok().flatten()
 }
 
 #[cold]

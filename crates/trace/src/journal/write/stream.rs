@@ -225,7 +225,12 @@ impl Stream {
         let label = self.label_with_room(event, TIMED_BOUND + event.values_bound())?;
         // Read last, so that a new label or chunk is not charged to the range.
         let ticks = self.since_anchor(self.ticker.now());
-        Some((label, self.append(events, |out| event.encode(label, out.timed(tag, ticks)))))
+        let record = self.append(
+            events,
+            #[inline(always)]
+            |out| event.encode(label, out.timed(tag, ticks)),
+        );
+        Some((label, record))
     }
 
     #[inline(always)]
@@ -284,11 +289,15 @@ impl Stream {
     fn append(&mut self, events: u32, encode: impl FnOnce(&mut Encoder<'_>)) -> Range<u32> {
         let Some(chunk) = &mut self.chunk else { return 0..0 };
         let start = chunk.length() as u32;
-        chunk.append(events, |free| {
-            let mut out = Encoder::new(free);
-            encode(&mut out);
-            out.length()
-        });
+        chunk.append(
+            events,
+            #[inline(always)]
+            |free| {
+                let mut out = Encoder::new(free);
+                encode(&mut out);
+                out.length()
+            },
+        );
         start..chunk.length() as u32
     }
 
