@@ -38,6 +38,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: cargo test --all-features --package debugcaps --package debugcaps-core --package debugcaps-trace
+      - run: cargo build --package debugcaps-cli
       - run: cargo run --release --features tensile-marker
         env:
           HIPSPARSELT_ENABLE_MARKER: 1

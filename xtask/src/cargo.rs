@@ -10,7 +10,12 @@ pub(crate) fn root() -> &'static Path {
 
 /// Cargo with `arguments`, which are split at spaces.
 pub(crate) fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO"));
+    cargo_at(env!("CARGO").as_ref(), arguments)
+}
+
+/// As [`cargo`], with another toolchain's `program`.
+pub(crate) fn cargo_at(program: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(program);
     command.current_dir(root()).args(arguments.split_whitespace());
     // Set for this program by `cargo run`. Build scripts that watch them would be run again.
     for (name, _) in std::env::vars_os() {

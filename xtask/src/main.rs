@@ -4,6 +4,7 @@ mod cargo;
 mod codegen;
 mod dist;
 mod features;
+mod platforms;
 
 use anyhow::Result;
 use cargo::{Run, cargo};
@@ -11,6 +12,16 @@ use clap::Parser;
 
 /// Cargo workspaces apart from the main one.
 const OTHER_WORKSPACES: [&str; 2] = ["bench", "tests/consumers"];
+
+/// Packages that depend on a large third-party library.
+const LONG_BUILDS: [&str; 6] = [
+    "debugcaps-cranelift",
+    "debugcaps-opencl",
+    "debugcaps-tract",
+    "debugcaps-wgpu",
+    "level-zero-client",
+    "test-project",
+];
 
 /// Builds, tests and measures debugcaps.
 #[derive(Parser)]
@@ -30,6 +41,9 @@ enum Task {
     },
     /// Run the tests that need only Rust and a C compiler
     Test {
+        /// Also those with long builds: the hosts', the manual's, and those that run Cargo
+        #[arg(long)]
+        all: bool,
         /// Only tests whose names contain this
         filter: Option<String>,
     },
@@ -41,6 +55,8 @@ enum Task {
     },
     /// Check each crate with no feature, each feature alone, and all
     Features,
+    /// Check the libraries on Rust 1.85, with their oldest dependencies, and for other targets
+    Platforms(platforms::Platforms),
     /// Generate the decoder of Level Zero's arguments from its installed header
     Codegen(codegen::Codegen),
     /// Run rustfmt, clippy and rustdoc on all code, with warnings denied
@@ -65,11 +81,7 @@ fn main() -> Result<()> {
             .args(enable_tensile_marker.then_some("--features=tensile-marker"))
             .args((!debug).then_some("--release"))
             .run(),
-        Task::Test { filter } => {
-            cargo("test --workspace --all-features --no-fail-fast -- --skip interop::")
-                .args(filter)
-                .run()
-        }
+        Task::Test { all, filter } => test(all, filter),
         Task::Interop { on_request } => {
             let filter = if on_request {
                 "interop::on_request"
@@ -82,11 +94,23 @@ fn main() -> Result<()> {
                 .run()
         }
         Task::Features => features::check(),
+        Task::Platforms(platforms) => platforms.run(),
         Task::Codegen(codegen) => codegen.run(),
         Task::Lint => lint(),
         Task::DistCheck => dist::check(),
         Task::Bench { name, arguments } => bench(&name, &arguments),
     }
+}
+
+fn test(all: bool, filter: Option<String>) -> Result<()> {
+    let mut command = cargo("test --workspace --all-features --no-fail-fast");
+    if all {
+        command.arg("--");
+    } else {
+        command.args(LONG_BUILDS.map(|package| format!("--exclude={package}")));
+        command.args(["--", "--skip=builds::"]);
+    }
+    command.arg("--skip=interop::").args(filter).run()
 }
 
 fn bench(name: &str, arguments: &[String]) -> Result<()> {

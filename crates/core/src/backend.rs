@@ -16,7 +16,7 @@
 use crate::recorder::{self, Origin};
 use crate::{AsyncRange, DeviceRange, Range, Value};
 
-pub use crate::files::{create_unique, safe_file_name};
+pub use crate::files::{create_or_replace, create_unique, safe_file_name};
 pub use crate::message::{nearest, printable, say, warn};
 pub use crate::value::formatted;
 pub use debugcaps_trace::Site;
@@ -61,7 +61,7 @@ pub fn is_recording() -> bool {
 /// Runs `write`, in which a backend writes files or prints. A closed pipe or a file past `ulimit -f`
 /// is then an error and no signal that kills the host, and the host's `errno` is kept.
 pub fn writing<T>(write: impl FnOnce() -> T) -> T {
-    recorder::writing(write)
+    crate::os::writing(write)
 }
 
 /// Runs `hook` when the process exits, before its trace is written: for a closing report. It is

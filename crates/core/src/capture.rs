@@ -1,10 +1,10 @@
 //! Recording a window of a program's life.
 
+use crate::CaptureError;
 use crate::message::warn;
 use crate::recorder;
-use crate::switch::Overrides;
+use std::io;
 use std::path::PathBuf;
-use std::{fmt, io};
 
 /// Prepares to record into the trace `path`, in which `%p` is the pid and `%r` the rank.
 ///
@@ -37,8 +37,7 @@ impl CaptureBuilder {
     /// Starts recording, on all threads. After an error nothing has changed.
     pub fn start(self) -> Result<Capture, CaptureError> {
         crate::init();
-        let overrides = || Overrides::checked(self.settings);
-        let id = recorder::start_capture(&self.path, overrides)?;
+        let id = recorder::start_capture(&self.path, self.settings)?;
         #[cfg(feature = "layer")]
         crate::layer::recording_changed();
         Ok(Capture { id: Some(id) })
@@ -78,32 +77,3 @@ impl Drop for Capture {
         }
     }
 }
-
-/// Why a capture did not start, or did not write its trace.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum CaptureError {
-    /// Recording, or one of the switches, is not in this build. The text says how to rebuild.
-    CompiledOut(String),
-    /// Another capture is running, or the environment has switched on a recording of the whole run.
-    AlreadyRunning,
-    /// A variable is unknown, or its value does not parse. The text says what would work.
-    BadSetting(String),
-    /// The journal or the trace could not be written.
-    Io(io::Error),
-}
-
-impl fmt::Display for CaptureError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::CompiledOut(text) | Self::BadSetting(text) => out.write_str(text),
-            Self::AlreadyRunning => out.write_str(
-                "a trace is already being recorded; finish the other capture, or unset the variables \
-                 that record the whole run",
-            ),
-            Self::Io(error) => error.fmt(out),
-        }
-    }
-}
-
-impl std::error::Error for CaptureError {}

@@ -1,5 +1,6 @@
 //! File names made from users' text.
 
+use debugcaps_trace::start_of;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ pub fn safe_file_name(text: &str) -> String {
         let hash = text
             .bytes()
             .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-        name.truncate(name.floor_char_boundary(MAX_PART - 9));
+        name.truncate(start_of(&name, MAX_PART - 9).len());
         name += &format!("-{hash:08x}");
     }
     if name.is_empty() { "_".into() } else { name }
@@ -53,11 +54,39 @@ pub fn create_unique(path: &Path) -> io::Result<(File, PathBuf)> {
     }
 }
 
+/// Creates or empties the file `path`, and any missing folders, and keeps it until it is closed. If
+/// another live process keeps it, as another rank may, this is [`create_unique`] of `otherwise`.
+pub fn create_or_replace(path: &Path, otherwise: &Path) -> io::Result<(File, PathBuf)> {
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    // Windows cannot empty a file through a handle that only appends.
+    let file =
+        File::options().write(true).append(cfg!(unix)).create(true).truncate(false).open(path)?;
+    if file.metadata()?.is_file() {
+        if crate::os::is_held_elsewhere(&file) {
+            return create_unique(otherwise);
+        }
+        file.set_len(0)?;
+    }
+    Ok((file, path.into()))
+}
+
 /// `path` with `suffix` before its extension.
 pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(suffix);
-    path.with_file_name(name).with_added_extension(path.extension().unwrap_or_default())
+    if let Some(extension) = path.extension() {
+        name.push(".");
+        name.push(extension);
+    }
+    path.with_file_name(name)
+}
+
+/// `path` with `ending` after its extension.
+#[cfg(feature = "record")]
+pub(crate) fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(ending);
+    path.into()
 }
 
 #[cfg(test)]

@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
-use tracing::callsite::Identifier;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::subscriber::Interest;
 use tracing::{Event, Metadata, Subscriber, span};
+use tracing_core::callsite::{self, Identifier};
 use tracing_subscriber::layer::{Context, Filter};
 use tracing_subscriber::registry::LookupSpan;
 
@@ -47,7 +47,7 @@ static IS_IN_USE: AtomicBool = AtomicBool::new(false);
 /// Has `tracing` ask again which callsites we want, after a capture has started or ended.
 pub(crate) fn recording_changed() {
     if IS_IN_USE.load(Relaxed) {
-        tracing::callsite::rebuild_interest_cache();
+        callsite::rebuild_interest_cache();
     }
 }
 
@@ -154,10 +154,11 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
     }
 
     fn on_exit(&self, id: &span::Id, context: Context<'_, S>) {
-        if let Some(span) = context.span(id)
-            && let Some(recorded) = span.extensions_mut().get_mut::<Recorded>()
-            && let Some(last) =
-                recorded.entered.iter().rposition(|(thread, _)| *thread == this_thread())
+        let Some(span) = context.span(id) else { return };
+        let mut extensions = span.extensions_mut();
+        let Some(recorded) = extensions.get_mut::<Recorded>() else { return };
+        if let Some(last) =
+            recorded.entered.iter().rposition(|(thread, _)| *thread == this_thread())
         {
             recorder::end(recorded.entered.remove(last).1);
         }

@@ -1,24 +1,39 @@
-//! The switches, events and sinks of debugcaps.
+//! The switches, event macros and recorder of debugcaps.
 //!
-//! Depend on `debugcaps`, which re-exports all of this.
+//! `debugcaps` re-exports all of this, and adds the backends, `#[marker]` and `#[derive(Options)]`.
+//! A library that needs none of those can depend on the core alone, and gets no procedural macro:
+//!
+//! ```toml
+//! [dependencies]
+//! debugcaps = { package = "debugcaps-core", version = "0.1" }
+//! [features]
+//! marker = ["debugcaps/record"]
+//! ```
+#![cfg_attr(
+    target_family = "wasm",
+    allow(dead_code, unused_imports, reason = "what only the recorder uses")
+)]
 
 pub mod backend;
 mod capture;
+mod capture_error;
 mod channel;
-mod constructor;
 mod device;
+mod device_clock;
 mod files;
 mod guard;
 #[cfg(feature = "layer")]
 mod layer;
 mod macros;
 mod message;
+mod names;
+mod os;
 mod settings;
 mod switch;
 mod value;
 
 cfg_if::cfg_if! {
-    if #[cfg(feature = "record")] {
+    if #[cfg(all(feature = "record", not(target_family = "wasm")))] {
         mod recorder;
     } else {
         #[path = "recorder/compiled_out.rs"]
@@ -26,10 +41,12 @@ cfg_if::cfg_if! {
     }
 }
 
-pub use capture::{Capture, CaptureBuilder, CaptureError, capture};
+pub use capture::{Capture, CaptureBuilder, capture};
+pub use capture_error::CaptureError;
 pub use channel::Channel;
 pub use debugcaps_trace::Value;
-pub use device::{DeviceClock, DeviceRange};
+pub use device::DeviceRange;
+pub use device_clock::DeviceClock;
 pub use guard::{AsyncRange, Link, Range};
 #[cfg(feature = "layer")]
 pub use layer::layer;
@@ -61,9 +78,8 @@ pub fn record_panics() {
 /// For the code that our macros expand to. Not public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::constructor::Submission;
-    pub use crate::macros::{checked_keys, crate_name, unraw};
-    #[cfg(feature = "record")]
+    pub use crate::names::{checked_keys, crate_name, explain_braces, is_format_string, unraw};
+    #[cfg(all(feature = "record", not(target_family = "wasm")))]
     pub use crate::recorder::launcher;
     pub use crate::switch::{About, Registration, options};
     pub use crate::value::formatted;
@@ -73,7 +89,11 @@ pub mod __private {
     pub use core::primitive::{bool, str};
     pub use core::result::Result;
     pub use core::{
-        assert, cfg, compile_error, concat, format_args, module_path, option_env, stringify,
+        assert, cfg, compile_error, concat, file, format_args, line, module_path, option_env,
+        stringify,
     };
+    #[cfg(not(target_family = "wasm"))]
+    pub use inventory::submit;
     pub use std::string::String;
+    pub use std::sync::atomic::AtomicBool;
 }

@@ -1,7 +1,5 @@
 //! The event macros. They check the switch and forward; all logic is in functions.
 
-use crate::backend::Site;
-
 /// Times the rest of a scope, and gives the [`Range`](crate::Range) that ends it.
 ///
 /// ```
@@ -12,7 +10,8 @@ use crate::backend::Site;
 /// ```
 ///
 /// After the switch comes the name: a literal, or any expression that is `AsRef<str>`. Up to 32
-/// arguments follow. None of these is evaluated unless the switch is on.
+/// arguments follow. None of these is evaluated unless the switch is on. A literal name is no format
+/// string: write `"layer", i` or `format!("layer {i}")`.
 ///
 /// | Form | Records |
 /// |---|---|
@@ -193,6 +192,10 @@ macro_rules! __run_time_name {
 #[macro_export]
 macro_rules! __site {
     ($name:literal $(, $key:expr)*) => {{
+        if const { $crate::__private::cfg!(debug_assertions) && $crate::__private::is_format_string($name) } {
+            static IS_EXPLAINED: $crate::__private::AtomicBool = $crate::__private::AtomicBool::new(false);
+            $crate::__private::explain_braces(&IS_EXPLAINED, $name, $crate::__private::file!(), $crate::__private::line!());
+        }
         static SITE: $crate::backend::Site = $crate::backend::Site::new(
             $crate::__private::crate_name($crate::__private::module_path!()),
             $name,
@@ -200,48 +203,4 @@ macro_rules! __site {
         );
         &SITE
     }};
-}
-
-/// The first part of a module's path.
-pub const fn crate_name(module: &'static str) -> &'static str {
-    let mut length = 0;
-    while length < module.len() && module.as_bytes()[length] != b':' {
-        length += 1;
-    }
-    module.split_at(length).0
-}
-
-/// `r#type` is the key `type`.
-pub const fn unraw(key: &'static str) -> &'static str {
-    if let [b'r', b'#', ..] = key.as_bytes() { key.split_at(2).1 } else { key }
-}
-
-/// Returns `keys`, or stops the build.
-#[track_caller]
-pub const fn checked_keys(keys: &'static [&'static str]) -> &'static [&'static str] {
-    assert!(
-        keys.len() <= Site::MAX_KEYS,
-        "an event takes at most 32 arguments; add more with `guard.record`"
-    );
-    let mut rest = keys;
-    while let [key, later @ ..] = rest {
-        assert!(!contains(later, key.as_bytes()), "two arguments of this event have the same key");
-        rest = later;
-    }
-    keys
-}
-
-/// A `const fn` has no `==` for text.
-const fn contains(mut keys: &[&str], wanted: &[u8]) -> bool {
-    while let [key, later @ ..] = keys {
-        let (key, mut same) = (key.as_bytes(), 0);
-        while key.len() == wanted.len() && same < key.len() && key[same] == wanted[same] {
-            same += 1;
-        }
-        if same == key.len() && same == wanted.len() {
-            return true;
-        }
-        keys = later;
-    }
-    false
 }

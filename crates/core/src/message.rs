@@ -1,5 +1,6 @@
 //! The one path by which debugcaps speaks on stderr.
 
+use debugcaps_trace::start_of;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -10,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub fn say(message: impl Display) {
     let message = message.to_string();
     let lines: Vec<_> = message.split('\n').map(printable).collect();
-    crate::recorder::write_stderr(&format!("debugcaps: {}\n", lines.join("\n")));
+    crate::os::write_stderr(&format!("debugcaps: {}\n", lines.join("\n")));
 }
 
 /// As [`say`], but only once in a process for each distinct message.
@@ -55,11 +56,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// The three or fewer `names` most like `wanted`, best first, for a "did you mean".
 pub fn nearest<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     // Comparing is quadratic in length, and the start of a name is enough to rank it.
-    let comparable = |name: &str| name[..name.floor_char_boundary(200)].to_lowercase();
+    let comparable = |name: &str| start_of(name, 200).to_lowercase();
     let wanted = comparable(wanted);
-    let likeness = |name| strsim::normalized_damerau_levenshtein(&wanted, &comparable(name));
-    let mut ranked: Vec<_> = names.into_iter().map(|name| (likeness(name), name)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    ranked.dedup();
-    ranked.into_iter().take(3).map(|(_, name)| name).collect()
+    let mut best: Vec<(f64, &str)> = Vec::new();
+    for name in names {
+        let likeness = strsim::normalized_damerau_levenshtein(&wanted, &comparable(name));
+        if !best.contains(&(likeness, name)) {
+            let ranks_higher = |other: &(f64, &str)| (-other.0, other.1) < (-likeness, name);
+            best.insert(best.partition_point(ranks_higher), (likeness, name));
+            best.truncate(3);
+        }
+    }
+    best.into_iter().map(|(_, name)| name).collect()
 }

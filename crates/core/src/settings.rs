@@ -1,25 +1,42 @@
-//! The variables that say where and how a recording is kept.
+//! The core's own variables.
 //!
-//! They are lazy: without `record` nothing reads them, and the hint to rebuild comes from the
+//! Those of a recording are lazy: without `record` nothing reads them, and the hint to rebuild comes from the
 //! switch that the user turned on.
-#![allow(unsafe_code, reason = "the constructors that `switch!` makes")]
 
-use crate::switch::options;
-use crate::{ByteSize, ParseError, SwitchValue};
+use crate::switch::{
+    About, ByteSize, ParseError, Registration, Switch, SwitchValue, options, variables,
+};
 use std::path::PathBuf;
 
 crate::switch! {
     /// The trace's path, in which %p is the pid and %r the MPI, Slurm or torchrun rank. Unset, it is
     /// debugcaps-<program>-<pid>.json.
-    pub(crate) static TRACE: PathBuf = env("DEBUGCAPS_TRACE"), feature("record"), package("debugcaps"), lazy();
+    pub(crate) static TRACE: PathBuf = env(variables::TRACE), feature("record"), package("debugcaps"), lazy(), no_events();
 
     /// Where events go. Unset, that is chrome and any vendor profiler that is attached.
-    pub(crate) static SINKS: Vec<SinkName> = env("DEBUGCAPS_SINK"), feature("record"), package("debugcaps"), lazy();
+    pub(crate) static SINKS: Vec<SinkName> = env("DEBUGCAPS_SINK"), feature("record"), package("debugcaps"), lazy(), no_events();
 
     /// The size of the journal. When it is full, the oldest events make room.
     pub(crate) static MAX_SIZE: ByteSize =
-        env("DEBUGCAPS_MAX_SIZE"), feature("record"), default(ByteSize(64 << 20)), package("debugcaps"), lazy();
+        env("DEBUGCAPS_MAX_SIZE"), feature("record"), default(ByteSize(64 << 20)), package("debugcaps"), lazy(), no_events();
 }
+
+/// In every build, so that the help works, and a channel that is compiled out can say so.
+macro_rules! in_every_build {
+    ($name:ident: $type:ty = $variable:expr, $docs:literal) => {
+        pub(crate) static $name: Switch<$type, true> = Switch::new(
+            About::new($variable, $docs, "", None, None, "debugcaps").no_events(),
+            <$type>::default,
+        );
+        crate::__submit!(Registration::new(&$name));
+    };
+}
+
+in_every_build!(HELP: bool = variables::HELP, "List every switch in this program on stderr, and go on.");
+in_every_build!(
+    CHANNELS: Vec<String> = variables::CHANNELS,
+    "Print the messages of these debug channels on stderr: names, globs such as rock-*, or all."
+);
 
 /// Empty for the default name, which is also what someone means by `DEBUGCAPS_TRACE=1`.
 #[cfg(feature = "record")]

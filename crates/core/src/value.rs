@@ -1,6 +1,6 @@
 //! Turning users' values into arguments.
 
-use crate::Value;
+use debugcaps_trace::Value;
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::{self, Write};
@@ -128,7 +128,7 @@ pub fn formatted(arguments: fmt::Arguments<'_>) -> String {
     let mut text = Bounded(String::new());
     // The program would not have run this code without us, so its failure must not spread.
     let write = || catch_unwind(AssertUnwindSafe(|| text.write_fmt(arguments)));
-    if crate::recorder::keeping_errno(write).is_err() {
+    if crate::os::unnoticed(write).is_err() {
         text.0 += "…[panicked]";
     }
     DEPTH.set(depth);
@@ -141,7 +141,7 @@ struct Bounded(String);
 impl Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let room = (Value::MAX_TEXT + 1).saturating_sub(self.0.len());
-        self.0.push_str(&text[..text.ceil_char_boundary(room)]);
+        self.0.push_str((room..text.len()).find_map(|end| text.get(..end)).unwrap_or(text));
         if text.len() > room { Err(fmt::Error) } else { Ok(()) }
     }
 }

@@ -82,9 +82,8 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
             (self.dump_format.is_on(), self.dump_format.variable()),
             (self.dump_batch_limit.is_on(), self.dump_batch_limit.variable()),
         ];
-        if let Some((_, variable)) = refinements.iter().find(|(is_on, _)| *is_on)
-            && !self.dump_path.is_on()
-        {
+        let refinement = refinements.iter().find(|(is_on, _)| *is_on);
+        if let (Some((_, variable)), false) = (refinement, self.dump_path.is_on()) {
             let path = self.dump_path.variable();
             backend::warn(format_args!(
                 "{variable} is set, but nothing is dumped until {path} names a folder"
@@ -120,40 +119,40 @@ macro_rules! switches {
             p::switch! {
                 /// Print each layer's id in execution order.
                 static LIST_LAYERS: p::Listing =
-                    env(p::concat!($prefix, "LIST_LAYERS")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "LIST_LAYERS")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Print the shapes of the model's inputs after each inference.
                 static PRINT_SHAPES: p::bool =
-                    env(p::concat!($prefix, "PRINT_INPUT_DATA_SHAPES")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "PRINT_INPUT_DATA_SHAPES")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Write the layers' tensors to this folder.
                 static DUMP_PATH: p::PathBuf =
-                    env(p::concat!($prefix, "DUMP_TENSORS_PATH")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_TENSORS_PATH")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Dump a layer's inputs, its outputs or both.
                 static DUMP_SIDES: p::Sides =
-                    env(p::concat!($prefix, "DUMP_TENSORS")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_TENSORS")), feature($feature) $(, $option $arguments)*, no_events();
                 /// The format of dumps. Text keeps six decimals; binary and npy are exact.
                 static DUMP_FORMAT: p::Format =
-                    env(p::concat!($prefix, "DUMP_TENSORS_FORMAT")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_TENSORS_FORMAT")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Dump only these layers: ids, names or regular expressions, between spaces or commas.
                 static DUMP_LAYERS: p::String =
-                    env(p::concat!($prefix, "DUMP_LAYER_NAMES")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_LAYER_NAMES")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Dump only these inferences of each model, counted from 0.
                 static DUMP_ITERATIONS: p::Iterations =
-                    env(p::concat!($prefix, "DUMP_ITERATIONS")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_ITERATIONS")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Dump at most this many items of each tensor's first axis.
                 static DUMP_BATCH_LIMIT: p::Option<p::usize> =
-                    env(p::concat!($prefix, "DUMP_BATCH_LIMIT")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_BATCH_LIMIT")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Name the layer that produces a NaN or an infinity.
                 static VALIDATE: p::bool =
-                    env(p::concat!($prefix, "VALIDATE_OUTPUT_BUFFER")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "VALIDATE_OUTPUT_BUFFER")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Record a slice for each layer.
                 static MARKERS: p::bool =
                     env(p::concat!($prefix, "ENABLE_MARKER")), feature($feature) $(, $option $arguments)*;
                 /// Write each layer's mean time to a CSV file in this folder.
                 static PROFILE_PATH: p::PathBuf =
-                    env(p::concat!($prefix, "DUMP_PROFILING_DATA_PATH")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "DUMP_PROFILING_DATA_PATH")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Write the list of layers and all messages about them to this file.
                 static LOG_PATH: p::PathBuf =
-                    env(p::concat!($prefix, "LOG_TO_FILE")), feature($feature) $(, $option $arguments)*;
+                    env(p::concat!($prefix, "LOG_TO_FILE")), feature($feature) $(, $option $arguments)*, no_events();
             }
             $crate::Switches {
                 list_layers: &LIST_LAYERS,

@@ -1,5 +1,4 @@
 //! The variables, and their parsers.
-#![allow(unsafe_code, reason = "the constructors that `switch!` makes")]
 
 use debugcaps_core::{ParseError, SwitchValue};
 use std::ffi::OsStr;
@@ -10,25 +9,25 @@ debugcaps_core::switch! {
 
     /// The Level Zero functions to log and trace. `*` matches any text, and a leading `-` excludes.
     pub(crate) static FILTER: Vec<String> =
-        env("DEBUGCAPS_L0_FILTER"), feature("l0-log"), package("debugcaps"), lazy();
+        env("DEBUGCAPS_L0_FILTER"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
 
     /// A mask: 1 has the Level Zero loader log each call, and 2 has it validate arguments.
-    pub(crate) static DEBUG: Atoi = env("UR_L0_DEBUG"), feature("l0-log"), package("debugcaps"), lazy();
+    pub(crate) static DEBUG: Atoi = env("UR_L0_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
 
     /// Stands in for UR_L0_DEBUG when that is not set.
-    pub(crate) static OLD_DEBUG: Atoi = env("ZE_DEBUG"), feature("l0-log"), package("debugcaps"), lazy();
+    pub(crate) static OLD_DEBUG: Atoi = env("ZE_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
 
     /// Has the Level Zero loader count what is created and destroyed.
     pub(crate) static LEAKS_DEBUG: Atoi =
-        env("UR_L0_LEAKS_DEBUG"), feature("l0-log"), package("debugcaps"), lazy();
+        env("UR_L0_LEAKS_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
 
     /// Chooses Unified Runtime's v2 adapter. With the legacy one, the loader's variables are not set.
     pub(crate) static UR_V2: UsesV2 =
-        env("UR_LOADER_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy();
+        env("UR_LOADER_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
 
     /// As UR_LOADER_USE_LEVEL_ZERO_V2. Either one is enough.
     pub(crate) static SYCL_V2: UsesV2 =
-        env("SYCL_UR_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy();
+        env("SYCL_UR_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
 }
 
 /// Gives the rebuild hints, or the warnings about values.

@@ -86,10 +86,13 @@ fn refilled(group: &Group, tokens: Vec<TokenTree>) -> Group {
 /// Opens the invisible group in which `macro_rules!` wraps a whole item or a final block.
 fn flattened(tokens: TokenStream) -> Vec<TokenTree> {
     let mut tokens: Vec<_> = tokens.into_iter().collect();
-    while let Some(TokenTree::Group(group)) = tokens.pop_if(
-        |last| matches!(last, TokenTree::Group(group) if group.delimiter() == Delimiter::None),
-    ) {
-        tokens.extend(group.stream());
+    while let Some(TokenTree::Group(group)) = tokens.last() {
+        if group.delimiter() != Delimiter::None {
+            break;
+        }
+        let inside = group.stream();
+        tokens.pop();
+        tokens.extend(inside);
     }
     tokens
 }

@@ -37,7 +37,7 @@ macro_rules! switches {
                 /// Write the IR before and after these passes, or just before code generation.
                 static DUMP: $crate::__private::DumpRequest =
                     env($crate::__private::concat!($prefix, "DUMP_LIR")), feature($feature)
-                    $(, package($package))? $(, lazy $lazy)?;
+                    $(, package($package))? $(, lazy $lazy)?, no_events();
 
                 /// Mark each compiler pass, with the size of the IR before and after it.
                 static MARKERS: $crate::__private::bool =
@@ -46,11 +46,11 @@ macro_rules! switches {
 
                 /// Number the optional compiler passes on stderr, and skip those after this one.
                 static LIMIT: $crate::__private::Option<$crate::__private::LastPass> =
-                    env("DEBUGCAPS_PASS_LIMIT"), feature($feature) $(, package($package))?, lazy();
+                    env("DEBUGCAPS_PASS_LIMIT"), feature($feature) $(, package($package))?, lazy(), no_events();
 
                 /// Set by `debugcaps bisect`: where the passes are counted and logged.
                 static BISECT: $crate::__private::PathBuf =
-                    env("DEBUGCAPS_BISECT_DIR"), feature($feature) $(, package($package))?, lazy();
+                    env("DEBUGCAPS_BISECT_DIR"), feature($feature) $(, package($package))?, lazy(), no_events();
             }
             $crate::Switches::new(&DUMP, &MARKERS, &LIMIT, &BISECT)
         };

@@ -7,9 +7,11 @@ mod value;
 
 pub use site::Site;
 pub use value::Value;
+#[doc(hidden)]
+pub use value::start_of;
 
-#[cfg(feature = "journal")]
+#[cfg(all(feature = "journal", not(target_family = "wasm")))]
 mod chrome;
-#[cfg(feature = "journal")]
+#[cfg(all(feature = "journal", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod journal;

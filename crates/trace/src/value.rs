@@ -44,3 +44,12 @@ impl fmt::Display for Value<'_> {
         }
     }
 }
+
+/// The longest start of `text` that has at most `limit` bytes.
+#[inline]
+pub fn start_of(text: &str, limit: usize) -> &str {
+    if text.len() <= limit {
+        return text;
+    }
+    (0..=limit).rev().find_map(|end| text.get(..end)).unwrap_or_default()
+}

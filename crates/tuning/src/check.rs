@@ -160,7 +160,7 @@ pub(crate) struct Failure {
     pub(crate) operands: Operands,
     message: Option<String>,
     /// How many checks the candidate had passed.
-    #[cfg_attr(not(feature = "tuning-debug"), expect(dead_code))]
+    #[cfg_attr(any(not(feature = "tuning-debug"), target_family = "wasm"), expect(dead_code))]
     pub(crate) passed: u32,
 }
 

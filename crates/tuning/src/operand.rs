@@ -51,10 +51,8 @@ type Side = (&'static str, Option<Operand>);
 impl Operands {
     /// Keeps the first value of each name.
     pub fn add(&mut self, name: &'static str, value: Option<Operand>) {
-        if let Some(value) = value
-            && !name.is_empty()
-            && self.values.iter().all(|(known, _)| *known != name)
-        {
+        let Some(value) = value else { return };
+        if !name.is_empty() && self.values.iter().all(|(known, _)| *known != name) {
             self.values.push((name, value));
         }
     }

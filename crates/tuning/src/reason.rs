@@ -88,5 +88,10 @@ pub(crate) fn shortened(arguments: fmt::Arguments<'_>) -> String {
     if text.len() <= MAX_TEXT {
         return text;
     }
-    format!("{}…[cut]", &text[..text.floor_char_boundary(MAX_TEXT)])
+    format!("{}…[cut]", start_of(&text, MAX_TEXT))
+}
+
+/// The longest start of `text` that has at most `limit` bytes.
+pub(crate) fn start_of(text: &str, limit: usize) -> &str {
+    (0..=limit).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }

@@ -4,7 +4,7 @@ use crate::scenarios;
 use debugcaps::Options;
 use std::path::PathBuf;
 
-scenarios!(print_switches);
+scenarios!(print_switches, braces);
 
 #[derive(Clone, Copy, Debug, Default, Options)]
 enum Format {
@@ -30,6 +30,9 @@ debugcaps::switch! {
     static CACHED: u8 = env("SCENARIO_CACHED"), feature("marker"), default(64);
     /// What to dump.
     static DUMP: Dump = env(concat!("SCENARIO", "_DUMP")), feature("marker");
+    /// Two libraries may read one variable.
+    static SHARED: bool = env("SCENARIO_SHARED"), feature("marker");
+    static SHARED_TOO: bool = env("SCENARIO_SHARED"), feature("marker"), package("other");
     #[cfg(any())]
     static ABSENT: bool = env("SCENARIO_ABSENT"), feature("marker");
 }
@@ -39,5 +42,13 @@ fn print_switches() {
     for _ in 0..2 {
         debugcaps::init();
         println!("{} {} {:?} {}", crate::MARKERS.is_on(), CACHED.get(), DUMP.get(), DUMP.is_on());
+    }
+}
+
+fn braces() {
+    const ROUTE: &str = "GET /{id}";
+    for i in 0..3 {
+        let _layer = debugcaps::range!(crate::MARKERS, "layer {i}", i);
+        let _route = debugcaps::range!(crate::MARKERS, ROUTE);
     }
 }

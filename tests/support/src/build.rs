@@ -59,7 +59,7 @@ pub fn cargo_build(folder: &str, arguments: &str) -> Built {
 /// Compiles the C file `source` of the repository to `output`, with warnings denied.
 #[track_caller]
 pub fn compile_c(source: &str, output: &Path, flags: &[&str]) {
-    Command::new("cc")
+    Command::new(std::env::var_os("TEST_CC").unwrap_or("cc".into()))
         .args(["-Wall", "-Werror", "-o"])
         .arg(output)
         .arg(root().join(source))

@@ -1,7 +1,8 @@
 //! Runs real programs for the tests, and reads their traces back.
 //!
 //! A test that needs more than Rust and a C compiler lives in a module named `interop`.
-//! `cargo xtask test` leaves those out, and `cargo xtask interop` runs them.
+//! `cargo xtask test` leaves those out, and `cargo xtask interop` runs them. One that runs Cargo
+//! lives in a module named `builds`, which only `cargo xtask test --all` runs.
 
 mod arrows;
 pub mod build;
@@ -26,12 +27,17 @@ pub fn target_dir() -> PathBuf {
     root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// The program that runs these tests, if they were built for another processor.
+pub fn emulator() -> Option<std::ffi::OsString> {
+    std::env::var_os("TEST_EMULATOR")
+}
+
 /// Keeps other tests, in this process or another, out of the job `name` until dropped.
 fn exclusive(name: &str) -> std::fs::File {
     let folder = target_dir().join("locks");
     std::fs::create_dir_all(&folder).unwrap();
     let lock = std::fs::File::create(folder.join(name)).unwrap();
-    lock.lock().unwrap();
+    fs4::fs_std::FileExt::lock_exclusive(&lock).unwrap();
     lock
 }
 

@@ -36,7 +36,15 @@ impl Sandbox {
 
     /// A command that runs in the folder with no switch set.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let is_built_here = Path::new(program.as_ref()).starts_with(crate::target_dir());
+        let mut command = match crate::emulator().filter(|_| is_built_here) {
+            Some(emulator) => {
+                let mut command = Command::new(emulator);
+                command.arg(program);
+                command
+            }
+            None => Command::new(program),
+        };
         command.current_dir(self.dir());
         for (name, _) in std::env::vars_os() {
             if SWITCH_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {

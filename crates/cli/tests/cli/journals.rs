@@ -4,15 +4,11 @@
 use crate::tool::*;
 use serde_json::Value;
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
 use test_support::Run;
-use test_support::build::{Built, cargo_build};
-
-static DEMO: LazyLock<Built> =
-    LazyLock::new(|| cargo_build(".", "--package debugcaps-demo --features tensile-marker"));
+use test_support::build::program;
 
 fn demo(tool: &Tool, trace: &str, arguments: &str) -> Command {
-    let mut command = tool.folder.command(DEMO.file("sparse-matmul"));
+    let mut command = tool.folder.command(program("sparse-matmul"));
     command.args(arguments.split_whitespace()).env("DEBUGCAPS_TRACE", trace);
     command.env("HIPSPARSELT_ENABLE_MARKER", "1").env("TENSILE_ENABLE_MARKER", "1");
     command

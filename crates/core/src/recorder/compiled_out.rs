@@ -1,9 +1,7 @@
 //! The recorder of a build without `record`: the same functions, with nothing in them.
 
 use crate::backend::Site;
-use crate::switch::Overrides;
 use crate::{CaptureError, Value};
-use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -47,25 +45,17 @@ empty! {
     fn record_panics();
     fn at_exit(fn());
     fn is_recording() -> bool;
+    fn is_wanted() -> bool;
     fn finish_capture(u32) -> Option<Result<PathBuf, CaptureError>>;
 }
 
-#[cfg(feature = "layer")]
-empty! {
-    fn is_wanted() -> bool;
-}
-
-pub(crate) fn start_capture(
-    _: &Path,
-    _: impl FnOnce() -> Result<Overrides, CaptureError>,
-) -> Result<u32, CaptureError> {
-    let cure =
-        "Rebuild with the library's own debug feature, or with `--features debugcaps/record`";
+pub(crate) fn start_capture(_: &Path, _: Vec<(String, String)>) -> Result<u32, CaptureError> {
+    let cure = if cfg!(target_family = "wasm") {
+        "Nothing is recorded in WebAssembly"
+    } else {
+        "Rebuild with the library's own debug feature, or with `--features debugcaps/record`"
+    };
     Err(CaptureError::CompiledOut(format!("this build cannot record. {cure}")))
-}
-
-pub(crate) fn write_stderr(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 #[derive(Debug, Default)]
@@ -85,10 +75,3 @@ impl Launched {
     #[inline(always)]
     pub(crate) fn finish(self, _: &str, _: Range<Instant>, _: Token) {}
 }
-
-#[inline(always)]
-pub(crate) fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
-    action()
-}
-
-pub(crate) use keeping_errno as writing;

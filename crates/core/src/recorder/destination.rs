@@ -1,7 +1,7 @@
 //! Where a trace goes, and how it gets there without harming what is there already.
 
 use super::{os, run};
-use crate::files::{create_unique, safe_file_name, with_suffix};
+use crate::files::{create_unique, safe_file_name, with_ending, with_suffix};
 use crate::message::warn;
 use std::fs::{self, File};
 use std::io;
@@ -47,7 +47,7 @@ impl Destination {
 
     /// Finds out now, rather than at exit, whether a file can be made there.
     pub(super) fn check_writable(&self) -> io::Result<()> {
-        fs::remove_file(create_unique(&self.path.with_added_extension("partial"))?.1)
+        fs::remove_file(create_unique(&with_ending(&self.path, ".partial"))?.1)
     }
 
     /// Writes the trace with `write`, and returns where it is. A file appears whole or not at all:
@@ -63,10 +63,8 @@ impl Destination {
         if self.is_stream {
             return Ok((self.path.clone(), write(&os::open_stream(&self.path)?)?));
         }
-        let partial = scratch.map_or_else(
-            || self.path.with_added_extension("partial"),
-            |it| it.join("trace.partial"),
-        );
+        let partial = scratch
+            .map_or_else(|| with_ending(&self.path, ".partial"), |it| it.join("trace.partial"));
         let (file, partial) = create_unique(&partial)?;
         let placed = write(&file).and_then(|written| {
             // File times otherwise come from a coarse clock, or from a server's.

@@ -61,6 +61,7 @@ impl State {
             run::describe(chrome, self.capture.as_ref().unwrap_or(&Overrides::default()));
             self.metadata.iter().for_each(|(key, value)| chrome.metadata(key, &value.to_value()));
         }
+        crate::switch::recording_began();
         let id = generation() + 1;
         self.session = Some(Arc::new(Session::new(id, chrome, plan.into_sinks(trace))));
         SESSION_PID.store(std::process::id(), Relaxed);
@@ -101,7 +102,12 @@ pub(crate) fn is_wanted() -> bool {
 fn environment_asks() -> bool {
     if ENVIRONMENT_ASKS.load(Relaxed) == UNKNOWN {
         crate::init();
-        let asks = asks_for_a_trace(&[settings::SINKS.variable(), settings::MAX_SIZE.variable()]);
+        let asks = asks_for_a_trace(&[
+            settings::SINKS.variable(),
+            settings::MAX_SIZE.variable(),
+            settings::HELP.variable(),
+            settings::CHANNELS.variable(),
+        ]);
         ENVIRONMENT_ASKS.store(asks.into(), Relaxed);
     }
     ENVIRONMENT_ASKS.load(Relaxed) == YES
@@ -143,9 +149,9 @@ pub(super) fn current(start: Start) -> (u32, Option<Arc<Session>>) {
 
 pub(crate) fn start_capture(
     template: &Path,
-    overrides: impl FnOnce() -> Result<Overrides, CaptureError>,
+    settings: Vec<(String, String)>,
 ) -> Result<u32, CaptureError> {
-    let overrides = overrides()?;
+    let overrides = Overrides::checked(settings)?;
     os::watch_exit();
     let plan = Plan::of_capture(&overrides);
     let started = local::with(|_| {
@@ -176,12 +182,13 @@ pub(crate) fn finish_capture(id: u32) -> Option<Result<PathBuf, CaptureError>> {
 }
 
 fn finish(session: &Session, is_exit: bool) -> Option<std::io::Result<PathBuf>> {
-    let _signals = os::WriteSignalsBlocked::new();
-    session.sinks(Origin::Marker).for_each(|sink| sink.finish());
-    let chrome = session.chrome.as_ref()?;
-    chrome.journal.count_dropped(local::REENTERED.swap(0, Relaxed));
-    chrome.journal.count_dropped(session.awaited.load(Relaxed));
-    Some(chrome.finish(is_exit))
+    crate::os::writing(|| {
+        session.sinks(Origin::Marker).for_each(|sink| sink.finish());
+        let chrome = session.chrome.as_ref()?;
+        chrome.journal.count_dropped(local::REENTERED.swap(0, Relaxed));
+        chrome.journal.count_dropped(session.awaited.load(Relaxed));
+        Some(chrome.finish(is_exit))
+    })
 }
 
 pub(crate) fn metadata(key: &str, value: Value<'_>) {
@@ -216,10 +223,11 @@ pub(super) fn process_exits() {
 
 /// Marks the journal as finished, for a process that calls `_exit`. Safe in a signal handler.
 pub fn process_exits_at_once() {
-    if SESSION_PID.load(Relaxed) == std::process::id()
-        && let Ok(state) = STATE.try_lock()
-        && let Some(chrome) = state.session.as_ref().and_then(|session| session.chrome.as_ref())
-    {
+    if SESSION_PID.load(Relaxed) != std::process::id() {
+        return;
+    }
+    let Ok(state) = STATE.try_lock() else { return };
+    if let Some(chrome) = state.session.as_ref().and_then(|session| session.chrome.as_ref()) {
         chrome.journal.finish();
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn with_hot<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
         },
     );
     attempt.ok().flatten().unwrap_or_else(|| {
-        std::hint::cold_path();
+        crate::os::seldom();
         REENTERED.fetch_add(1, Ordering::Relaxed);
         T::default()
     })

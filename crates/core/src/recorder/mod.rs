@@ -14,12 +14,10 @@ mod run;
 mod session;
 mod sinks;
 
-pub(crate) use debugcaps_trace::journal::keeping_errno;
 pub(crate) use device::Launched;
 pub(crate) use lifecycle::{
     at_exit, finish_capture, is_recording, is_wanted, metadata, start_capture,
 };
-pub(crate) use os::{write_stderr, writing};
 
 use crate::Value;
 use crate::backend::Site;
@@ -168,7 +166,12 @@ pub(crate) fn record_panics() {
         let earlier = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             if is_wanted() {
-                let message = panic.payload_as_str().unwrap_or("(a payload that is not text)");
+                let payload = panic.payload();
+                let message = payload
+                    .downcast_ref::<&str>()
+                    .copied()
+                    .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+                    .unwrap_or("(a payload that is not text)");
                 let location = panic.location().map(ToString::to_string).unwrap_or_default();
                 mark(&PANIC, None, &[Value::Text(message), Value::Text(&location)], Origin::Marker);
             }

@@ -2,7 +2,7 @@
 
 use super::chrome::ChromeSink;
 use crate::Value;
-use crate::switch::{Overrides, settings};
+use crate::switch::Overrides;
 use debugcaps_trace::journal::Section;
 
 /// Innermost launcher first: torchrun or mpirun may itself have been started by Slurm.
@@ -35,7 +35,7 @@ pub(super) fn describe(chrome: &ChromeSink, overrides: &Overrides) {
     if let Some(rank) = rank() {
         chrome.describe(Section::Run, "rank", &Value::Unsigned(rank));
     }
-    for (variable, value) in settings(overrides) {
+    for (variable, value) in overrides.settings() {
         chrome.describe(Section::Switches, variable, &Value::Text(&value.to_string_lossy()));
     }
 }

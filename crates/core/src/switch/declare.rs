@@ -22,12 +22,14 @@
 /// | `default(value)` | The value when the variable is unset or the feature is off. Else `Default`. |
 /// | `package("name")` | The package that the rebuild hint names, if users enable the feature through another one of the same version. |
 /// | `lazy()` | Say nothing about the variable until the switch is read. For a variable that may be meant for another library in the process. |
+/// | `no_events()` | The switch records nothing, so it is not offered to someone who set only `DEBUGCAPS_TRACE`. |
 #[macro_export]
 macro_rules! switch {
     ($(
         $(#[$($attribute:tt)*])*
         $visibility:vis static $name:ident: $type:ty = env($variable:expr), feature($feature:literal)
-            $(, default($default:expr))? $(, package($package:expr))? $(, lazy $lazy:tt)?;
+            $(, default($default:expr))? $(, package($package:expr))? $(, lazy $lazy:tt)?
+            $(, no_events $no_events:tt)?;
     )*) => {$(
         $(#[$($attribute)*])*
         $visibility static $name: $crate::Switch<$type, { $crate::__private::cfg!(feature = $feature) }> = {
@@ -44,7 +46,7 @@ macro_rules! switch {
                     $crate::__private::option_env!("CARGO_PKG_VERSION"),
                     $crate::__private::module_path!(),
                 )
-                $(.package($package))? $(.lazy $lazy)?,
+                $(.package($package))? $(.lazy $lazy)? $(.no_events $no_events)?,
                 $crate::__default_or!($($default)?),
             )
         };
@@ -52,7 +54,7 @@ macro_rules! switch {
     ($($other:tt)*) => {
         $crate::__private::compile_error!(
             "expected `static NAME: Type = env(\"VARIABLE\"), feature(\"feature\");`, where `default(value)`, \
-             `package(\"name\")` and `lazy()` may follow the feature, in that order"
+             `package(\"name\")`, `lazy()` and `no_events()` may follow the feature, in that order"
         );
     };
 }

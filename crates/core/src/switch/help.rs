@@ -1,52 +1,75 @@
 //! The listing of `DEBUGCAPS_HELP=1`.
 
-use super::About;
-use super::registry::AnySwitch;
+use super::about::About;
+use super::channels::is_selected;
+use super::registry::{self, AnySwitch};
 use crate::message::printable;
 
-pub(super) fn listing(switches: &[&dyn AnySwitch]) -> String {
-    let entries: Vec<_> = switches.iter().map(|switch| entry(*switch)).collect();
-    let mut listing = format!("the switches in this program:\n\n{}\n", entries.join("\n\n"));
-    let channels: Vec<_> = crate::channel::described().into_iter().map(channel_entry).collect();
+/// `selection` is that of the channels.
+pub(super) fn listing(selection: &[String]) -> String {
+    let (mut own, mut built_in) = (String::new(), String::new());
+    let switches = registry::switches();
+    for named in switches.chunk_by(|a, b| a.about().variable == b.about().variable) {
+        let is_built_in = named.iter().all(|switch| switch.about().is_built_in());
+        add_switch(if is_built_in { &mut built_in } else { &mut own }, named);
+    }
+    let mut channels = String::new();
+    for channel in registry::channels() {
+        let is_on = channel.is_compiled_in && is_selected(channel, selection);
+        channels += &heading(&channel.about);
+        channels += if is_on { "    current: on\n" } else { "    current: off\n" };
+        channels += &feature(&channel.about, channel.is_compiled_in);
+    }
+    let mut listing = format!("the switches in this program:\n{own}");
+    if !own.is_empty() {
+        listing += "\nthe switches of debugcaps itself:\n";
+    }
+    listing += &built_in;
     if !channels.is_empty() {
-        listing += &format!("\nthe channels of DEBUGCAPS_DEBUG:\n\n{}\n", channels.join("\n\n"));
+        listing += &format!("\nthe channels of DEBUGCAPS_DEBUG:\n{channels}");
     }
     listing
 }
 
-fn channel_entry((about, is_compiled_in, is_selected): (&About, bool, bool)) -> String {
-    let current = if is_compiled_in && is_selected { "on" } else { "off" };
-    layout(about, is_compiled_in, &[format!("current: {current}")])
-}
-
-fn entry(switch: &dyn AnySwitch) -> String {
-    let about = switch.about();
+/// One entry for all the switches that read one variable.
+fn add_switch(out: &mut String, named: &[&dyn AnySwitch]) {
+    let switch = *named.iter().find(|switch| switch.is_compiled_in()).unwrap_or(&named[0]);
     let shown =
         |text: String| if text.is_empty() { "none".into() } else { printable(&text).into_owned() };
-    let current = match std::env::var_os(about.variable).map(|text| (switch.peek(&text), text)) {
+    let current = match std::env::var_os(switch.about().variable) {
         None => "unset".into(),
-        Some((Ok((value, _)), _)) => shown(value),
-        Some((Err(_), text)) => format!("{text:?}, which is not valid"),
+        Some(text) => match switch.peek(&text) {
+            Ok((value, _)) => shown(value),
+            Err(_) => format!("{text:?}, which is not valid"),
+        },
     };
-    let facts = [
-        format!("type:    {}", switch.syntax()),
-        format!("default: {}", shown(switch.default_text())),
-        format!("current: {current}"),
-    ];
-    layout(about, switch.is_compiled_in(), &facts)
+    let (syntax, default) = (switch.syntax(), shown(switch.default_text()));
+    let mut entry = heading(switch.about());
+    entry += &format!("    type:    {syntax}\n    default: {default}\n    current: {current}\n");
+    for switch in named {
+        let line = feature(switch.about(), switch.is_compiled_in());
+        if !entry.contains(&line) {
+            entry += &line;
+        }
+    }
+    *out += &entry;
 }
 
-fn layout(about: &About, is_compiled_in: bool, facts: &[String]) -> String {
-    let summary: Vec<_> =
-        about.docs.lines().map(str::trim).take_while(|line| !line.is_empty()).collect();
-    let feature = match (about.feature, is_compiled_in) {
-        ("", _) => "none needed".into(),
-        (feature, true) => format!("{}/{feature}, compiled in", about.package),
-        (feature, false) => format!("{}/{feature}, not compiled in", about.package),
-    };
-    [&[summary.join(" ")], facts, &[format!("feature: {feature}")]]
-        .concat()
-        .iter()
-        .filter(|line| !line.is_empty())
-        .fold(about.variable.into(), |entry: String, line| entry + "\n    " + line)
+/// The name, and the first paragraph of the doc comment.
+fn heading(about: &About) -> String {
+    let mut summary = String::new();
+    for line in about.docs.lines().map(str::trim).take_while(|line| !line.is_empty()) {
+        summary += if summary.is_empty() { "\n    " } else { " " };
+        summary += line;
+    }
+    format!("\n{}{summary}\n", about.variable)
+}
+
+fn feature(about: &About, is_compiled_in: bool) -> String {
+    let About { package, feature, .. } = about;
+    match (*feature, is_compiled_in) {
+        ("", _) => "    feature: none needed\n".into(),
+        (_, true) => format!("    feature: {package}/{feature}, compiled in\n"),
+        (_, false) => format!("    feature: {package}/{feature}, not compiled in\n"),
+    }
 }

@@ -1,6 +1,6 @@
 //! The grammars behind `#[derive(Options)]`. Not public API.
 
-use super::{ParseError, SwitchValue};
+use super::parse::{ParseError, SwitchValue};
 use crate::message::nearest;
 
 /// One field of a `key=value` grammar for `T`.

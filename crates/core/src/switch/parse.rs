@@ -183,6 +183,7 @@ impl SwitchValue for String {
 impl SwitchValue for PathBuf {
     /// A shell expands `~` only where it is not quoted, and not after `key=`.
     fn parse(text: &str) -> Result<Self, ParseError> {
+        #[allow(deprecated, reason = "only for what it did on Windows before Rust 1.85")]
         let in_home =
             text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         Ok(in_home.unwrap_or_else(|| text.into()))

@@ -1,35 +1,38 @@
 //! The main job, as a user does it.
 #![cfg(target_os = "linux")]
 
+mod builds;
 mod tuning;
 
 use serde_json::json;
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::process::Command;
-use test_support::build::{Built, cargo_build};
+use test_support::build::cargo_build;
 use test_support::{Run, Sandbox};
 
+const DEMO: &str = env!("CARGO_BIN_EXE_sparse-matmul");
 const CALLS: &str = "HIPSPARSELT_ENABLE_MARKER";
 const KERNELS: &str = "TENSILE_ENABLE_MARKER";
 
-fn demo(built: &Built, sandbox: &Sandbox, variables: &[&str]) -> Command {
-    let mut command = sandbox.command(built.file("sparse-matmul"));
+fn demo(program: impl AsRef<OsStr>, sandbox: &Sandbox, variables: &[&str]) -> Command {
+    let mut command = sandbox.command(program);
     command
         .args(["-m", "150", "-n", "70", "-k", "32", "--iterations", "2"])
         .envs(variables.iter().map(|name| (name, "1")));
     command
 }
 
-fn names(built: &Built, variables: &[&str]) -> BTreeSet<String> {
+fn names(variables: &[&str]) -> BTreeSet<String> {
     let sandbox = Sandbox::new();
-    demo(built, &sandbox, variables).succeeds();
+    demo(DEMO, &sandbox, variables).succeeds();
     sandbox.only_trace().slices.into_iter().map(|slice| slice.name).collect()
 }
 
 #[test]
 fn the_demo_computes_on_the_cpu_and_its_kernels_nest_in_its_calls() {
-    let (built, sandbox) = (cargo_build(".", "--features tensile-marker"), Sandbox::new());
-    let printed = demo(&built, &sandbox, &[CALLS, KERNELS]).succeeds().stdout;
+    let sandbox = Sandbox::new();
+    let printed = demo(DEMO, &sandbox, &[CALLS, KERNELS]).succeeds().stdout;
     assert!(
         printed.contains("on the CPU") && printed.contains("matches the dense product"),
         "{printed}"
@@ -47,8 +50,7 @@ fn the_demo_computes_on_the_cpu_and_its_kernels_nest_in_its_calls() {
 
 #[test]
 fn each_variable_switches_only_its_own_markers() {
-    let built = cargo_build(".", "--features tensile-marker");
-    let (calls, kernels) = (names(&built, &[CALLS]), names(&built, &[KERNELS]));
+    let (calls, kernels) = (names(&[CALLS]), names(&[KERNELS]));
     assert!(calls.iter().all(|name| name.starts_with("hipsparseLt")), "{calls:?}");
     assert!(calls.contains("hipsparseLtMatmul") && calls.contains("hipsparseLtDestroy"));
     assert!(kernels.iter().all(|name| name.starts_with("Cijk_") || name == "tiles"), "{kernels:?}");
@@ -56,25 +58,8 @@ fn each_variable_switches_only_its_own_markers() {
 }
 
 #[test]
-fn a_build_without_a_feature_says_once_how_to_rebuild() {
-    for (features, variable, missing) in
-        [("", CALLS, "sparselt-marker"), ("--features sparselt-marker", KERNELS, "tensile-marker")]
-    {
-        let (built, sandbox) = (cargo_build(".", features), Sandbox::new());
-        let hint = demo(&built, &sandbox, &[variable]).succeeds().stderr;
-        assert_eq!(hint.lines().count(), 1, "{hint}");
-        assert!(
-            hint.contains(variable) && hint.contains(&format!("`--features debugcaps/{missing}`")),
-            "{hint}"
-        );
-        assert_eq!(sandbox.files(), [""; 0]);
-    }
-}
-
-#[test]
 fn a_size_that_cannot_be_sparse_is_refused_with_one_that_can() {
-    let outcome =
-        Sandbox::new().command(env!("CARGO_BIN_EXE_sparse-matmul")).args(["-k", "30"]).outcome();
+    let outcome = Sandbox::new().command(DEMO).args(["-k", "30"]).outcome();
     assert_eq!(outcome.status.code(), Some(2));
     assert_eq!(outcome.stderr, "error: k is 30, but 2:4 sparsity needs a multiple of 4; try 32\n");
 }

@@ -1,9 +1,8 @@
 //! The demo's search for a kernel.
 
-use super::{Run, Sandbox, cargo_build, demo};
+use super::{Run, Sandbox};
 
 #[test]
-#[cfg(feature = "tuning-debug")]
 fn the_search_says_which_kernels_it_refused_and_which_won() {
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(env!("CARGO_BIN_EXE_sparse-matmul"));
@@ -17,17 +16,7 @@ fn the_search_says_which_kernels_it_refused_and_which_won() {
     assert!(outcome.stdout.contains(&format!("{winner}: ")), "{outcome:?}");
 }
 
-#[test]
-fn compiled_out_the_variables_say_how_to_rebuild() {
-    let (built, sandbox) = (cargo_build(".", ""), Sandbox::new());
-    let mut command = demo(&built, &sandbox, &["DEBUGCAPS_TUNING"]);
-    let hints = command.env("DEBUGCAPS_DEBUG", "tuning").succeeds().stderr;
-    assert_eq!(hints.matches("`--features debugcaps/tuning-debug`").count(), 2, "{hints}");
-    assert_eq!(sandbox.files(), [""; 0]);
-}
-
 /// Here because it shares the release build of the other interop test.
-#[cfg(feature = "tuning-debug")]
 mod interop {
     #[test]
     fn compiled_out_a_check_leaves_no_text_in_a_release_build() {

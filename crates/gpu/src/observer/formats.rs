@@ -108,7 +108,7 @@ impl Dense<'_> {
             return out.write_all(self.bytes);
         }
         let mut widened =
-            self.bytes.as_chunks().0.iter().map(|it| widen_bf16(u16::from_ne_bytes(*it)));
+            self.bytes.chunks_exact(2).map(|it| widen_bf16(u16::from_ne_bytes([it[0], it[1]])));
         widened.try_for_each(|value| out.write_all(&value.to_ne_bytes()))
     }
 }
@@ -150,7 +150,7 @@ mod tests {
         let (shape, bytes, mut text) = (&[values.len()], bytemuck::cast_slice(&values), Vec::new());
         let dense = Dense { dtype: DType::F32, shape, full_shape: shape, bytes };
         dense.write(Format::Text, &mut text).unwrap();
-        let lines: Vec<_> = str::from_utf8(&text).unwrap().lines().skip(1).collect();
+        let lines: Vec<_> = std::str::from_utf8(&text).unwrap().lines().skip(1).collect();
         let expected: Vec<_> = values.iter().map(|v| format!("{v:.6}").to_lowercase()).collect();
         assert_eq!(lines, expected);
     }

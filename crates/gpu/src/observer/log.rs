@@ -4,9 +4,9 @@ use super::lock;
 use crate::Switches;
 use debugcaps_core::backend::{self, printable};
 use std::fmt::Display;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 #[derive(Clone)]
@@ -23,11 +23,11 @@ impl Log {
         if let Some((_, log)) = open.iter().find(|(known, _)| *known == path) {
             return log.clone();
         }
-        let file = create(&path).inspect_err(|error| {
+        let file = backend::create_or_replace(&path, &path).inspect_err(|error| {
             let (variable, path) = (switches.log_path.variable(), path.display());
             backend::warn(format_args!("cannot write {path}: {error}. {variable} is ignored"));
         });
-        let log = Self(file.ok().map(Arc::new));
+        let log = Self(file.ok().map(|(file, _)| Arc::new(file)));
         open.push((path, log.clone()));
         log
     }
@@ -55,19 +55,4 @@ impl Log {
             .as_deref()
             .is_some_and(|mut file| backend::writing(|| file.write_all(lines.as_bytes())).is_ok())
     }
-}
-
-/// Takes another name if a live process, such as another rank, is writing to `path`.
-fn create(path: &Path) -> io::Result<File> {
-    std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
-    let file = File::options().append(true).create(true).open(path)?;
-    if !file.metadata()?.is_file() {
-        return Ok(file);
-    }
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        return Ok(backend::create_unique(path)?.0);
-    }
-    // Windows cannot truncate through a handle that only appends.
-    File::create(path)?;
-    Ok(file)
 }

@@ -15,6 +15,7 @@ mod names;
 mod profile;
 mod scan;
 mod values;
+mod vector;
 
 pub(crate) use names::Graph;
 

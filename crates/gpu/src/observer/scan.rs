@@ -5,6 +5,7 @@
 //! float format and with no conversion. Only a block that is not clean is read again.
 
 use super::values::Number;
+use super::vector;
 use crate::DType;
 
 /// Small enough to be still in the cache if it is read again.
@@ -48,23 +49,7 @@ impl Summary {
 }
 
 pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    {
-        let level = fearless_simd::Level::new();
-        if let Some(avx512) = level.as_avx512() {
-            return summarise_with(avx512, dtype, bytes);
-        }
-        if let Some(avx2) = level.as_avx2() {
-            return summarise_with(avx2, dtype, bytes);
-        }
-    }
-    summarise_blocks(dtype, bytes)
-}
-
-/// Only what is inlined here is compiled for `instructions`.
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-fn summarise_with(instructions: impl fearless_simd::Simd, dtype: DType, bytes: &[u8]) -> Summary {
-    instructions.vectorize(
+    vector::widest(
         #[inline(always)]
         || summarise_blocks(dtype, bytes),
     )
@@ -82,23 +67,23 @@ fn summarise_blocks(dtype: DType, bytes: &[u8]) -> Summary {
         ($block:expr, $unsigned:ty, $signed:ty) => {{
             let (mut low, mut high, mut signed_high) = (<$unsigned>::MAX, 0, <$signed>::MIN);
             let mut signed_low = <$signed>::MAX;
-            let elements =
-                $block.as_chunks().0.iter().map(|bytes| <$unsigned>::from_ne_bytes(*bytes));
+            let words = bytemuck::cast_slice::<_, [u8; size_of::<$unsigned>()]>($block);
+            let elements = words.iter().map(|bytes| <$unsigned>::from_ne_bytes(*bytes));
             for bits in elements.clone() {
                 (low, high) = (low.min(bits), bits.max(high));
-                signed_high = signed_high.max(bits.cast_signed());
+                signed_high = signed_high.max(bits as $signed);
             }
             if dtype.is_float() {
                 signed_low = signed_high;
             } else {
-                elements.for_each(|bits| signed_low = signed_low.min(bits.cast_signed()));
+                elements.for_each(|bits| signed_low = signed_low.min(bits as $signed));
             }
-            [low, high, signed_low.cast_unsigned(), signed_high.cast_unsigned()]
+            [low, high, signed_low as $unsigned, signed_high as $unsigned]
                 .map(|bits| value(&bits.to_ne_bytes()))
         }};
     }
     let mut summary = Summary::new(bytes.len() / size);
-    for (number, block) in bytes.chunks(BLOCK_BYTES).enumerate() {
+    for (number, block) in bytes[..summary.elements * size].chunks(BLOCK_BYTES).enumerate() {
         let extremes = match size {
             1 => extremes!(block, u8, i8),
             2 => extremes!(block, u16, i16),

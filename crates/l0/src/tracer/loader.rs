@@ -87,7 +87,8 @@ impl Loader {
         let path = self.address("zeDriverGet").and_then(os::library_of);
         let file = path.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
         let named = file.split(|&byte| byte == 0).filter_map(|name| {
-            str::from_utf8(name.strip_prefix(b"zelTracer")?.strip_suffix(b"RegisterCallback")?).ok()
+            std::str::from_utf8(name.strip_prefix(b"zelTracer")?.strip_suffix(b"RegisterCallback")?)
+                .ok()
         });
         let stems: BTreeSet<_> =
             FUNCTIONS.iter().map(|(name, _)| &name[2..]).chain(named).collect();

@@ -83,9 +83,7 @@ impl Rewriter<'_> {
         if !logical.is_empty() {
             return joined(tokens, &logical, |operand| self.test(operand, wanted, terms));
         }
-        if let [not, rest @ TokenTree::Group(_)] = tokens
-            && is_punct(Some(not), '!')
-        {
+        if let ([_, rest @ TokenTree::Group(_)], true) = (tokens, is_punct(tokens.first(), '!')) {
             let rest = self.test(std::slice::from_ref(rest), !wanted, terms);
             return quote!(!#rest);
         }

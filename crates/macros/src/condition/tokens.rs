@@ -43,9 +43,10 @@ pub(super) fn parenthesized(stream: TokenStream) -> TokenStream {
         let TokenTree::Group(group) = token else { return token };
         let mut inner = list(group.stream());
         // An argument that was passed on has one pair for each macro.
-        while let [TokenTree::Group(only)] = inner.as_slice()
-            && [only.delimiter(), group.delimiter()] == [Delimiter::None; 2]
-        {
+        while let [TokenTree::Group(only)] = inner.as_slice() {
+            if [only.delimiter(), group.delimiter()] != [Delimiter::None; 2] {
+                break;
+            }
             inner = list(only.stream());
         }
         let stream = parenthesized(inner.iter().cloned().collect());

@@ -29,10 +29,9 @@ pub(super) fn expect(variable: &'static str, passes: &[String]) {
 }
 
 pub(super) fn saw(variable: &'static str, pass: &str) {
-    if let Some(names) = census().as_mut().and_then(|census| census.get_mut(variable))
-        && !names.wanted.is_empty()
-        && !names.seen.contains(pass)
-    {
+    let mut census = census();
+    let Some(names) = census.as_mut().and_then(|census| census.get_mut(variable)) else { return };
+    if !names.wanted.is_empty() && !names.seen.contains(pass) {
         names.seen.insert(pass.into());
     }
 }

@@ -214,8 +214,9 @@ impl Drop for RunningPass<'_> {
 
 /// The trace holds the diff itself, so that `report` needs no other file.
 fn record_diff(slice: &Range, diff: &str) {
-    let fits = &diff[..diff.floor_char_boundary(Value::MAX_TEXT)];
-    slice.record("diff", &fits[..fits.rfind('\n').map_or(0, |last| last + 1)]);
+    let fits = &diff.as_bytes()[..diff.len().min(Value::MAX_TEXT)];
+    let whole_lines = fits.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+    slice.record("diff", &diff[..whole_lines]);
     if fits.len() < diff.len() {
         slice.record("diff_is_cut", true);
     }

@@ -3,11 +3,12 @@
 //! Each holds a lock on its own file while it lives. The folder itself is locked while one joins
 //! or leaves, so that exactly one of them finds itself last, and exports.
 
+use super::file_lock::{self, Attempt};
 use super::format::{EXTENSION, Process};
 use super::read::source::{Ended, Source};
 use super::write::disk::identity;
 use super::{Journal, Settings};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,7 +45,9 @@ pub struct FolderLock(Option<File>);
 impl Drop for FolderLock {
     fn drop(&mut self) {
         // Closing is not enough if the host has forked meanwhile.
-        let _ = self.0.as_ref().map(File::unlock);
+        if let Some(folder) = &self.0 {
+            file_lock::unlock(folder);
+        }
     }
 }
 
@@ -144,11 +147,11 @@ impl Folder {
         let start = Instant::now();
         FolderLock(File::open(&self.0).ok().filter(|folder| {
             loop {
-                match folder.try_lock() {
-                    Err(TryLockError::WouldBlock) if start.elapsed() < PATIENCE => {
+                match file_lock::try_exclusive(folder) {
+                    Attempt::Busy if start.elapsed() < PATIENCE => {
                         std::thread::sleep(Duration::from_millis(1));
                     }
-                    locked => break locked.is_ok(),
+                    locked => break locked == Attempt::Taken,
                 }
             }
         }))

@@ -55,7 +55,7 @@ impl FileHeader {
 
     pub(super) fn encode(&self) -> Vec<u8> {
         let Process { host, pid, started } = &self.process;
-        let host = &host.as_bytes()[..host.floor_char_boundary(u8::MAX.into())];
+        let host = crate::start_of(host, u8::MAX.into()).as_bytes();
         let mut bytes = [MAGIC.as_slice(), &VERSION.to_le_bytes(), &pid.to_le_bytes()].concat();
         for word in [self.salt, self.origin, self.dropped, self.finished_at, *started] {
             bytes.extend(word.to_le_bytes());

@@ -4,6 +4,7 @@
 //! A recorder [joins](Folder::join) a folder and gets a [`Journal`]. Each of its threads appends
 //! through a [`Stream`]. A [`Recording`] reads a folder back as Chrome JSON.
 
+pub mod file_lock;
 mod folder;
 mod format;
 mod read;

@@ -117,7 +117,7 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn text(&mut self, text: &str, limit: usize) -> &mut Self {
-        let kept = text.floor_char_boundary(limit);
+        let kept = crate::start_of(text, limit).len();
         let mark = if kept < text.len() { CUT } else { "" };
         self.varint((kept + mark.len()) as u64)
             .bytes(&text.as_bytes()[..kept])
@@ -179,7 +179,7 @@ impl<'a> Decoder<'a> {
         let length = self.varint()?.try_into().ok()?;
         let (text, rest) = self.0.split_at_checked(length)?;
         self.0 = rest;
-        str::from_utf8(text).ok()
+        std::str::from_utf8(text).ok()
     }
 
     #[inline]

@@ -47,6 +47,6 @@ impl std::error::Error for Error {}
 
 /// The start of what the user wrote, safe to show in a message.
 fn quoted(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(60)];
+    let start = crate::reason::start_of(text, 60);
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
 }

@@ -11,9 +11,7 @@ pub(super) const MAX_FIELD: i64 = 1 << 16;
 
 impl Constraints<Config> for Target {
     fn check(&self, config: &Config, checks: &mut impl Checks) -> Verdict {
-        if PARAMETERS.is_on()
-            && let Err(reason) = Unlogged(self).explain(config)
-        {
+        if let Some(Err(reason)) = PARAMETERS.is_on().then(|| Unlogged(self).explain(config)) {
             debugcaps_core::debug!(PARAMETERS, "{} {}: {reason}", self.chip(), self.data_type());
         }
         Unlogged(self).check(config, checks)

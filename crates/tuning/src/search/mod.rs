@@ -1,7 +1,8 @@
 //! The handle of a search. What it keeps is in `recording`, which is empty when compiled out.
 
 cfg_if::cfg_if! {
-    if #[cfg(feature = "tuning-debug")] {
+    // WebAssembly has no clock to time a search with.
+    if #[cfg(all(feature = "tuning-debug", not(target_family = "wasm")))] {
         mod recording;
         mod tally;
         mod trace;

@@ -1,7 +1,7 @@
 //! Runs small runtimes under the gpu backend's variables, and reads their output back.
 
 mod bad_values;
-mod compiled_out;
+mod builds;
 mod dumps;
 mod interop;
 mod listing;

@@ -1,8 +1,8 @@
 //! Runs real programs that use markers, and reads back what they leave.
 #![cfg(target_os = "linux")]
 
+mod builds;
 mod captures;
-mod consumers;
 mod crashes;
 mod destinations;
 mod hosts;

@@ -40,6 +40,8 @@ fn a_bad_value_gets_one_warning_that_says_what_would_work() {
         ("SCENARIO_DUMP", "dir", "`dir` needs a value"),
         ("SCENARIO_DUMP", "dir=\"a", "the quote after `dir=` is never closed"),
         ("DEBUGCAPS_TRCE", "a.json", "Did you mean DEBUGCAPS_TRACE?"),
+        ("SCENARIO_MARKER", "1", "Did you mean SCENARIO_MARKERS?"),
+        ("scenario_cached", "1", "Did you mean SCENARIO_CACHED?"),
         ("debugcaps_help", "\x1b[2J", "Did you mean DEBUGCAPS_HELP?"),
     ] {
         let (read, warning) = run(&[(variable, value)]);
@@ -50,12 +52,22 @@ fn a_bad_value_gets_one_warning_that_says_what_would_work() {
 }
 
 #[test]
-fn help_lists_every_switch_in_order_and_the_program_goes_on() {
+fn help_lists_each_variable_once_with_the_programs_own_first_and_the_program_goes_on() {
     let (read, help) = run(&[("DEBUGCAPS_HELP", "1"), ("SCENARIO_CACHED", "0x08")]);
     assert!(read.starts_with("false 8 "));
     let variables: Vec<_> =
         help.lines().filter(|line| line.starts_with(char::is_uppercase)).collect();
-    assert!(variables.is_sorted());
+    let (own, built_in) =
+        variables.split_at(variables.iter().take_while(|it| it.starts_with("SCENARIO_")).count());
+    assert!(own.len() >= 3 && own.is_sorted() && built_in.is_sorted(), "{variables:?}");
+    assert!(
+        built_in.windows(2).all(|pair| pair[0] != pair[1])
+            && !built_in.iter().any(|it| it.starts_with("SCENARIO_"))
+    );
+    assert_says_once(
+        &help,
+        "feature: other/marker, compiled in\n    feature: test-recorder/marker, compiled in",
+    );
     assert!(
         ["DEBUGCAPS_TRACE", "HIPSPARSELT_ENABLE_MARKER", "SCENARIO_DUMP"]
             .iter()
@@ -70,4 +82,34 @@ fn help_lists_every_switch_in_order_and_the_program_goes_on() {
     feature: test-recorder/marker, compiled in
 ";
     assert_says_once(&help, entry);
+}
+
+#[test]
+fn variables_that_may_be_someone_elses_raise_no_alarm() {
+    let others = ["SCENARIO_HOME", "SCENARIO2_MARKERS", "OTHER_MARKERS", "OV_GPU_ENABLE_MARKERS"];
+    assert_eq!(run(&others.map(|variable| (variable, "1"))), (DEFAULTS.into(), String::new()));
+}
+
+#[test]
+fn the_traces_path_alone_names_the_switches_that_would_record() {
+    let sandbox = Sandbox::new();
+    let mut command = switched_off(&sandbox, "many_steps 3");
+    let said = command.env("DEBUGCAPS_TRACE", "t.json").succeeds().stderr;
+    assert!(
+        said.starts_with("debugcaps: DEBUGCAPS_TRACE is set, but nothing was recorded"),
+        "{said}"
+    );
+    assert!(said.ends_with(". Set SCENARIO_MARKERS=1\n") && sandbox.files().is_empty(), "{said}");
+
+    let said = command.env("SCENARIO_MARKERS", "1").succeeds().stderr;
+    assert!(said.starts_with("debugcaps: wrote 3 events") && said.lines().count() == 1, "{said}");
+}
+
+#[test]
+fn braces_in_a_literal_name_are_recorded_and_explained_once() {
+    let (trace, outcome) = traced("braces", &[]);
+    assert_eq!((trace.named("layer {i}").len(), trace.named("GET /{id}").len()), (3, 3));
+    assert_says_once(&outcome.stderr, "a name is no format string");
+    assert_says_once(&outcome.stderr, r#"write `format!("layer {i}")`"#);
+    assert_says_once(&outcome.stderr, "tests/recorder/src/switches.rs:");
 }

@@ -3,15 +3,14 @@
 use super::process_names;
 use crate::tool::Tool;
 use std::collections::BTreeMap;
-use test_support::build::cargo_build;
+use test_support::build::program;
 
 #[test]
 fn its_own_events_appear_once_whichever_sinks_they_take() {
-    let built = cargo_build(".", "-p debugcaps-demo --features tensile-marker,debugcaps/nvtx");
     let tool = Tool::new();
     let run = |sinks: &str| {
         let mut command = tool.recording("env HIPSPARSELT_ENABLE_MARKER=1 TENSILE_ENABLE_MARKER=1");
-        command.arg(format!("DEBUGCAPS_SINK={sinks}")).arg(built.file("sparse-matmul"));
+        command.arg(format!("DEBUGCAPS_SINK={sinks}")).arg(program("sparse-matmul"));
         let (trace, outcome) =
             tool.traced(command.args("-m 64 -n 64 -k 64 --threads 1".split(' ')));
         assert_eq!(outcome.stderr.lines().count(), 1, "{sinks}: {outcome:?}");

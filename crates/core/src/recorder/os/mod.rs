@@ -19,13 +19,6 @@ pub(super) fn load_time() -> SystemTime {
     *LOADED.get_or_init(SystemTime::now)
 }
 
-pub(crate) fn writing<T>(write: impl FnOnce() -> T) -> T {
-    super::keeping_errno(|| {
-        let _signals = WriteSignalsBlocked::new();
-        write()
-    })
-}
-
 /// A panic must not cross into the C library that calls this.
 extern "C" fn on_exit() {
     let _ = std::panic::catch_unwind(super::lifecycle::process_exits);

@@ -1,20 +1,15 @@
 //! Platforms with no `fork` and no signals.
-#![allow(unsafe_code)]
 
 use debugcaps_trace::journal::Process;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::Path;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-}
-
 pub(crate) fn watch_exit() {
     static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| _ = atexit(super::on_exit));
+    WATCHING.call_once(|| crate::os::call_at_exit(super::on_exit));
 }
 
 pub(crate) fn watch_forks() {}
@@ -53,16 +48,4 @@ pub(crate) fn thread_name(is_ending: bool) -> String {
 
 pub(crate) fn open_stream(path: &Path) -> io::Result<File> {
     File::options().append(true).open(path)
-}
-
-pub(crate) fn write_stderr(text: &str) {
-    let _ = io::stderr().write_all(text.as_bytes());
-}
-
-pub(crate) struct WriteSignalsBlocked;
-
-impl WriteSignalsBlocked {
-    pub(crate) fn new() -> Self {
-        Self
-    }
 }

@@ -5,9 +5,9 @@ use crate::recorder::{lifecycle, local};
 use debugcaps_trace::journal::Process;
 use std::ffi::{CStr, c_void};
 use std::fs::File;
-use std::io::{self, Write};
-use std::mem::{ManuallyDrop, MaybeUninit};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::io::{self};
+use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::ptr;
@@ -170,58 +170,4 @@ pub(crate) fn open_stream(path: &Path) -> io::Result<File> {
     // SAFETY: the descriptor is open, and the call takes no pointer.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, libc::O_APPEND) };
     Ok(file)
-}
-
-/// Without the standard library's lock, which a forked child can inherit shut.
-pub(crate) fn write_stderr(text: &str) {
-    // SAFETY: the descriptor is borrowed for one write and never closed; if it is not open, that fails.
-    let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
-    let _ = super::writing(|| stderr.write_all(text.as_bytes()));
-}
-
-/// While this lives, a write to a closed pipe or past `ulimit -f` fails, and does not kill the host.
-pub(crate) struct WriteSignalsBlocked {
-    earlier_mask: libc::sigset_t,
-}
-
-impl WriteSignalsBlocked {
-    const SIGNALS: [libc::c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
-
-    pub(crate) fn new() -> Self {
-        let mut earlier_mask = signal_set(&[]);
-        // SAFETY: both sets are initialised.
-        unsafe {
-            libc::pthread_sigmask(libc::SIG_BLOCK, &signal_set(&Self::SIGNALS), &mut earlier_mask)
-        };
-        Self { earlier_mask }
-    }
-}
-
-impl Drop for WriteSignalsBlocked {
-    fn drop(&mut self) {
-        let mut pending = signal_set(&[]);
-        // SAFETY: every set is initialised, and `sigwait` is only asked for a signal that is there.
-        unsafe {
-            libc::sigpending(&mut pending);
-            for signal in Self::SIGNALS {
-                // One that the host itself had blocked is the host's to take.
-                if libc::sigismember(&pending, signal) == 1
-                    && libc::sigismember(&self.earlier_mask, signal) == 0
-                {
-                    libc::sigwait(&signal_set(&[signal]), &mut 0);
-                }
-            }
-            libc::pthread_sigmask(libc::SIG_SETMASK, &self.earlier_mask, ptr::null_mut());
-        }
-    }
-}
-
-fn signal_set(signals: &[libc::c_int]) -> libc::sigset_t {
-    let mut set = MaybeUninit::zeroed();
-    // SAFETY: `sigemptyset` initialises the set.
-    unsafe {
-        libc::sigemptyset(set.as_mut_ptr());
-        signals.iter().for_each(|&signal| _ = libc::sigaddset(set.as_mut_ptr(), signal));
-        set.assume_init()
-    }
 }

@@ -1,4 +1,7 @@
 //! Our sites as `tracing` callsites, which must be static and are made here on first use.
+//!
+//! `FieldSet::value_set` is the only way to give such a callsite its values. `tracing-core` leaves
+//! it out of its documentation, but released versions of `tracing` call it, so it cannot go in 0.1.
 
 use crate::Value;
 use crate::backend::Site;
@@ -6,11 +9,10 @@ use crate::layer::OWN_TARGET;
 use debugcaps_trace::journal::Event;
 use std::collections::BTreeMap;
 use std::sync::{OnceLock, PoisonError, RwLock};
-use tracing::callsite::{Callsite, Identifier};
 use tracing::field::{self, Field, FieldSet, ValueSet};
-use tracing::metadata::Kind;
 use tracing::subscriber::Interest;
 use tracing::{Level, Metadata};
+use tracing_core::{Callsite, Kind, identify_callsite};
 
 /// A span's name is static, so a name known only at run time goes here, as OpenTelemetry expects.
 const RUN_TIME_NAME: &str = "otel.name";
@@ -26,7 +28,7 @@ impl Callsite for Leaked {
     fn set_interest(&self, _: Interest) {}
 
     fn metadata(&self) -> &Metadata<'_> {
-        self.0.wait()
+        self.0.get().expect("set before the callsite is registered")
     }
 }
 
@@ -46,12 +48,12 @@ pub(super) fn metadata(site: &'static Site, is_span: bool) -> &'static Metadata<
         .collect();
     let target = format!("{OWN_TARGET}{}", site.category()).leak();
     let callsite: &'static Leaked = Box::leak(Box::new(Leaked(OnceLock::new())));
-    let fields = FieldSet::new(names.leak(), Identifier(callsite));
+    let fields = FieldSet::new(names.leak(), identify_callsite!(callsite));
     let metadata = callsite.0.get_or_init(|| {
         Metadata::new(site.name(), target, Level::INFO, None, None, None, fields, kind)
     });
     // Filters that match on span names learn of them here.
-    tracing::callsite::register(callsite);
+    tracing_core::callsite::register(callsite);
     KNOWN.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(metadata)
 }
 

@@ -26,7 +26,10 @@ impl Log {
     fn line(&self, text: &str) {
         let (seconds, thread) = (self.start.elapsed().as_secs_f64(), os::thread_id());
         let indent = "  ".repeat(DEPTH.get().min(MAX_INDENT));
-        os::write_stderr(&format!("[{seconds:11.6} {thread}] {indent}{}\n", printable(text)));
+        crate::os::write_stderr(&format!(
+            "[{seconds:11.6} {thread}] {indent}{}\n",
+            printable(text)
+        ));
     }
 }
 

@@ -6,7 +6,7 @@ use crate::Value;
 use crate::recorder::Origin;
 use debugcaps_trace::journal::Event;
 use tracing::level_filters::LevelFilter;
-use tracing::{Metadata, Span, dispatcher};
+use tracing::{Metadata, Span, dispatcher, span};
 
 #[derive(Default)]
 pub(super) struct HostSubscriber(Shield);
@@ -72,7 +72,11 @@ impl OpenRange for Open {
         let Self { span, is_entered, recorded, shield } = *self;
         shield.run(Call::HostEnd, move || {
             if let Some(metadata) = span.metadata().filter(|_| !recorded.is_empty()) {
-                callsite::with_recorded(metadata, &recorded, |values| _ = span.record_all(values));
+                callsite::with_recorded(metadata, &recorded, |values| {
+                    span.with_subscriber(|(id, dispatch)| {
+                        dispatch.record(id, &span::Record::new(values))
+                    });
+                });
             }
             if is_entered {
                 span.with_subscriber(|(id, dispatch)| dispatch.exit(id));

@@ -6,12 +6,12 @@
 use super::shield::{Call, Shield};
 use super::{OpenRange, Sink, callsite};
 use crate::Value;
-use crate::files::{create_unique, with_suffix};
+use crate::files::{create_or_replace, with_suffix};
 use crate::message::{say, warn};
 use crate::recorder::destination::Destination;
 use crate::recorder::{lock, os};
 use debugcaps_trace::journal::Event;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -72,12 +72,7 @@ impl TracingChrome {
         if self.trace.is_stream {
             return Ok((os::open_stream(&path)?, path));
         }
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let file = File::options().write(true).create(true).truncate(false).open(&path)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => create_unique(&self.trace.own_path()),
-            _ => file.set_len(0).map(|()| (file, path)),
-        }
+        create_or_replace(&path, &self.trace.own_path())
     }
 
     fn emit(&self, event: &Event<'_>) -> Option<()> {
@@ -214,8 +209,9 @@ struct NeverFails(Option<File>);
 
 impl Write for NeverFails {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let _signals = os::WriteSignalsBlocked::new();
-        if let Some(Err(error)) = self.0.as_mut().map(|file| file.write_all(bytes)) {
+        if let Some(Err(error)) =
+            self.0.as_mut().map(|file| crate::os::writing(|| file.write_all(bytes)))
+        {
             warn(format_args!(
                 "the tracing-chrome sink has stopped, and its file is incomplete: {error}"
             ));

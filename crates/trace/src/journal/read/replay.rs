@@ -74,9 +74,7 @@ impl<'w, W: Write> Replay<'w, W> {
         let mut stream = self.streams.remove(&id).unwrap_or_default();
         let mut records = Records::new(&chunk.records);
         let mut unread = records.remaining();
-        while unread > 0
-            && let Some(record) = records.decode()
-        {
+        while let Some(record) = records.decode() {
             self.apply(record, id, &mut stream)?;
             unread = records.remaining();
         }
@@ -198,9 +196,7 @@ impl<'w, W: Write> Replay<'w, W> {
     }
 
     fn thread_track(&mut self, tid: u64, name: &str) -> Track {
-        if let Some((track, known)) = self.threads.get(&tid)
-            && known == name
-        {
+        if let Some((track, _)) = self.threads.get(&tid).filter(|(_, known)| known == name) {
             return *track;
         }
         let Timeline { writer, pid, .. } = &mut self.timeline;

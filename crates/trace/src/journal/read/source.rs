@@ -3,6 +3,7 @@
 //! Files are read, never mapped: one that shrinks under us must not raise SIGBUS.
 
 use crate::journal::Journal;
+use crate::journal::file_lock::{self, Attempt};
 use crate::journal::format::{BLOCK, ChunkHeader, FileHeader};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -41,7 +42,7 @@ impl Source {
     pub(in crate::journal) fn of_file(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         // The lock first: a recorder finishes before it lets go.
-        let is_locked = file.try_lock_shared().is_err();
+        let is_locked = file_lock::try_shared(&file) != Attempt::Taken;
         Self::new(Location::File(path.into()), &Bytes::File(file), is_locked)
     }
 

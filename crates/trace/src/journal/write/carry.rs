@@ -53,7 +53,9 @@ impl OpenRanges {
 
     #[inline]
     pub(super) fn end(&mut self, serial: u64) {
-        if self.ranges.pop_if(|last| last.serial == serial).is_none() {
+        if self.ranges.last().is_some_and(|last| last.serial == serial) {
+            self.ranges.pop();
+        } else {
             self.end_out_of_order(serial);
         }
     }
@@ -63,7 +65,9 @@ impl OpenRanges {
         if let Some(index) = self.position(serial) {
             self.ranges[index].has_ended = true;
         }
-        while self.ranges.pop_if(|last| last.has_ended).is_some() {}
+        while self.ranges.last().is_some_and(|last| last.has_ended) {
+            self.ranges.pop();
+        }
     }
 
     pub(super) fn count(&self) -> usize {

@@ -30,7 +30,10 @@ cfg_if::cfg_if! {
                     .is_ok_and(|sources| sources.split_whitespace().any(|source| source == "tsc"))
             } else {
                 let invariant_tsc = 1 << 8;
-                std::arch::x86_64::__cpuid(0x8000_0007).edx & invariant_tsc != 0
+                #[allow(unused_unsafe, reason = "newer compilers call it safe")]
+                // SAFETY: every x86-64 processor has `cpuid`, and it touches no memory.
+                let power = unsafe { std::arch::x86_64::__cpuid(0x8000_0007) };
+                power.edx & invariant_tsc != 0
             }
         }
     } else if #[cfg(target_arch = "aarch64")] {

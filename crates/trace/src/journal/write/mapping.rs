@@ -6,7 +6,7 @@
 use super::disk::Disk;
 use super::space::Space;
 use crate::journal::format::{BLOCK, ChunkHeader, FileHeader};
-use crate::journal::lock;
+use crate::journal::{file_lock, lock};
 use memmap2::{MmapOptions, MmapRaw};
 use std::fs::File;
 use std::io;
@@ -43,7 +43,7 @@ impl Mapping {
         let locked = File::options().read(true).write(true).create_new(true).open(path)?;
         let mapped = (|| {
             // Where locks do not work, readers take an unfinished recorder to be live.
-            let _ = locked.lock();
+            file_lock::try_exclusive(&locked);
             let mut disk = Disk::open(path)?;
             // With less disk than this, memory holds more.
             disk.reserve(0..4 * BLOCK)?;
@@ -54,7 +54,7 @@ impl Mapping {
             // On Linux the mapping keeps the lock, where no host can close it and no child
             // inherits it. Elsewhere it goes with the descriptor, and is taken again.
             drop(locked);
-            let _ = disk.file()?.try_lock();
+            file_lock::try_exclusive(disk.file()?);
             Ok(Self::new(memory, Some(disk), header, warn))
         })();
         mapped.inspect_err(|_| drop(std::fs::remove_file(path)))
@@ -89,10 +89,10 @@ impl Mapping {
     pub(super) fn finish(&self, nanos: u64) {
         self.word(FileHeader::FINISHED_AT).store(nanos.max(1).to_le(), Ordering::SeqCst);
         // Windows lets nobody read a locked file.
-        if cfg!(windows)
-            && let Some(disk) = &mut lock(&self.allocator).disk
-        {
-            let _ = disk.file().and_then(File::unlock);
+        if cfg!(windows) {
+            if let Some(Ok(file)) = lock(&self.allocator).disk.as_mut().map(Disk::file) {
+                file_lock::unlock(file);
+            }
         }
     }
 
@@ -121,9 +121,8 @@ impl Mapping {
         let Allocator { space, disk, has_warned, .. } = &mut *allocator;
         let reserve = |more| {
             let reserved = disk.as_mut().map_or(Ok(()), |disk| disk.reserve(more));
-            if let Err(error) = &reserved
-                && !std::mem::replace(has_warned, true)
-            {
+            if let (Err(error), false) = (&reserved, *has_warned) {
+                *has_warned = true;
                 (self.warn)(&format!(
                     "the journal cannot grow ({error}), so it keeps only its newest events"
                 ));
@@ -171,7 +170,7 @@ impl Mapping {
     }
 
     fn word(&self, offset: usize) -> &AtomicU64 {
-        assert!(offset.is_multiple_of(8) && offset < self.memory.len());
+        assert!(offset % 8 == 0 && offset < self.memory.len());
         // SAFETY: aligned, and inside a mapping that lives as long as `self`.
         unsafe { AtomicU64::from_ptr(self.memory.as_mut_ptr().add(offset).cast()) }
     }

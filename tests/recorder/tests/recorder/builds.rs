@@ -80,6 +80,28 @@ fn compiled_out_there_is_no_tracing_in_the_dependency_tree() {
 }
 
 #[test]
+fn the_core_alone_has_no_procedural_macro_and_records_under_another_name() {
+    for features in ["", "marker"] {
+        let arguments = ["tree", "--package", "alone", "--features", features];
+        let tree = cargo(WORKSPACE).args(arguments).succeeds().stdout;
+        assert!(tree.contains("debugcaps-core") && !tree.contains("proc-macro"), "{tree}");
+    }
+    let (built, sandbox) = (build("--package alone --features marker"), Sandbox::new());
+    sandbox.command(built.file("alone")).env("MYLIB_ENABLE_MARKER", "1").succeeds();
+    assert_eq!(sandbox.only_trace().paths(), ["relu", "model"]);
+}
+
+#[test]
+fn compiled_out_the_traces_path_alone_names_the_switch_and_its_feature() {
+    let (built, sandbox) = (build("--package alone"), Sandbox::new());
+    let mut command = sandbox.command(built.file("alone"));
+    let said = command.env("DEBUGCAPS_TRACE", "t.json").succeeds().stderr;
+    assert_says_once(&said, "Set MYLIB_ENABLE_MARKER=1 in a build with `--features alone/marker`");
+    let said = command.env("MYLIB_ENABLE_MARKER", "1").succeeds().stderr;
+    assert_eq!(said.lines().count(), 1, "one hint is enough: {said}");
+}
+
+#[test]
 fn compiled_out_a_set_variable_gets_one_hint_and_the_program_goes_on() {
     let hint = "MYLIB_ENABLE_MARKER is set, but `library` was built without its `marker` feature. Rebuild with \
                 `--features library/marker`, or put this in Cargo.toml: library = { version = \"1.2.3\", features = [\"marker\"] }";

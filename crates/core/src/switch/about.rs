@@ -1,0 +1,73 @@
+//! The facts that a declaration gives about a switch or a channel.
+
+/// The names that [`init`](crate::init) must know.
+pub(crate) mod variables {
+    pub(crate) const PREFIX: &str = "DEBUGCAPS_";
+    pub(crate) const HELP: &str = "DEBUGCAPS_HELP";
+    pub(crate) const CHANNELS: &str = "DEBUGCAPS_DEBUG";
+    pub(crate) const TRACE: &str = "DEBUGCAPS_TRACE";
+}
+
+/// What `switch!` knows about a switch. Not public API.
+#[derive(Clone, Copy, Debug)]
+pub struct About {
+    pub(super) variable: &'static str,
+    pub(super) docs: &'static str,
+    pub(super) package: &'static str,
+    pub(super) version: Option<&'static str>,
+    /// Empty for a switch that is in every build.
+    pub(super) feature: &'static str,
+    pub(super) is_lazy: bool,
+    /// Whether turning it on could record anything.
+    pub(super) has_events: bool,
+}
+
+impl About {
+    /// `package` and `version` are Cargo's, which a crate built another way lacks.
+    pub const fn new(
+        variable: &'static str,
+        docs: &'static str,
+        feature: &'static str,
+        package: Option<&'static str>,
+        version: Option<&'static str>,
+        module: &'static str,
+    ) -> Self {
+        let package =
+            if let Some(package) = package { package } else { crate::names::crate_name(module) };
+        Self { variable, docs, package, version, feature, is_lazy: false, has_events: true }
+    }
+
+    /// The option `package(..)`.
+    pub const fn package(self, package: &'static str) -> Self {
+        Self { package, ..self }
+    }
+
+    /// The option `lazy()`.
+    pub const fn lazy(self) -> Self {
+        Self { is_lazy: true, ..self }
+    }
+
+    /// The option `no_events()`.
+    pub const fn no_events(self) -> Self {
+        Self { has_events: false, ..self }
+    }
+
+    /// Whether debugcaps declares it, and not the program or one of its libraries.
+    pub(super) fn is_built_in(&self) -> bool {
+        self.package == "debugcaps" || self.variable.starts_with(variables::PREFIX)
+    }
+
+    pub(super) fn rebuild_hint(&self) -> String {
+        self.rebuild_hint_for(self.variable)
+    }
+
+    pub(super) fn rebuild_hint_for(&self, variable: &str) -> String {
+        let Self { package, feature, .. } = self;
+        let version = self.version.unwrap_or("*");
+        format!(
+            "{variable} is set, but `{package}` was built without its `{feature}` feature. \
+             Rebuild with `--features {package}/{feature}`, or put this in Cargo.toml: \
+             {package} = {{ version = \"{version}\", features = [\"{feature}\"] }}"
+        )
+    }
+}

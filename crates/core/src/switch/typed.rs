@@ -1,0 +1,174 @@
+//! A switch of one type: its gate, and its value.
+
+use super::about::About;
+use super::captured::Captured;
+use super::gate::Gate;
+use super::init::init;
+use super::parse::SwitchValue;
+use super::registry::{AnySwitch, Registration};
+use super::spelling;
+use crate::message::warn;
+use crate::os;
+use std::cell::Cell;
+use std::ffi::OsStr;
+use std::sync::OnceLock;
+
+/// An environment variable of type `T`, declared with [`switch!`](crate::switch).
+///
+/// The variable is read once, on first use.
+///
+/// `COMPILED_IN` follows a Cargo feature, so code that takes one must be generic over it.
+pub struct Switch<T, const COMPILED_IN: bool> {
+    gate: Gate,
+    about: About,
+    default: fn() -> T,
+    from_environment: OnceLock<T>,
+    captured: Captured<T>,
+}
+
+impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
+    #[doc(hidden)]
+    pub const fn new(about: About, default: fn() -> T) -> Self {
+        Self {
+            gate: Gate::new(),
+            about,
+            default,
+            from_environment: OnceLock::new(),
+            captured: Captured::new(),
+        }
+    }
+
+    /// Whether the switch is compiled in and [on](SwitchValue::is_on).
+    ///
+    /// Compiled out, this is the constant `false`. Switched off, it is one load and one branch.
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        COMPILED_IN && self.gate.is_open(|| self.first_check())
+    }
+
+    /// Its value. Compiled out, that is the default, and if the variable asks for anything else
+    /// this says once how to rebuild.
+    pub fn get(&self) -> T {
+        os::unnoticed(|| {
+            init();
+            self.current().clone()
+        })
+    }
+
+    /// The name of its variable.
+    pub const fn variable(&self) -> &'static str {
+        self.about.variable
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn first_check(&self) -> bool {
+        thread_local!(static IS_CHECKING: Cell<bool> = const { Cell::new(false) });
+        // Reading allocates, and the allocator may hold a marker.
+        if IS_CHECKING.replace(true) {
+            return false;
+        }
+        let is_on = os::unnoticed(|| {
+            init();
+            self.gate.settle(|| self.current().is_on())
+        });
+        IS_CHECKING.set(false);
+        is_on
+    }
+
+    fn current(&self) -> &T {
+        self.captured.get().unwrap_or_else(|| self.read_environment())
+    }
+
+    fn read_environment(&self) -> &T {
+        self.from_environment.get().unwrap_or_else(|| {
+            // Parsed outside the cell, so that nobody waits on it: not even a forked child.
+            let value = self.parse_environment();
+            self.from_environment.get_or_init(|| value)
+        })
+    }
+
+    fn parse_environment(&self) -> T {
+        let default = (self.default)();
+        let Some(text) = std::env::var_os(self.about.variable) else {
+            spelling::warn_of_near_misses(&self.about);
+            return default;
+        };
+        match self.parse(&text) {
+            Ok(value) if COMPILED_IN => return value,
+            Ok(value) if value.to_text() == default.to_text() => {}
+            Err(complaint) if COMPILED_IN => {
+                warn(format_args!("{complaint}. The variable is ignored"))
+            }
+            _ => warn(self.about.rebuild_hint()),
+        }
+        default
+    }
+
+    fn parse(&self, text: &OsStr) -> Result<T, String> {
+        match T::from_variable(text) {
+            Ok(value) => Ok(value.unwrap_or_else(self.default)),
+            Err(error) => Err(format!("{}={text:?} is not valid: {error}", self.about.variable)),
+        }
+    }
+}
+
+impl<T, const COMPILED_IN: bool> std::fmt::Debug for Switch<T, COMPILED_IN> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Switch")
+            .field("variable", &self.about.variable)
+            .field("compiled_in", &COMPILED_IN)
+            .finish()
+    }
+}
+
+impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_IN> {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn is_compiled_in(&self) -> bool {
+        COMPILED_IN
+    }
+
+    fn syntax(&self) -> String {
+        T::syntax()
+    }
+
+    fn default_text(&self) -> String {
+        (self.default)().to_text()
+    }
+
+    fn read(&self) {
+        self.read_environment();
+    }
+
+    fn peek(&self, text: &OsStr) -> Result<(String, bool), String> {
+        self.parse(text).map(|value| (value.to_text(), value.is_on()))
+    }
+
+    fn has_been_read(&self) -> bool {
+        self.from_environment.get().is_some()
+    }
+
+    fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    fn set_for_capture(&self, text: Option<&OsStr>) {
+        match text.and_then(|text| Some((text, self.parse(text).ok()?))) {
+            Some((text, value)) => self.captured.set(text, value),
+            None => self.captured.clear(),
+        }
+        self.gate.reset();
+    }
+}
+
+impl Registration {
+    /// For `switch!`.
+    pub const fn new<T: SwitchValue, const COMPILED_IN: bool>(
+        switch: &'static Switch<T, COMPILED_IN>,
+    ) -> Self {
+        Self::Switch(switch)
+    }
+}
