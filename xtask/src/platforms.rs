@@ -123,6 +123,8 @@ dependencies = {{ debugcaps.path = {facade:?}, inventory = "0.3.29" }}
     for choice in ["", "-Z minimal-versions"] {
         let mut resolve = tools.cargo(&format!("generate-lockfile --quiet {choice}"));
         resolve.current_dir(&folder).env("RUSTC_BOOTSTRAP", "1").run()?;
+        // `sharded-slab` allows a `lazy_static` that it does not build with. That bound is not ours.
+        tools.cargo("update --quiet lazy_static").current_dir(&folder).run()?;
         let mut run = tools.cargo("run --quiet --locked --features marker");
         run.current_dir(&folder)
             .env("MYLIB_ENABLE_MARKER", "1")

@@ -166,6 +166,7 @@ mod tests {
     use std::ffi::{CString, c_char, c_int};
 
     #[test]
+    #[allow(unsafe_code, reason = "it calls the C library")]
     fn masks_are_read_as_the_c_library_reads_them() {
         unsafe extern "C" {
             fn atoi(text: *const c_char) -> c_int;

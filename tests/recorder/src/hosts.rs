@@ -85,8 +85,10 @@ fn orphan() {
 }
 
 fn this_program() -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["many_steps", "2"]);
+    let mut words =
+        std::env::var_os("TEST_EMULATOR").into_iter().chain(std::env::args_os().take(1));
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).args(["many_steps", "2"]);
     command
 }
 

@@ -73,7 +73,7 @@ fn awkward_text() {
 
 fn long_text() {
     let long = "é".repeat(1 << 20);
-    let endless = fmt::from_fn(|out| (0..).try_for_each(|_: u64| out.write_str("more ")));
+    let endless = Shown(|out| (0..).try_for_each(|_: u64| out.write_str("more ")));
     drop(range!(MARKERS, long, long, %endless));
 }
 
@@ -213,7 +213,7 @@ impl fmt::Debug for ShowsItself {
 }
 
 fn formatting() {
-    let slow = fmt::from_fn(|out| {
+    let slow = Shown(|out| {
         let _inside = range!(MARKERS, "inside fmt");
         std::thread::sleep(Duration::from_millis(1));
         out.write_str("slow")
@@ -221,10 +221,8 @@ fn formatting() {
     drop(range!(MARKERS, "empty", ?slow));
     range!(MARKERS, "late").record_fmt("value", format_args!("{slow}"));
     drop(range!(MARKERS, "recursive", value = ?ShowsItself));
-    drop(range!(MARKERS, "fails", value = %fmt::from_fn(|_| Err(fmt::Error))));
-    drop(
-        range!(MARKERS, "panics", value = %fmt::from_fn(|_| std::panic::resume_unwind(Box::new(())))),
-    );
+    drop(range!(MARKERS, "fails", value = %Shown(|_| Err(fmt::Error))));
+    drop(range!(MARKERS, "panics", value = %Shown(|_| std::panic::resume_unwind(Box::new(())))));
 }
 
 /// Prints how many arguments were evaluated, and how many threads there are.
@@ -232,6 +230,8 @@ fn unevaluated() {
     if crate::argument() == "subscriber" {
         tracing::subscriber::set_global_default(tracing_subscriber::fmt().finish()).unwrap();
     }
+    let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+    let threads_before = threads();
     let evaluated = std::cell::Cell::new(0);
     let effect = || evaluated.replace(evaluated.get() + 1).to_string();
     let _range = range!(MARKERS, effect(), a = effect(), b = %effect());
@@ -240,5 +240,20 @@ fn unevaluated() {
     counter!(MARKERS, "a", effect().len());
     debugcaps::metadata("key", 1);
     debugcaps::record_panics();
-    println!("{} {}", evaluated.get(), std::fs::read_dir("/proc/self/task").unwrap().count());
+    println!("{} {}", evaluated.get(), threads() - threads_before);
+}
+
+/// Displays itself by calling its function.
+struct Shown<F: Fn(&mut fmt::Formatter<'_>) -> fmt::Result>(F);
+
+impl<F: Fn(&mut fmt::Formatter<'_>) -> fmt::Result> fmt::Display for Shown<F> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0(out)
+    }
+}
+
+impl<F: Fn(&mut fmt::Formatter<'_>) -> fmt::Result> fmt::Debug for Shown<F> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0(out)
+    }
 }

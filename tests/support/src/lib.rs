@@ -2,7 +2,8 @@
 //!
 //! A test that needs more than Rust and a C compiler lives in a module named `interop`.
 //! `cargo xtask test` leaves those out, and `cargo xtask interop` runs them. One that runs Cargo
-//! lives in a module named `builds`, which only `cargo xtask test --all` runs.
+//! lives in a module named `builds`, which only `cargo xtask test --all` runs. One that an emulator
+//! cannot run lives in a module named `native`.
 
 mod arrows;
 pub mod build;
@@ -37,8 +38,13 @@ fn exclusive(name: &str) -> std::fs::File {
     let folder = target_dir().join("locks");
     std::fs::create_dir_all(&folder).unwrap();
     let lock = std::fs::File::create(folder.join(name)).unwrap();
-    fs4::fs_std::FileExt::lock_exclusive(&lock).unwrap();
+    lock_file(&lock);
     lock
+}
+
+/// Locks `file` until it is closed.
+pub fn lock_file(file: &std::fs::File) {
+    fs4::fs_std::FileExt::lock_exclusive(file).unwrap();
 }
 
 /// Fails the test unless the file at `path` holds `actual`. With `UPDATE_SNAPSHOTS=1` it is rewritten.

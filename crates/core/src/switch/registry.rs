@@ -55,7 +55,7 @@ pub(super) fn switches() -> Vec<&'static dyn AnySwitch> {
     let key = |about: &About| (about.variable, about.package, about.feature);
     let mut all: Vec<&dyn AnySwitch> = Vec::new();
     for registration in registrations() {
-        // Not `sort`, which would be a tenth of this crate's build time.
+        // Not `sort`, which is much code for every user to compile.
         if let Registration::Switch(switch) = *registration {
             all.insert(
                 all.partition_point(|other| key(other.about()) < key(switch.about())),

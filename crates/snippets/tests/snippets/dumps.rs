@@ -221,7 +221,8 @@ fn a_library_with_its_own_prefix_hears_only_that() {
 #[cfg(unix)]
 #[test]
 fn a_limit_on_the_size_of_files_does_not_kill_the_compiler() {
-    let script = r#"ulimit -f 0; OV_SNIPPETS_DUMP_LIR=passes=all exec "$0" plain main"#;
+    let script =
+        r#"ulimit -f 0; OV_SNIPPETS_DUMP_LIR=passes=all exec $TEST_EMULATOR "$0" plain main"#;
     let (toy, compiler) = (Toy::new(), test_support::build::example("toy-compiler"));
     let outcome = toy.0.command("sh").args(["-c", script]).arg(compiler).succeeds();
     assert_has(&outcome.stderr, "cannot write IR dumps");

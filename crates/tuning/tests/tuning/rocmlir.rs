@@ -295,8 +295,10 @@ fn no_text_makes_the_parser_panic() {
         let clean = ["64,64,64,8,2,2", "v2:64,64,8,32,16,4,1,1,1", "gfx942:xnack-"];
         let mut text = random.choice(clean).unwrap().to_owned();
         for _ in 0..random.u8(1..4) {
-            let start = text.floor_char_boundary(random.usize(..=text.len()));
-            let end = text.ceil_char_boundary(start + random.usize(..3));
+            let boundary_from =
+                |at| (at..text.len()).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+            let start = boundary_from(random.usize(..=text.len()));
+            let end = boundary_from(start + random.usize(..3));
             text.replace_range(start..end, random.choice(pieces).unwrap());
         }
         let target = Target::new(&text, "f16").unwrap_or(target(random.choice(TARGETS).unwrap()));

@@ -27,7 +27,7 @@ impl Constraints<Kernel> for Device {
     fn check(&self, it: &Kernel, checks: &mut impl Checks) -> Verdict {
         check!(checks, "f32-atomics", !it.atomics || self.has_atomics)?;
         check!(checks, "threads", it.m * it.n <= self.threads)?;
-        check!(checks, "warps", it.n.is_multiple_of(16))?;
+        check!(checks, "warps", it.n % 16 == 0)?;
         check!(checks, "shared-memory", (it.m + it.n) * it.k * 4 <= self.shared_bytes)
     }
 }

@@ -164,7 +164,7 @@ fn a_folder_that_cannot_be_written_does_not_stop_the_program() {
 #[test]
 fn a_limit_on_the_size_of_files_does_not_kill_the_program() {
     let script = r#"ulimit -f 0; export OV_GPU_DUMP_TENSORS_PATH=. OV_GPU_LOG_TO_FILE=log \
-        OV_GPU_DUMP_PROFILING_DATA_PATH=.; exec "$0" eager"#;
+        OV_GPU_DUMP_PROFILING_DATA_PATH=.; exec $TEST_EMULATOR "$0" eager"#;
     let folder = Sandbox::new();
     let outcome =
         folder.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_runtime")]).succeeds();

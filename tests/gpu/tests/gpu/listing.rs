@@ -83,7 +83,7 @@ fn the_log_of_a_live_process_is_left_alone() {
     let folder = Sandbox::new();
     std::fs::write(folder.path("gpu.log"), "theirs").unwrap();
     let held = std::fs::File::open(folder.path("gpu.log")).unwrap();
-    held.lock().unwrap();
+    test_support::lock_file(&held);
     runtime(&folder, "eager", &[("LIST_LAYERS", "1"), ("LOG_TO_FILE", "gpu.log")]).succeeds();
     assert_eq!([text(&folder, "gpu.log"), text(&folder, "gpu-2.log")], ["theirs", EAGER]);
 }

@@ -9,7 +9,11 @@ fn with_fault(sandbox: &Sandbox, fault: &str, words: &str) -> Outcome {
 
 fn with_file_size_limit(sandbox: &Sandbox, blocks: u32) -> Outcome {
     switched_on(sandbox, "sh")
-        .args(["-c", &format!("ulimit -f {blocks}; exec \"$0\" many_steps 50000"), SCENARIO])
+        .args([
+            "-c",
+            &format!("ulimit -f {blocks}; exec $TEST_EMULATOR \"$0\" many_steps 50000"),
+            SCENARIO,
+        ])
         .succeeds()
 }
 

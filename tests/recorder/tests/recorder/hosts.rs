@@ -42,15 +42,6 @@ fn a_fork_beside_busy_threads_inherits_no_held_lock() {
 }
 
 #[test]
-fn a_forked_child_does_not_keep_its_dead_parents_journal_live() {
-    let sandbox = Sandbox::new();
-    let mut parent = scenario(&sandbox, "orphan").stdin(Stdio::piped()).spawn().unwrap();
-    let _keeps_the_child_alive = parent.stdin.take();
-    parent.wait().unwrap();
-    assert_eq!(recovered(&sandbox.path(JOURNAL)).run()["ended"], "crashed");
-}
-
-#[test]
 fn events_from_before_an_exec_are_in_the_trace_of_the_new_program() {
     let (trace, _) = traced("execs", &[]);
     assert!(trace.one("before exec").is_unfinished());
@@ -137,4 +128,18 @@ fn the_global_allocator_may_hold_a_marker() {
     let (trace, _) = traced("marks_allocations", &[]);
     assert!(trace.events("i", "allocation").iter().any(|event| event["args"]["bytes"] == 12_345));
     assert_eq!(trace.named("step").len(), 2000);
+}
+
+/// An emulator ignores the advice that keeps a mapping from a child.
+mod native {
+    use super::*;
+
+    #[test]
+    fn a_forked_child_does_not_keep_its_dead_parents_journal_live() {
+        let sandbox = Sandbox::new();
+        let mut parent = scenario(&sandbox, "orphan").stdin(Stdio::piped()).spawn().unwrap();
+        let _keeps_the_child_alive = parent.stdin.take();
+        parent.wait().unwrap();
+        assert_eq!(recovered(&sandbox.path(JOURNAL)).run()["ended"], "crashed");
+    }
 }

@@ -172,8 +172,8 @@ fn switched_off_there_is_no_evaluation_file_thread_or_output() {
     for words in ["unevaluated", "unevaluated subscriber"] {
         let sandbox = Sandbox::new();
         let outcome = switched_off(&sandbox, words).succeeds();
-        assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("0 1\n", ""));
+        assert_eq!((outcome.stdout.as_str(), outcome.stderr.as_str()), ("0 0\n", ""));
         assert_eq!(sandbox.files(), [""; 0]);
     }
-    assert_eq!(traced("unevaluated", &[]).1.stdout, "6 1\n");
+    assert_eq!(traced("unevaluated", &[]).1.stdout, "6 0\n");
 }

@@ -102,7 +102,7 @@ fn the_traces_path_alone_names_the_switches_that_would_record() {
     assert!(said.ends_with(". Set SCENARIO_MARKERS=1\n") && sandbox.files().is_empty(), "{said}");
 
     let said = command.env("SCENARIO_MARKERS", "1").succeeds().stderr;
-    assert!(said.starts_with("debugcaps: wrote 3 events") && said.lines().count() == 1, "{said}");
+    assert!(said.starts_with("debugcaps: wrote 4 events") && said.lines().count() == 1, "{said}");
 }
 
 #[test]
