@@ -17,7 +17,8 @@ use crate::recorder::{self, Origin};
 use crate::{AsyncRange, DeviceRange, Range, Value};
 
 pub use crate::files::{create_or_replace, create_unique, safe_file_name};
-pub use crate::message::{nearest, printable, say, warn};
+pub use crate::likeness::nearest;
+pub use crate::message::{printable, say, warn};
 pub use crate::value::formatted;
 pub use debugcaps_trace::Site;
 

@@ -125,6 +125,7 @@ impl Shared {
     }
 
     #[cold]
+    #[inline]
     fn print(&'static self, message: fmt::Arguments<'_>) {
         let message = value::formatted(message);
         let message = message.trim_end_matches(['\r', '\n']);

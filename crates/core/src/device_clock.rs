@@ -35,6 +35,7 @@ impl DeviceClock {
     ///
     /// Call it as often as there is such a pair, to follow drift. A vague pair does not spoil a
     /// recent sharp one, and a pair that contradicts the earlier ones replaces them.
+    #[inline]
     pub fn calibrate(&mut self, ticks: u64, when: Range<Instant>) {
         let mut host = when.start;
         if let Some(anchor) = self.anchor {
@@ -54,6 +55,7 @@ impl DeviceClock {
     /// When the work between two timestamps ran. Its length is the device's own.
     ///
     /// A clock that was never calibrated takes the work to have ended now.
+    #[inline]
     pub fn to_host(&mut self, ticks: Range<u64>) -> Range<Instant> {
         let anchor = *self.anchor.get_or_insert_with(|| Moment { ticks: ticks.end, host: now() });
         let mut start = shifted(anchor.host, self.nanos_between(anchor.ticks, ticks.start));
@@ -86,6 +88,7 @@ fn now() -> Instant {
 }
 
 /// A driver's timestamps can be anything, so a shift that the host's clock cannot hold is ignored.
+#[inline]
 fn shifted(instant: Instant, nanos: f64) -> Instant {
     let distance = Duration::from_nanos(nanos.abs().round() as u64);
     if nanos < 0.0 { instant.checked_sub(distance) } else { instant.checked_add(distance) }

@@ -13,6 +13,7 @@ const MAX_PART: usize = 100;
 /// Separators, control characters and the characters that Windows forbids become `_`, as does a
 /// dot at either end. Text of more than 100 bytes is shortened, and ends in a hash of the whole.
 /// Different texts can give one result, so create the file with [`create_unique`].
+#[inline]
 pub fn safe_file_name(text: &str) -> String {
     let is_unsafe = |(at, character): (usize, char)| match character {
         '.' => at == 0 || at + 1 == text.len(),
@@ -33,6 +34,7 @@ pub fn safe_file_name(text: &str) -> String {
 
 /// Creates the file `path`, and any missing folders. If that name is taken it creates
 /// `<stem>-2.<extension>`, or a higher number, so that no two writers ever share a file.
+#[inline]
 pub fn create_unique(path: &Path) -> io::Result<(File, PathBuf)> {
     std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
     let numbered = |number: u64| {
@@ -56,6 +58,7 @@ pub fn create_unique(path: &Path) -> io::Result<(File, PathBuf)> {
 
 /// Creates or empties the file `path`, and any missing folders, and keeps it until it is closed. If
 /// another live process keeps it, as another rank may, this is [`create_unique`] of `otherwise`.
+#[inline]
 pub fn create_or_replace(path: &Path, otherwise: &Path) -> io::Result<(File, PathBuf)> {
     std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
     // Windows cannot empty a file through a handle that only appends.
@@ -71,6 +74,7 @@ pub fn create_or_replace(path: &Path, otherwise: &Path) -> io::Result<(File, Pat
 }
 
 /// `path` with `suffix` before its extension.
+#[inline]
 pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
     name.push(suffix);

@@ -9,6 +9,8 @@
 //! [features]
 //! marker = ["debugcaps/record"]
 //! ```
+
+// Cold functions that few libraries call are `#[inline]`, so that only those compile them.
 #![cfg_attr(
     target_family = "wasm",
     allow(dead_code, unused_imports, reason = "what only the recorder uses")
@@ -24,6 +26,7 @@ mod files;
 mod guard;
 #[cfg(feature = "layer")]
 mod layer;
+mod likeness;
 mod macros;
 mod message;
 mod names;

@@ -25,6 +25,7 @@ const fn text(bytes: &'static [u8]) -> &'static str {
 
 /// Returns `keys`, or stops the build.
 #[track_caller]
+#[inline]
 pub const fn checked_keys(keys: &'static [&'static str]) -> &'static [&'static str] {
     assert!(
         keys.len() <= Site::MAX_KEYS,
@@ -39,6 +40,7 @@ pub const fn checked_keys(keys: &'static [&'static str]) -> &'static [&'static s
 }
 
 /// A `const fn` has no `==` for text.
+#[inline]
 const fn contains(mut keys: &[&str], wanted: &[u8]) -> bool {
     while let [key, later @ ..] = keys {
         let (key, mut same) = (key.as_bytes(), 0);
@@ -54,6 +56,7 @@ const fn contains(mut keys: &[&str], wanted: &[u8]) -> bool {
 }
 
 /// Whether `name` holds `{}`, `{i}`, `{0}` or `{i:>3}`, as if it were meant for `format!`.
+#[inline]
 pub const fn is_format_string(name: &str) -> bool {
     let mut rest = name.as_bytes();
     loop {
@@ -66,6 +69,7 @@ pub const fn is_format_string(name: &str) -> bool {
     }
 }
 
+#[inline]
 const fn ends_a_placeholder(mut rest: &[u8]) -> bool {
     while let [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80.., later @ ..] = rest {
         rest = later;

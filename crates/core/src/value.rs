@@ -114,6 +114,7 @@ impl ToValue for OwnedValue {
 ///
 /// It stops just past the 16 KiB at which a text value is cut. A panic ends the text with
 /// `…[panicked]`, and a call nested more than four deep gives no text.
+#[inline]
 pub fn formatted(arguments: fmt::Arguments<'_>) -> String {
     /// A marker in a `fmt` that shows `self` would otherwise recurse without end.
     const MAX_DEPTH: u8 = 4;
@@ -139,6 +140,7 @@ pub fn formatted(arguments: fmt::Arguments<'_>) -> String {
 struct Bounded(String);
 
 impl Write for Bounded {
+    #[inline]
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let room = (Value::MAX_TEXT + 1).saturating_sub(self.0.len());
         self.0.push_str((room..text.len()).find_map(|end| text.get(..end)).unwrap_or(text));

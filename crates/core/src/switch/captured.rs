@@ -3,7 +3,7 @@
 //! It takes no lock, which a forked child could inherit shut. Instead each distinct value is kept
 //! for good, in a list that only grows.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -14,6 +14,7 @@ pub(super) struct Captured<T> {
 }
 
 struct Entry<T> {
+    #[cfg_attr(not(feature = "record"), allow(dead_code))]
     text: OsString,
     value: T,
     next: OnceLock<Box<Entry<T>>>,
@@ -32,7 +33,8 @@ impl<T> Captured<T> {
     }
 
     /// Selects `value`, which is what `text` means. One thread at a time may call this.
-    pub(super) fn set(&self, text: &OsStr, value: T) {
+    #[cfg(feature = "record")]
+    pub(super) fn set(&self, text: &std::ffi::OsStr, value: T) {
         let (mut slot, mut place) = (&self.first, 1);
         while let Some(other) = slot.get().filter(|entry| entry.text != text) {
             (slot, place) = (&other.next, place + 1);
@@ -41,6 +43,7 @@ impl<T> Captured<T> {
         self.selected.store(place, SeqCst);
     }
 
+    #[cfg(feature = "record")]
     pub(super) fn clear(&self) {
         self.selected.store(0, SeqCst);
     }

@@ -1,8 +1,9 @@
 //! Which channels `DEBUGCAPS_DEBUG` selects.
 
 use super::about::variables;
+use super::parse::joined;
 use super::registry::{self, ChannelEntry};
-use crate::message::nearest;
+use crate::likeness::nearest;
 use wildmatch::WildMatch;
 
 pub(crate) fn is_selected(channel: &ChannelEntry, patterns: &[String]) -> bool {
@@ -30,10 +31,13 @@ fn complaint(pattern: &str) -> Option<String> {
         None if channels.is_empty() => {
             format!("{asked} is ignored: this program has no debug channels")
         }
-        None => format!(
-            "{asked} is ignored: this program has no such channel. The nearest: {}. \
+        None => {
+            let names = nearest(pattern, channels.iter().map(|channel| channel.about.variable));
+            format!(
+                "{asked} is ignored: this program has no such channel. The nearest: {}. \
              DEBUGCAPS_HELP=1 lists them all, and `all` turns them all on",
-            nearest(pattern, channels.iter().map(|channel| channel.about.variable)).join(", ")
-        ),
+                joined(&mut names.iter().map(|name| name.to_string()), ", ")
+            )
+        }
     })
 }

@@ -44,6 +44,7 @@ impl Gate {
     }
 
     /// Has the next call site ask again, after the value has changed.
+    #[cfg(feature = "record")]
     pub(super) fn reset(&self) {
         RESETS.fetch_add(1, SeqCst);
         self.0.store(UNREAD, SeqCst);

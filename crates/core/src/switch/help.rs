@@ -46,10 +46,12 @@ fn add_switch(out: &mut String, named: &[&dyn AnySwitch]) {
     let (syntax, default) = (switch.syntax(), shown(switch.default_text()));
     let mut entry = heading(switch.about());
     entry += &format!("    type:    {syntax}\n    default: {default}\n    current: {current}\n");
+    let mut features = Vec::new();
     for switch in named {
         let line = feature(switch.about(), switch.is_compiled_in());
-        if !entry.contains(&line) {
+        if !features.contains(&line) {
             entry += &line;
+            features.push(line);
         }
     }
     *out += &entry;
@@ -58,7 +60,7 @@ fn add_switch(out: &mut String, named: &[&dyn AnySwitch]) {
 /// The name, and the first paragraph of the doc comment.
 fn heading(about: &About) -> String {
     let mut summary = String::new();
-    for line in about.docs.lines().map(str::trim).take_while(|line| !line.is_empty()) {
+    for line in about.docs.split('\n').map(str::trim).take_while(|line| !line.is_empty()) {
         summary += if summary.is_empty() { "\n    " } else { " " };
         summary += line;
     }

@@ -3,7 +3,7 @@
 //! That is known only at exit, since a capture or a host's own spans may record at any time.
 
 use super::about::variables;
-use super::parse::SwitchValue;
+use super::parse::{SwitchValue, joined};
 use super::registry::{self, AnySwitch};
 use crate::message::warn;
 use crate::os;
@@ -33,12 +33,12 @@ pub(crate) fn recording_began() {
 
 fn explain() {
     let mut switches = registry::switches();
-    switches.retain(|it| it.about().has_events && (!it.about().is_lazy || it.has_been_read()));
+    keep(&mut switches, &|it| it.about().has_events && (!it.about().is_lazy || it.has_been_read()));
     // A switch that is set and compiled out has had its own hint.
     if switches.iter().any(|switch| !switch.is_compiled_in() && registry::is_asked_for(*switch)) {
         return;
     }
-    switches.retain(|switch| !registry::is_asked_for(*switch));
+    keep(&mut switches, &|switch| !registry::is_asked_for(switch));
     prefer(&mut switches, &|switch| switch.is_compiled_in());
     prefer(&mut switches, &|switch| switch.gate().answer() == Some(false));
     prefer(&mut switches, &|switch| switch.syntax() == bool::syntax());
@@ -61,7 +61,7 @@ fn explain() {
             "{} is set, but nothing was recorded: it names the file, and a switch starts the \
              recording. Set {}",
             variables::TRACE,
-            cures.join(" or ")
+            joined(&mut cures.iter().cloned(), " or ")
         ));
     }
 }
@@ -69,6 +69,10 @@ fn explain() {
 /// Keeps the switches that are `better`, if there are any.
 fn prefer(switches: &mut Vec<&dyn AnySwitch>, better: &dyn Fn(&dyn AnySwitch) -> bool) {
     if switches.iter().any(|switch| better(*switch)) {
-        switches.retain(|switch| better(*switch));
+        keep(switches, better);
     }
+}
+
+fn keep(switches: &mut Vec<&dyn AnySwitch>, is_kept: &dyn Fn(&dyn AnySwitch) -> bool) {
+    switches.retain(|switch| is_kept(*switch));
 }

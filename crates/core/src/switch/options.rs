@@ -1,7 +1,7 @@
 //! The grammars behind `#[derive(Options)]`. Not public API.
 
-use super::parse::{ParseError, SwitchValue};
-use crate::message::nearest;
+use super::parse::{ParseError, SwitchValue, joined};
+use crate::likeness::nearest;
 
 /// One field of a `key=value` grammar for `T`.
 pub struct Key<T> {
@@ -19,7 +19,8 @@ pub struct Key<T> {
 
 /// Names match in any case, and `-` matches `_`.
 fn same_name(a: &str, b: &str) -> bool {
-    a.replace('-', "_").eq_ignore_ascii_case(&b.replace('-', "_"))
+    let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
+    a.len() == b.len() && (0..a.len()).all(|at| plain(a.as_bytes()[at]) == plain(b.as_bytes()[at]))
 }
 
 /// Finds `text` among the `names` of an enum's variants.
@@ -29,7 +30,7 @@ pub fn choose<T: SwitchValue>(text: &str, names: &[&str]) -> Result<usize, Parse
 
 /// The syntax of an enum.
 pub fn one_of(names: &[&str]) -> String {
-    format!("one of {}", names.join(", "))
+    format!("one of {}", joined(&mut names.iter().map(|name| name.to_string()), ", "))
 }
 
 /// Parses `key=value` pairs, starting from the default. A key that is repeated keeps its last
@@ -60,6 +61,7 @@ pub fn parse<T: SwitchValue + Default>(text: &str, keys: &[Key<T>]) -> Result<T,
 }
 
 /// Takes `key`, `key=value` or `key="some value"` from the start of `rest`.
+#[inline]
 fn next_pair<'a>(rest: &mut &'a str) -> Result<(&'a str, Option<&'a str>), String> {
     let (name, after) =
         rest.split_at(rest.find(|c: char| c == '=' || c.is_whitespace()).unwrap_or(rest.len()));
@@ -92,6 +94,7 @@ fn next_pair<'a>(rest: &mut &'a str) -> Result<(&'a str, Option<&'a str>), Strin
 }
 
 /// A value ends at a space, unless that is next to a comma as in `passes=a, b`.
+#[inline]
 fn unquoted_length(text: &str) -> usize {
     let mut end = 0;
     loop {

@@ -63,12 +63,30 @@ impl std::error::Error for ParseError {}
 /// `cmd.exe` and Docker's env files leave in the quotes that a shell would remove.
 fn unwrapped(text: &str) -> &str {
     let text = text.trim();
-    let inside = |quote| {
-        text.strip_prefix(quote)?
-            .strip_suffix(quote)
-            .filter(|inside: &&str| !inside.contains(quote))
-    };
-    inside('"').or_else(|| inside('\'')).map_or(text, str::trim)
+    match text.as_bytes() {
+        [open @ (b'"' | b'\''), inside @ .., close] if open == close && !inside.contains(open) => {
+            text[1..text.len() - 1].trim()
+        }
+        _ => text,
+    }
+}
+
+/// As `join`, which is compiled anew for each type of text, at a cost to every user's build.
+pub(super) fn joined(items: &mut dyn Iterator<Item = String>, separator: &str) -> String {
+    let mut text = items.next().unwrap_or_default();
+    for item in items {
+        text += separator;
+        text += &item;
+    }
+    text
+}
+
+pub(super) fn without_underscores(text: &str) -> String {
+    let mut kept = String::new();
+    for part in text.split('_') {
+        kept += part;
+    }
+    kept
 }
 
 /// The sign, digits and radix of a C integer. A leading zero does not mean octal.
@@ -116,22 +134,26 @@ macro_rules! integers {
     ($($type:ty),+) => {$(
         #[diagnostic::do_not_recommend]
         impl SwitchValue for $type {
+            #[inline]
             fn parse(text: &str) -> Result<Self, ParseError> {
-                let number = integer_parts(&text.replace('_', "")).and_then(|(is_negative, digits, radix)| {
+                let number = integer_parts(&without_underscores(text)).and_then(|(is_negative, digits, radix)| {
                     let size = i128::from_str_radix(digits, radix).ok()?;
                     Self::try_from(if is_negative { -size } else { size }).ok()
                 });
                 number.ok_or_else(|| ParseError(format!("expected an integer from {} to {}", Self::MIN, Self::MAX)))
             }
 
+            #[inline]
             fn syntax() -> String {
                 if Self::MIN == 0 { "an integer, 0 or more" } else { "an integer" }.into()
             }
 
+            #[inline]
             fn to_text(&self) -> String {
                 self.to_string()
             }
 
+            #[inline]
             fn is_on(&self) -> bool {
                 *self != 0
             }
@@ -143,18 +165,22 @@ integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 
 #[diagnostic::do_not_recommend]
 impl SwitchValue for f64 {
+    #[inline]
     fn parse(text: &str) -> Result<Self, ParseError> {
         text.parse().map_err(|_| ParseError::expected::<Self>())
     }
 
+    #[inline]
     fn syntax() -> String {
         "a number, such as 0.5 or 1e-3".into()
     }
 
+    #[inline]
     fn to_text(&self) -> String {
         self.to_string()
     }
 
+    #[inline]
     fn is_on(&self) -> bool {
         *self != 0.0
     }
@@ -238,12 +264,17 @@ impl<T: SwitchValue> SwitchValue for Option<T> {
 #[diagnostic::do_not_recommend]
 impl<T: SwitchValue> SwitchValue for Vec<T> {
     fn parse(text: &str) -> Result<Self, ParseError> {
-        let items = text.split(',').map(unwrapped).filter(|item| !item.is_empty());
-        items
-            .map(|item| {
-                T::parse(item).map_err(|error| ParseError(format!("for {item:?}, {error}")))
-            })
-            .collect()
+        let mut items = Self::new();
+        for item in text.split(',') {
+            match unwrapped(item) {
+                "" => {}
+                item => match T::parse(item) {
+                    Ok(item) => items.push(item),
+                    Err(error) => return Err(ParseError(format!("for {item:?}, {error}"))),
+                },
+            }
+        }
+        Ok(items)
     }
 
     fn syntax() -> String {
@@ -251,7 +282,7 @@ impl<T: SwitchValue> SwitchValue for Vec<T> {
     }
 
     fn to_text(&self) -> String {
-        self.iter().map(T::to_text).collect::<Vec<_>>().join(",")
+        joined(&mut self.iter().map(T::to_text), ",")
     }
 
     fn is_on(&self) -> bool {
@@ -268,7 +299,7 @@ const UNITS: [&str; 5] = ["", "K", "M", "G", "T"];
 #[diagnostic::do_not_recommend]
 impl SwitchValue for ByteSize {
     fn parse(text: &str) -> Result<Self, ParseError> {
-        let text = text.to_ascii_uppercase().replace('_', "");
+        let text = without_underscores(&text.to_ascii_uppercase());
         let number = text.trim_end_matches(char::is_alphabetic);
         let unit = &text[number.len()..];
         let unit = unit.strip_suffix("IB").or_else(|| unit.strip_suffix('B')).unwrap_or(unit);

@@ -17,6 +17,7 @@ pub trait AnySwitch: Sync {
     /// What `text` would mean and whether that is on, or else what is wrong with it. Says nothing.
     fn peek(&self, text: &OsStr) -> Result<(String, bool), String>;
     /// Gives it the value of `text`, or with `None`, the environment's again.
+    #[cfg(feature = "record")]
     fn set_for_capture(&self, text: Option<&OsStr>);
 }
 

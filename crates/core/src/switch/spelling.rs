@@ -1,8 +1,10 @@
 //! Variables that are set, and were probably meant for one of our switches.
 
 use super::about::{About, variables};
+use super::parse::{joined, without_underscores};
 use super::registry;
-use crate::message::{nearest, warn};
+use crate::likeness::nearest;
+use crate::message::warn;
 
 /// Nobody else has our prefix, so any variable with it that is no switch is a mistake.
 pub(super) fn warn_of_unknown_variables() {
@@ -52,7 +54,9 @@ fn is_near_miss(typed: &str, declared: &str) -> bool {
         return false;
     }
     let (typed, declared) = (typed.to_ascii_uppercase(), declared.to_ascii_uppercase());
-    if typed.replace(['_', '-'], "") == declared.replace('_', "") {
+    if without_underscores(&joined(&mut typed.split('-').map(String::from), ""))
+        == without_underscores(&declared)
+    {
         // `_NAME` is by custom somebody's private twin of `NAME`.
         return typed.starts_with('_') == declared.starts_with('_');
     }

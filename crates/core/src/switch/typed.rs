@@ -77,7 +77,8 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     }
 
     fn current(&self) -> &T {
-        self.captured.get().unwrap_or_else(|| self.read_environment())
+        let captured = if cfg!(feature = "record") { self.captured.get() } else { None };
+        captured.unwrap_or_else(|| self.read_environment())
     }
 
     fn read_environment(&self) -> &T {
@@ -155,6 +156,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_I
         &self.gate
     }
 
+    #[cfg(feature = "record")]
     fn set_for_capture(&self, text: Option<&OsStr>) {
         match text.and_then(|text| Some((text, self.parse(text).ok()?))) {
             Some((text, value)) => self.captured.set(text, value),

@@ -25,7 +25,7 @@ mod interop {
             ["tile-columns", "2 * self.n"].map(|part| text.contains(part))
         };
         assert_eq!(has_the_text(env!("CARGO_BIN_EXE_sparse-matmul").into()), [true; 2]);
-        let release = super::cargo_build(".", "--release --features tensile-marker");
+        let release = test_support::build::cargo_build(".", "--release --features tensile-marker");
         assert_eq!(has_the_text(release.file("sparse-matmul")), [false; 2]);
     }
 }
