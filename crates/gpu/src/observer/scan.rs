@@ -83,7 +83,12 @@ fn summarise_blocks(dtype: DType, bytes: &[u8]) -> Summary {
         }};
     }
     let mut summary = Summary::new(bytes.len() / size);
-    for (number, block) in bytes[..summary.elements * size].chunks(BLOCK_BYTES).enumerate() {
+    // The first block is short, so that no vector of the others lies across two cache lines.
+    let to_line = bytes.as_ptr().addr().wrapping_neg() % 64 / size;
+    let (head, rest) =
+        bytes[..summary.elements * size].split_at(to_line.min(summary.elements) * size);
+    let mut first = 0;
+    for block in head.chunks(BLOCK_BYTES).chain(rest.chunks(BLOCK_BYTES)) {
         let extremes = match size {
             1 => extremes!(block, u8, i8),
             2 => extremes!(block, u16, i16),
@@ -93,9 +98,10 @@ fn summarise_blocks(dtype: DType, bytes: &[u8]) -> Summary {
         if extremes.iter().all(|extreme| extreme.is_finite()) {
             extremes.into_iter().for_each(|extreme| summary.add(0, extreme));
         } else {
-            let elements = (number * BLOCK_BYTES / size..).zip(block.chunks_exact(size));
+            let elements = (first..).zip(block.chunks_exact(size));
             elements.for_each(|(index, element)| summary.add(index, value(element)));
         }
+        first += block.len() / size;
     }
     summary
 }
