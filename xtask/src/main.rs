@@ -4,6 +4,7 @@ mod cargo;
 mod codegen;
 mod dist;
 mod features;
+mod fuzz;
 mod platforms;
 
 use anyhow::Result;
@@ -11,16 +12,17 @@ use cargo::{Run, cargo};
 use clap::Parser;
 
 /// Cargo workspaces apart from the main one.
-const OTHER_WORKSPACES: [&str; 2] = ["bench", "tests/consumers"];
+const OTHER_WORKSPACES: [&str; 3] = ["bench", "tests/consumers", "tests/fuzz"];
 
 /// Packages that depend on a large third-party library.
-const LONG_BUILDS: [&str; 6] = [
+const LONG_BUILDS: [&str; 7] = [
     "debugcaps-cranelift",
     "debugcaps-opencl",
     "debugcaps-tract",
     "debugcaps-wgpu",
     "level-zero-client",
     "test-project",
+    "test-races",
 ];
 
 /// Builds, tests and measures debugcaps.
@@ -63,6 +65,8 @@ enum Task {
     Lint,
     /// Install from the packages and from git, outside the checkout, and record with each
     DistCheck,
+    /// Fuzz the readers of journals and of switches
+    Fuzz(fuzz::Fuzz),
     /// Run a benchmark, which prints medians and ratios to its peers
     Bench {
         /// A folder of bench/
@@ -98,6 +102,7 @@ fn main() -> Result<()> {
         Task::Codegen(codegen) => codegen.run(),
         Task::Lint => lint(),
         Task::DistCheck => dist::check(),
+        Task::Fuzz(fuzz) => fuzz.run(),
         Task::Bench { name, arguments } => bench(&name, &arguments),
     }
 }

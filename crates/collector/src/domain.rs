@@ -3,8 +3,8 @@
 use crate::{Interface, keeping_errno, shared};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
-use debugcaps_core::__private::launcher;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use debugcaps_core::__private::guest;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
 
 pub(crate) struct Domain {
     /// Counts from 0, so that it can index a thread's stacks.
@@ -22,7 +22,7 @@ pub(crate) static ROCTX: Domain = Domain::new(0, "roctx");
 pub(crate) static NVTX: Domain = Domain::new(1, "nvtx");
 /// For ITT calls whose domain is null.
 pub(crate) static ITT: Domain = Domain::new(2, "itt");
-const BUILT_IN: usize = 3;
+static NEXT_INDEX: AtomicUsize = AtomicUsize::new(3);
 
 impl Domain {
     const fn new(index: usize, name: &'static str) -> Self {
@@ -54,9 +54,10 @@ impl Domain {
     /// The same name gives the same domain, as both NVTX and ITT promise.
     pub(crate) fn named(interface: Interface, name: &str) -> &'static Self {
         shared::with(|shared| {
-            let (name, index) = (shared.intern(name), BUILT_IN + shared.domains.len());
+            let name = shared.intern(name);
+            let index = || NEXT_INDEX.fetch_add(1, Ordering::Relaxed);
             let entry = shared.domains.entry((interface as u8, name));
-            *entry.or_insert_with(|| Box::leak(Box::new(Self::new(index, name))))
+            *entry.or_insert_with(|| Box::leak(Box::new(Self::new(index(), name))))
         })
     }
 }
@@ -64,8 +65,8 @@ impl Domain {
 /// Names the calling thread's track. A name for another thread, `tid`, can only be an instant.
 pub(crate) fn name_thread(name: &str, tid: Option<u32>) {
     static NAMED: Site = Site::new("nvtx", "thread named", &["name", "tid"]);
-    keeping_errno(|| match tid.filter(|&tid| u64::from(tid) != launcher::thread_id()) {
+    keeping_errno(|| match tid.filter(|&tid| u64::from(tid) != guest::thread_id()) {
         Some(tid) => backend::mark(&NAMED, None, &[Value::Text(name), Value::Unsigned(tid.into())]),
-        None => launcher::name_thread(name),
+        None => guest::name_thread(name),
     });
 }

@@ -2,15 +2,24 @@
 //! their journals would look like those of a crash.
 
 use crate::loader::{Address, Next};
-use debugcaps_core::__private::launcher;
+use debugcaps_core::__private::guest;
 use std::ffi::c_int;
 
-/// A sanitizer or a profiler may have its own, in which it writes its report.
-pub(crate) static NEXT: Next = Next::new(c"_exit");
+/// A sanitizer or a profiler may have its own, in which it writes its report and calls the other.
+pub(crate) static NEXT: [Next; 2] = [Next::new(c"_exit"), Next::new(c"_Exit")];
 
 #[unsafe(no_mangle)]
 extern "C" fn _exit(status: c_int) -> ! {
-    launcher::process_exits_at_once();
-    // SAFETY: the function of that name has this type.
-    unsafe { std::mem::transmute::<Address, extern "C" fn(c_int) -> !>(NEXT.get())(status) }
+    leave(&NEXT[0], status)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn _Exit(status: c_int) -> ! {
+    leave(&NEXT[1], status)
+}
+
+fn leave(next: &Next, status: c_int) -> ! {
+    guest::process_exits_at_once();
+    // SAFETY: both functions have this type.
+    unsafe { std::mem::transmute::<Address, extern "C" fn(c_int) -> !>(next.get())(status) }
 }

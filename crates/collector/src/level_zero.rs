@@ -5,7 +5,7 @@
 //! program's loader for it, and freeze variables such as `ZE_AFFINITY_MASK` before it sets them.
 
 use crate::loader::{Address, Hook};
-use crate::{Interface, keeping_errno};
+use crate::{Interface, unnoticed};
 use debugcaps::backend::warn;
 use std::cell::Cell;
 use std::ffi::CStr;
@@ -35,7 +35,7 @@ fn initialise(hook: &Hook, a: usize, b: usize, c: usize) -> u32 {
     let depth = DEPTH.replace(DEPTH.get() + 1);
     let result = theirs(a, b, c);
     if depth == 0 && Interface::L0.is_collected() {
-        keeping_errno(|| attach(hook.name, result));
+        unnoticed(|| attach(hook.name, result));
     }
     DEPTH.set(depth);
     result

@@ -4,8 +4,8 @@
 //! `debugcaps-collector`, which exports the C symbols listed in that package's `collector.map`.
 //! Nothing else may link it, since it defines `dlopen`, `dlsym` and `_exit`.
 //!
-//! It is loaded into every process of a run, shells included, so it does nothing until the first
-//! marker: no file, no thread and no output.
+//! It is loaded into every process of a run, shells included, so until the first marker it makes
+//! no file, no thread and no output.
 #![cfg(all(
     target_os = "linux",
     target_env = "gnu",
@@ -25,10 +25,11 @@ mod search_path;
 mod shared;
 mod sparselt;
 mod stacks;
+mod symbols;
 mod text;
 
-use debugcaps_core::__private::launcher;
-use debugcaps_trace::journal::keeping_errno;
+use debugcaps_core::__private::guest;
+use debugcaps_trace::journal::host::{keeping_errno, unnoticed};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// An interface that can be collected.
@@ -52,6 +53,8 @@ impl Interface {
     }
 }
 
+/// The tool sets this to what `--collect` chose, as a comma list.
+const CHOICE: &str = "DCAPS_COLLECT";
 const UNREAD: u8 = u8::MAX;
 static CHOSEN: AtomicU8 = AtomicU8::new(UNREAD);
 
@@ -65,8 +68,8 @@ fn chosen() -> u8 {
 
 #[cold]
 fn read_choice() -> u8 {
-    launcher::act_as_collector();
-    let list = std::env::var(launcher::CHOICE).unwrap_or_default();
+    guest::become_guest();
+    let list = std::env::var(CHOICE).unwrap_or_default();
     let places =
         list.split(',').filter_map(|name| Interface::NAMES.iter().position(|&it| it == name));
     let chosen = places.fold(0, |chosen, place| chosen | 1 << place);
@@ -77,8 +80,11 @@ fn read_choice() -> u8 {
 /// Runs before the program's `main`, which may clear the environment.
 extern "C" fn on_load() {
     chosen();
+    guest::note_exec();
     // Now, since `_exit` is called in signal handlers and after `vfork`.
-    exit::NEXT.get();
+    for next in &exit::NEXT {
+        next.get();
+    }
 }
 
 #[used]

@@ -7,9 +7,10 @@
 //! jump, and cannot tell that we were there.
 
 use crate::search_path::is_within_reach;
-use crate::{Interface, level_zero, roctx, sparselt};
-use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NODELETE, RTLD_NOLOAD};
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use crate::{Interface, level_zero, roctx, sparselt, symbols, unnoticed};
+use debugcaps_core::__private::guest;
+use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::{MaybeUninit, transmute};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -174,34 +175,16 @@ fn clear_error() {
     unsafe { libc::dlerror() };
 }
 
+/// Only for a program's own call of the loader, since it discards any earlier error.
 pub(crate) fn own_handle() -> Address {
-    pin(own_handle as Address)
-}
-
-/// Keeps the library that holds `address` loaded for good, and returns its handle.
-fn pin(address: Address) -> Address {
     let mut library = MaybeUninit::<libc::Dl_info>::zeroed();
     // SAFETY: `dladdr` fills the structure when it succeeds, and `RTLD_NOLOAD` runs no code.
     unsafe {
-        if libc::dladdr(address, library.as_mut_ptr()) == 0 {
+        if libc::dladdr(own_handle as Address, library.as_mut_ptr()) == 0 {
             return ptr::null_mut();
         }
-        real_dlopen()(library.assume_init().dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)
+        real_dlopen()(library.assume_init().dli_fname, RTLD_LAZY | RTLD_NOLOAD)
     }
-}
-
-fn loaded_libraries() -> Vec<CString> {
-    unsafe extern "C" fn add(library: *mut libc::dl_phdr_info, _: usize, paths: Address) -> c_int {
-        // SAFETY: the loader passes a library with a name, and `paths` is the vector below.
-        unsafe {
-            (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr((*library).dlpi_name).into())
-        };
-        0
-    }
-    let mut paths = Vec::<CString>::new();
-    // SAFETY: the vector outlives the call, and is of the type that `add` expects.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut paths).cast()) };
-    paths
 }
 
 /// One of our exports, and the vendor's function that it stands in front of.
@@ -229,9 +212,11 @@ impl Hook {
 
     /// Makes `function` the vendor's. Returns false if another one is.
     pub(crate) fn adopt(&self, function: Address) -> bool {
-        pin(function);
         let (set, read) = (Ordering::AcqRel, Ordering::Acquire);
         let earlier = self.theirs.compare_exchange(ptr::null_mut(), function, set, read).err();
+        if earlier.is_none() {
+            guest::pin(function);
+        }
         earlier.is_none_or(|earlier| earlier == function)
     }
 
@@ -245,25 +230,10 @@ impl Hook {
         (!found.is_null() && interface.is_collected() && self.adopt(found)).then_some(self.ours)
     }
 
-    /// Looks for the vendor's function: after us, and then in libraries that were loaded privately,
-    /// as Python loads its extensions, which `RTLD_NEXT` does not see.
+    /// Looks for the vendor's function among the libraries that are loaded.
     #[cold]
     pub(crate) fn search(&self) -> Option<NonNull<c_void>> {
-        let is_theirs = |found: &Address| !found.is_null() && *found != self.ours;
-        let in_library = |path: CString| {
-            // SAFETY: `RTLD_NOLOAD` runs no code, and the handle is closed only once.
-            unsafe {
-                let library = NonNull::new(real_dlopen()(path.as_ptr(), RTLD_LAZY | RTLD_NOLOAD))?;
-                let found = symbol(library.as_ptr(), self.name);
-                libc::dlclose(library.as_ptr());
-                Some(found).filter(is_theirs)
-            }
-        };
-        let next = Some(symbol(RTLD_NEXT, self.name)).filter(is_theirs);
-        if let Some(found) = next.or_else(|| loaded_libraries().into_iter().find_map(in_library)) {
-            self.adopt(found);
-        }
-        clear_error();
+        unnoticed(|| symbols::find_after(self.ours, self.name).map(|found| self.adopt(found)));
         self.theirs()
     }
 }

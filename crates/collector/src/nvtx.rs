@@ -7,7 +7,7 @@ use crate::text::{Foreign, Narrow, UNNAMED, Wide};
 use crate::{Interface, keeping_errno, shared, stacks};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
-use debugcaps_core::__private::launcher;
+use debugcaps_core::__private::guest;
 use std::ffi::{c_int, c_uint};
 use std::ptr;
 
@@ -203,11 +203,11 @@ extern "C" fn start<M: Message>(message: M) -> u64 {
 }
 
 extern "C" fn start_in<M: Message>(domain: Handle, message: M) -> u64 {
-    keeping_errno(|| message.record(domain.unwrap_or(&NVTX), launcher::begin_numbered))
+    keeping_errno(|| message.record(domain.unwrap_or(&NVTX), guest::begin_numbered))
 }
 
 extern "C" fn end(id: u64) {
-    launcher::end_numbered(id);
+    guest::end_numbered(id);
 }
 
 extern "C" fn end_in(_: Handle, id: u64) {

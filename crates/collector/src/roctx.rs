@@ -7,7 +7,7 @@ use crate::shared::{self, Started};
 use crate::text::{Foreign, Narrow};
 use crate::{Interface, keeping_errno, sparselt, stacks};
 use debugcaps::{AsyncRange, Range, backend};
-use debugcaps_core::__private::launcher;
+use debugcaps_core::__private::guest;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -36,7 +36,9 @@ macro_rules! forward {
 fn forward<T>(hook: &Hook, call: impl FnOnce(Address) -> T) -> Option<T> {
     static HAS_SEARCHED: AtomicBool = AtomicBool::new(false);
     if !HAS_SEARCHED.load(Ordering::Acquire) {
-        keeping_errno(|| HOOKS.iter().for_each(|hook| _ = hook.search()));
+        for hook in HOOKS {
+            hook.search();
+        }
         HAS_SEARCHED.store(true, Ordering::Release);
     }
     let theirs = hook.theirs().filter(|_| !IS_FORWARDING.replace(true))?;
@@ -136,7 +138,7 @@ fn stand_in(name: &CStr) -> Option<Address> {
         0
     }
     extern "C" fn thread_id(id: Option<&mut u64>) -> c_int {
-        id.into_iter().for_each(|id| *id = launcher::thread_id());
+        id.into_iter().for_each(|id| *id = guest::thread_id());
         0
     }
     Some(match name.to_bytes() {

@@ -1,17 +1,15 @@
-//! What all threads share, under one lock that survives `fork`.
+//! What all threads share, under one lock.
 
 use crate::domain::Domain;
-use crate::itt;
+use crate::{itt, keeping_errno};
 use debugcaps::AsyncRange;
+use debugcaps_core::__private::guest::PerProcess;
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Nothing may be recorded while this is locked: a fork takes our lock and the recorder's in an
-/// order that we do not choose.
+/// A child that was forked while another thread used this starts afresh. The handles that the
+/// program holds stay good, since what they point to is never freed.
 #[derive(Default)]
 pub(crate) struct Shared {
     /// By the number of their interface, and their name.
@@ -21,7 +19,6 @@ pub(crate) struct Shared {
     pub(crate) itt: itt::Tables,
     strings: FxHashMap<&'static str, &'static String>,
     started: FxHashMap<u64, Started>,
-    last_id: u64,
 }
 
 /// A roctx range that any thread may stop.
@@ -44,11 +41,10 @@ impl Shared {
 
 /// Keeps a range open, and returns the id that [`stop`] takes.
 pub(crate) fn start(started: Started) -> u64 {
-    with(|shared| {
-        shared.last_id += 1;
-        shared.started.insert(shared.last_id, started);
-        shared.last_id
-    })
+    static LAST_ID: AtomicU64 = AtomicU64::new(0);
+    let id = LAST_ID.fetch_add(1, Relaxed) + 1;
+    with(|shared| shared.started.insert(id, started));
+    id
 }
 
 /// The range ends when the result is dropped.
@@ -56,31 +52,7 @@ pub(crate) fn stop(id: u64) -> Option<Started> {
     with(|shared| shared.started.remove(&id))
 }
 
-type Guard = MutexGuard<'static, Option<Shared>>;
-
 pub(crate) fn with<T>(action: impl FnOnce(&mut Shared) -> T) -> T {
-    static WATCHING: AtomicBool = AtomicBool::new(false);
-    if !WATCHING.load(Relaxed) && !WATCHING.swap(true, Relaxed) {
-        // SAFETY: the handlers are plain functions of a library that is never unloaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
-    }
-    action(lock().get_or_insert_default())
-}
-
-fn lock() -> Guard {
-    static SHARED: Mutex<Option<Shared>> = Mutex::new(None);
-    SHARED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-thread_local! {
-    static HELD_OVER_FORK: RefCell<ManuallyDrop<Option<Guard>>> =
-        const { RefCell::new(ManuallyDrop::new(None)) };
-}
-
-extern "C" fn before_fork() {
-    HELD_OVER_FORK.with_borrow_mut(|held| **held = Some(lock()));
-}
-
-extern "C" fn after_fork() {
-    HELD_OVER_FORK.with_borrow_mut(|held| **held = None);
+    static SHARED: PerProcess<Shared> = PerProcess::new(std::mem::take);
+    keeping_errno(|| action(&mut SHARED.lock()))
 }

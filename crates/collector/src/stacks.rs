@@ -3,10 +3,11 @@
 use crate::domain::Domain;
 use crate::keeping_errno;
 use debugcaps::Range;
+use debugcaps_core::__private::guest::ThreadEnd;
+use debugcaps_trace::journal::host;
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
-use std::sync::OnceLock;
 
 /// What push and pop return when they do nothing.
 const NO_LEVEL: c_int = -1;
@@ -28,16 +29,15 @@ thread_local! {
 #[inline(always)]
 pub(crate) fn push(domain: &Domain, id: u64, begin: impl FnOnce() -> Range) -> c_int {
     let push = |stack: &mut Vec<Pushed>| {
-        stack.push(Pushed { range: begin(), id });
+        host::push(stack, Pushed { range: begin(), id });
         Some(stack.len() as c_int - 1)
     };
-    keeping_errno(|| with(domain, push)).unwrap_or(NO_LEVEL)
+    with(domain, push).unwrap_or(NO_LEVEL)
 }
 
 /// Ends the domain's innermost range, and returns how many are still open.
 #[inline(always)]
 pub(crate) fn pop(domain: &Domain) -> c_int {
-    // Ending a range keeps `errno` by itself.
     with(domain, |stack| stack.pop().map(|_| stack.len() as c_int)).unwrap_or(NO_LEVEL)
 }
 
@@ -70,16 +70,8 @@ fn with<T>(domain: &Domain, action: impl FnOnce(&mut Vec<Pushed>) -> Option<T>) 
 
 #[cold]
 fn grow(stacks: &mut Vec<Vec<Pushed>>, length: usize) {
-    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
-    let key = KEY.get_or_init(|| {
-        let mut key = 0;
-        // SAFETY: the destructor is in a library that is never unloaded.
-        (unsafe { libc::pthread_key_create(&mut key, Some(thread_ends)) } == 0).then_some(key)
-    });
-    if let Some(key) = *key {
-        // SAFETY: the key is live, and the value only has to be non-null.
-        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
-    }
+    static THREAD_END: ThreadEnd = ThreadEnd::new(thread_ends);
+    THREAD_END.watch();
     stacks.resize_with(length, Vec::new);
 }
 

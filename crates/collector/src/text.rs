@@ -1,5 +1,6 @@
 //! Text from C, which may be null or in no valid encoding.
 
+use crate::keeping_errno;
 use debugcaps::Value;
 use libc::wchar_t;
 use std::borrow::Cow;
@@ -49,7 +50,11 @@ impl Narrow {
         let bytes = unsafe {
             std::slice::from_raw_parts(self.0.cast(), libc::strnlen(self.0, length.min(MAX_LENGTH)))
         };
-        Some(String::from_utf8_lossy(bytes))
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8. Checking for that alone takes a fraction of the time.
+            return Some(Cow::Borrowed(unsafe { std::str::from_utf8_unchecked(bytes) }));
+        }
+        Some(keeping_errno(|| String::from_utf8_lossy(bytes)))
     }
 }
 
@@ -65,6 +70,6 @@ impl Foreign for Wide {
         // SAFETY: the program passed a string, and the reading stops at its zero.
         let units = (0..MAX_LENGTH).map(|at| unsafe { *self.0.add(at) }).take_while(|&it| it != 0);
         let decode = |unit| char::from_u32(unit as _).unwrap_or(char::REPLACEMENT_CHARACTER);
-        (!self.0.is_null()).then(|| units.map(decode).collect())
+        (!self.0.is_null()).then(|| keeping_errno(|| units.map(decode).collect()))
     }
 }

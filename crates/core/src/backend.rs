@@ -13,8 +13,10 @@
 //! }
 //! ```
 
+use crate::device::DeviceRange;
+use crate::guard::{AsyncRange, Range};
 use crate::recorder::{self, Origin};
-use crate::{AsyncRange, DeviceRange, Range, Value};
+use debugcaps_trace::Value;
 
 pub use crate::files::{create_or_replace, create_unique, safe_file_name};
 pub use crate::likeness::nearest;
@@ -60,7 +62,8 @@ pub fn is_recording() -> bool {
 }
 
 /// Runs `write`, in which a backend writes files or prints. A closed pipe or a file past `ulimit -f`
-/// is then an error and no signal that kills the host, and the host's `errno` is kept.
+/// is then an error and no signal that kills the host, the host's `errno` is kept, and its
+/// thread is not cancelled meanwhile.
 pub fn writing<T>(write: impl FnOnce() -> T) -> T {
     crate::os::writing(write)
 }

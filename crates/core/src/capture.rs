@@ -1,6 +1,6 @@
 //! Recording a window of a program's life.
 
-use crate::CaptureError;
+use crate::capture_error::CaptureError;
 use crate::message::warn;
 use crate::recorder;
 use std::io;
@@ -36,7 +36,7 @@ impl CaptureBuilder {
 
     /// Starts recording, on all threads. After an error nothing has changed.
     pub fn start(self) -> Result<Capture, CaptureError> {
-        crate::init();
+        crate::switch::init();
         let id = recorder::start_capture(&self.path, self.settings)?;
         #[cfg(feature = "layer")]
         crate::layer::recording_changed();

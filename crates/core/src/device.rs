@@ -1,6 +1,6 @@
 //! Work on a device, whose times are known only after it has run.
 
-use crate::Link;
+use crate::guard::Link;
 use crate::recorder::Launched;
 use std::ops::Range;
 use std::time::Instant;

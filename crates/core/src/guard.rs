@@ -1,7 +1,8 @@
 //! The guards that end ranges, and links between them.
 
-use crate::recorder::{self, Token};
-use crate::{ToValue, Value, backend, value};
+use crate::recorder::{self, Origin, Token};
+use crate::value::{self, ToValue};
+use debugcaps_trace::{Site, Value};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -107,10 +108,11 @@ guard!(Range, recorder::end);
 guard!(AsyncRange, recorder::end_async);
 
 fn record_formatted(token: Token, key: &str, text: fmt::Arguments<'_>) {
-    static FORMATTING: backend::Site = backend::Site::new("debugcaps", "format argument", &["key"]);
+    static FORMATTING: Site = Site::new("debugcaps", "format argument", &["key"]);
     // A guard that outlived its capture must not start another recording.
-    if backend::is_recording() {
-        let formatting = backend::range(&FORMATTING, None, &[Value::Text(key)]);
+    if recorder::is_recording() {
+        let formatting =
+            Range::new(recorder::begin(&FORMATTING, None, &[Value::Text(key)], Origin::Marker));
         let text = value::formatted(text);
         drop(formatting);
         recorder::note(token, key, Value::Text(&text));

@@ -1,9 +1,9 @@
 //! A host's own `tracing` spans and events, on our timeline.
 
-use crate::backend::Site;
+use crate::names::OWN_TARGET;
 use crate::recorder::{self, Origin, Token};
-use crate::value::{OwnedValue, formatted};
-use crate::{ToValue, Value};
+use crate::value::{OwnedValue, ToValue, formatted};
+use debugcaps_trace::{Site, Value};
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,9 +15,6 @@ use tracing::{Event, Metadata, Subscriber, span};
 use tracing_core::callsite::{self, Identifier};
 use tracing_subscriber::layer::{Context, Filter};
 use tracing_subscriber::registry::LookupSpan;
-
-/// How the targets of the `tracing` sink start. What it sends is on our timeline already.
-pub(crate) const OWN_TARGET: &str = "debugcaps::";
 
 /// A `tracing_subscriber` layer that records the program's own spans and events.
 ///

@@ -66,7 +66,7 @@ pub use value::ToValue;
 /// ```
 #[inline]
 pub fn metadata(key: &str, value: impl ToValue) {
-    recorder::metadata(key, value.to_value());
+    recorder::set_metadata(key, value.to_value());
 }
 
 /// Puts each panic's message and location in the trace, and then runs the hook that was set
@@ -83,7 +83,7 @@ pub fn record_panics() {
 pub mod __private {
     pub use crate::names::{checked_keys, crate_name, explain_braces, is_format_string, unraw};
     #[cfg(all(feature = "record", not(target_family = "wasm")))]
-    pub use crate::recorder::launcher;
+    pub use crate::recorder::{guest, launcher};
     pub use crate::switch::{About, Registration, options};
     pub use crate::value::formatted;
     pub use core::convert::AsRef;

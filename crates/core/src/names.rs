@@ -4,6 +4,10 @@ use crate::message::warn;
 use debugcaps_trace::Site;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+/// How the targets of the `tracing` sink start. What it sends is on our timeline already.
+#[cfg(feature = "layer")]
+pub(crate) const OWN_TARGET: &str = "debugcaps::";
+
 /// The first part of a module's path.
 pub const fn crate_name(module: &'static str) -> &'static str {
     let mut length = 0;

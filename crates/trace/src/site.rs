@@ -46,11 +46,18 @@ impl Site {
     /// A small number that no other site has, for use as a table index. Never 0.
     #[doc(hidden)]
     #[inline]
-    pub fn index(&self) -> usize {
-        match self.index.load(Relaxed) {
-            0 => self.take_index() as usize,
-            index => index as usize,
+    pub fn index(&self) -> u32 {
+        match self.index_so_far() {
+            0 => self.take_index(),
+            index => index,
         }
+    }
+
+    /// As `index`, but 0 if that has not been called.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn index_so_far(&self) -> u32 {
+        self.index.load(Relaxed)
     }
 
     #[cold]

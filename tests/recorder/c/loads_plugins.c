@@ -12,7 +12,10 @@ int main(int count, char **paths) {
         void *library = dlopen(paths[index], RTLD_NOW | RTLD_LOCAL);
         void (*work)(const char *) = library ? dlsym(library, "plugin_work") : NULL;
         if (!work) return 1;
+        /* An error that the host has yet to read must outlast the first marker. */
+        dlopen("libabsent.so", RTLD_NOW);
         work(paths[index]);
+        if (!dlerror()) return 2;
         if (!first) first = work;
         dlclose(library);
     }

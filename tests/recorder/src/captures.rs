@@ -8,6 +8,7 @@ scenarios!(
     two_windows,
     capture_errors,
     windows_under_load,
+    windows_beside_a_pool,
     capture_left_open,
     fork_in_capture,
     fork_beside_a_reader,
@@ -75,6 +76,26 @@ fn windows_under_load() {
         stop.store(true, Relaxed);
     });
     println!("{}", std::fs::read_to_string("/proc/self/maps").unwrap().matches(".dcj").count());
+}
+
+/// Each window wakes one thread of a pool, which then idles with its stream. Prints what the
+/// process holds after each.
+fn windows_beside_a_pool() {
+    let (done, is_done) = std::sync::mpsc::channel();
+    let worker = |_| {
+        let ((wake, is_woken), done) = (std::sync::mpsc::channel::<()>(), done.clone());
+        std::thread::spawn(move || is_woken.iter().try_for_each(|()| done.send(steps(2))));
+        wake
+    };
+    for wake in &Vec::from_iter((0..50).map(worker)) {
+        let window = start("window.json");
+        wake.send(()).unwrap();
+        is_done.recv().unwrap();
+        window.finish().unwrap();
+        let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().count();
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        println!("{descriptors} descriptors, {} journals", maps.matches(".dcj").count());
+    }
 }
 
 fn capture_left_open() {

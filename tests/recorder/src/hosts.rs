@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 scenarios!(
     short_threads,
+    leaky_threads,
     crowd,
     deep,
     forks,
@@ -29,6 +30,14 @@ fn short_threads() {
     (0..10_000).for_each(|_| std::thread::spawn(|| steps(1)).join().unwrap());
     let files = std::fs::read_dir("trace.json.journal").unwrap();
     println!("{}", files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>());
+}
+
+fn leaky_threads() {
+    let leak = || {
+        std::mem::forget(range!(MARKERS, "leaked"));
+        steps(100);
+    };
+    (0..200).for_each(|_| std::thread::spawn(leak).join().unwrap());
 }
 
 /// More threads at once than a small journal has blocks.

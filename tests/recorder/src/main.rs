@@ -5,6 +5,7 @@ mod deaths;
 mod hosts;
 mod markers;
 mod os;
+mod stress;
 mod subscribers;
 mod switches;
 
@@ -25,8 +26,15 @@ fn steps(count: u64) {
 
 fn main() {
     let wanted = std::env::args().nth(1).expect("the name of a scenario");
-    let modules =
-        [captures::ALL, deaths::ALL, hosts::ALL, markers::ALL, subscribers::ALL, switches::ALL];
+    let modules = [
+        captures::ALL,
+        deaths::ALL,
+        hosts::ALL,
+        markers::ALL,
+        stress::ALL,
+        subscribers::ALL,
+        switches::ALL,
+    ];
     let (_, run) =
         modules.concat().into_iter().find(|(name, _)| *name == wanted).expect("a known scenario");
     run();

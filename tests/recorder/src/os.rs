@@ -34,10 +34,14 @@ pub(crate) fn fork(child: impl FnOnce()) -> c_int {
 }
 
 pub(crate) fn wait_for_success(pid: c_int) {
+    wait_for(pid, 0);
+}
+
+pub(crate) fn wait_for(pid: c_int, expected: c_int) {
     let mut status = -1;
     // SAFETY: the pointer is to a live integer.
     unsafe { libc::waitpid(pid, &mut status, 0) };
-    assert_eq!(status, 0, "the child's status");
+    assert_eq!(status, expected, "the child's status");
 }
 
 pub(crate) fn close_descriptors_from(first: c_int) {

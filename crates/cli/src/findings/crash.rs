@@ -1,11 +1,13 @@
 //! How the run ended: panics, what each thread was inside, and events that were lost.
 
+use super::fate::{self, Fate};
 use super::{Analysis, Finding, Trace};
 use crate::read::{Event, Id, key_text, members, text};
 use crate::render::{Block, Tone, printable};
 use crate::report::plain;
 use crate::timeline::{Kind, Slice, Timeline, Track};
 use crate::units::{Nanos, counted, duration};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -87,7 +89,20 @@ impl Crash {
         let timeline = trace.timeline;
         let any_run = |state: &str| timeline.runs.iter().any(|(_, run)| run["ended"] == state);
         let ended = ["crashed", "running", "finished"].into_iter().find(|state| any_run(state));
-        let threads = self.threads(timeline);
+        let ends = fate::ends(timeline);
+        let open_tracks = timeline.tracks.iter().filter(|track| !track.unfinished.is_empty());
+        let with_open_slices: FxHashSet<_> = open_tracks.map(|track| &track.pid).collect();
+        let is_notable =
+            |end: &&fate::End| end.fate < Fate::Dismissed || with_open_slices.contains(end.pid);
+        let gravest = ends.iter().filter(is_notable).min_by_key(|end| end.fate);
+        // The headline names only what those processes were inside.
+        let alike = ends
+            .iter()
+            .filter(|end| gravest.is_some_and(|it| it.fate == end.fate) && end.was_recording());
+        let concerned: FxHashSet<_> = alike.map(|end| end.pid).collect();
+        let is_concerned = |pid: &Id| gravest.is_none() || concerned.contains(pid);
+        let mut threads = self.threads(timeline);
+        threads.sort_by_key(|thread| !is_concerned(thread.pid));
         let is_panic_past = match ended {
             Some("crashed") => self.panics.last().is_some_and(|it| it.was_survived(timeline)),
             other => other == Some("running"),
@@ -95,17 +110,15 @@ impl Crash {
         for panic in &mut self.panics {
             panic.time_ns -= timeline.span().0;
         }
-        let inside = inside(&threads);
+        let inside = inside(&threads[..threads.partition_point(|thread| is_concerned(thread.pid))]);
         let panic = self.panics.last().map(|it| it.message.lines().next().unwrap_or_default());
-        let (tone, mut headline) = match (ended, panic.filter(|_| !is_panic_past), inside) {
-            (_, Some(panic), _) => (Tone::Error, format!("The program panicked: {panic}")),
-            (Some("crashed"), _, inside) => {
-                (Tone::Error, format!("The program died{}", inside.unwrap_or_default()))
-            }
-            (Some("running"), _, inside) => {
-                (Tone::Warning, format!("The program is running{}", inside.unwrap_or_default()))
-            }
-            (_, _, inside) => (Tone::Warning, format!("The trace ends{}", inside?)),
+        let (tone, mut headline) = match (panic.filter(|_| !is_panic_past), gravest) {
+            (Some(panic), _) => (Tone::Error, format!("The program panicked: {panic}")),
+            (None, Some(end)) => end.verdict(inside)?,
+            (None, None) => match inside {
+                Some(inside) => (Tone::Warning, format!("The trace ends{inside}")),
+                None => (Tone::Warning, panic.map(|_| "The program went on".to_owned())?),
+            },
         };
         headline.extend(panic.filter(|_| is_panic_past).map(|it| format!(", after a panic: {it}")));
         let mut blocks: Vec<_> = self.panics.iter().map(|panic| panic.block(timeline)).collect();
@@ -117,6 +130,7 @@ impl Crash {
             let more = counted((threads.len() - THREADS_SHOWN) as u64, "more thread");
             blocks.push(Block::Text(format!("--json lists {more}.")));
         }
+        blocks.extend(gravest.and_then(fate::End::evidence).map(Block::Text));
         if tone == Tone::Error {
             if threads.is_empty() && self.panics.is_empty() {
                 blocks.push(Block::Text("No thread was inside a marked range.".to_owned()));

@@ -4,6 +4,7 @@
 //! `report` shows the result on the terminal, in `--json` and on the page.
 
 mod crash;
+mod fate;
 mod layers;
 mod level_zero;
 mod passes;

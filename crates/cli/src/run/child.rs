@@ -1,6 +1,7 @@
 //! Standing in for the program: it gets our signals, and we end as it did.
 #![allow(unsafe_code)]
 
+use debugcaps_trace::journal::{Status, Witness};
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, c_int, sigset_t};
 use std::ffi::CStr;
 use std::io;
@@ -9,6 +10,10 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// Between two looks at which of the program's processes are alive.
+const LEAST_PAUSE: Duration = Duration::from_millis(20);
 
 /// Job control is left alone: the terminal stops and continues us together with the program.
 const PASSED_ON: [c_int; 8] = [
@@ -57,8 +62,9 @@ impl Signals {
     }
 
     /// Runs `command` to its end. Afterwards only Ctrl-C can interrupt us, so that the second
-    /// `SIGTERM` of an impatient launcher does not cost the trace.
-    pub(super) fn run(self, command: &mut Command) -> io::Result<ExitStatus> {
+    /// `SIGTERM` of an impatient launcher does not cost the trace. The journal that `witness`
+    /// watches gets the program's status, and the times at which its processes were last alive.
+    pub(super) fn run(self, command: &mut Command, mut witness: Witness) -> io::Result<ExitStatus> {
         let Self { held, earlier_mask, earlier_sigchld } = self;
         // SAFETY: these calls are safe between `fork` and `exec`, and take initialised values.
         unsafe {
@@ -72,12 +78,25 @@ impl Signals {
             });
         }
         let mut child = command.spawn()?;
+        let started = Instant::now();
+        let mut next_look = started + LEAST_PAUSE;
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            pass_on_next(&held, child.id() as libc::pid_t);
+            let now = Instant::now();
+            if now >= next_look {
+                witness.look();
+                // Times are then right to a hundredth, and looking takes at most a fiftieth.
+                next_look = now + LEAST_PAUSE.max(started.elapsed() / 100).max(now.elapsed() * 50);
+            }
+            pass_on_next(&held, child.id() as libc::pid_t, next_look - now);
         };
+        let exited = || Status::Exited(status.code().unwrap_or(1) as u8);
+        witness.program_ended(
+            child.id(),
+            status.signal().map_or_else(exited, |it| Status::Killed(it as u8)),
+        );
         let keyboard = set_of([SIGINT, SIGQUIT]);
         let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the set and the time are initialised.
@@ -90,11 +109,13 @@ impl Signals {
 }
 
 /// Waits for one of the `held` signals, and sends it to `child` unless that has it already.
-fn pass_on_next(held: &sigset_t, child: libc::pid_t) {
+fn pass_on_next(held: &sigset_t, child: libc::pid_t, patience: Duration) {
+    let patience =
+        libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() };
     let mut about = MaybeUninit::<libc::siginfo_t>::zeroed();
     // SAFETY: the structure is valid as zeros, and the child is not reaped yet, so its pid is its own.
     unsafe {
-        let signal = libc::sigwaitinfo(held, about.as_mut_ptr());
+        let signal = libc::sigtimedwait(held, about.as_mut_ptr(), &patience);
         let about = about.assume_init();
         // A terminal signals the whole group, except that a hang-up goes to the session's leader.
         let is_leader = libc::getsid(0) == libc::getpid();

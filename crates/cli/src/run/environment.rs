@@ -3,6 +3,7 @@
 use super::{Args, Interface};
 use crate::output;
 use anyhow::{Context, Result, bail};
+use debugcaps_core::__private::launcher;
 use std::env::var_os;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,8 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const FILE_NAME: &str = "debugcaps-collector";
+/// Not a `DEBUGCAPS_` variable, since an instrumented program warns of those that it does not know.
+const CHOICE: &str = "DCAPS_COLLECT";
 
 /// The collector's shared library.
 pub(super) struct Collector {
@@ -44,7 +47,8 @@ impl Collector {
     }
 
     pub(super) fn attach(&self, args: &Args, command: &mut Command) {
-        command.env(debugcaps_core::__private::launcher::CHOICE, args.collected());
+        launcher::introduce(command, &self.path);
+        command.env(CHOICE, args.collected());
         if args.collects(Interface::L0) {
             if var_os("DEBUGCAPS_L0").is_none_or(|modes| modes.is_empty()) {
                 command.env("DEBUGCAPS_L0", "trace,leaks");

@@ -109,7 +109,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let signals = child::Signals::take_over();
     let recording = recording::Recording::start(args)?;
     command.env("DEBUGCAPS_TRACE", recording.variable());
-    let status = match signals.run(&mut command) {
+    let status = match signals.run(&mut command, recording.witness()) {
         Ok(status) => status,
         Err(error) => {
             recording.abandon();

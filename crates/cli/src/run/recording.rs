@@ -7,17 +7,18 @@ use crate::output;
 use crate::units::counted;
 use anyhow::{Context, Result};
 use debugcaps_core::__private::launcher;
-use debugcaps_trace::journal::{Folder, Journal, Leaving, Process, Settings};
+use debugcaps_trace::journal::{Folder, Journal, Leaving, Process, Witness};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 pub(super) struct Recording {
     output: PathBuf,
     /// Whether the user chose `output`.
     is_chosen: bool,
+    /// Whether `output` failed to tell runs apart, so that a trace which is there must be kept.
+    is_contested: bool,
     /// The trace as the recorders know it: an absolute path of a plain file.
     trace: PathBuf,
     folder: Folder,
@@ -33,7 +34,8 @@ impl Recording {
         let default_name = launcher::default_name(&program);
 
         let template = chosen.clone().unwrap_or_default();
-        let mut output = template.to_str().map_or(template.clone(), launcher::expand);
+        let launcher::Expanded { path: mut output, warning } = launcher::expand(&template);
+        let is_contested = warning.inspect(|it| output::warn(it)).is_some();
         if chosen.is_none() || output.is_dir() || output.to_string_lossy().ends_with('/') {
             output.push(&default_name);
         }
@@ -46,22 +48,32 @@ impl Recording {
         };
         let trace = trace.with_context(cannot_write)?;
         let folder = Folder::of_trace(&trace);
-        let process = launcher::this_process();
-        let settings =
-            Settings { process, limit: Settings::MIN_LIMIT, warn: |it| output::warn(it) };
-        let joined = folder.join(&settings, SystemTime::now()).with_context(cannot_write)?;
+        let joined = folder
+            .attend(launcher::this_process(), |it| output::warn(it))
+            .with_context(cannot_write)?;
         if let Some(earlier) = joined.set_aside {
             output::note(format_args!(
                 "an earlier run left its journal here. It is now {}, which `debugcaps export` reads",
                 earlier.display()
             ));
         }
-        Ok(Self { output, is_chosen: chosen.is_some(), trace, folder, own: joined.journal })
+        Ok(Self {
+            output,
+            is_chosen: chosen.is_some(),
+            is_contested,
+            trace,
+            folder,
+            own: joined.journal,
+        })
     }
 
     /// The program's `DEBUGCAPS_TRACE`, in which no `%` is left to fill in.
     pub(super) fn variable(&self) -> OsString {
         self.trace.to_str().map_or(self.trace.clone().into(), |path| path.replace('%', "%%").into())
+    }
+
+    pub(super) fn witness(&self) -> Witness {
+        Witness::new(self.folder.path(), launcher::this_process())
     }
 
     /// For a program that never started.
@@ -71,7 +83,7 @@ impl Recording {
         }
     }
 
-    pub(super) fn finish(self, args: &Args) -> Result<()> {
+    pub(super) fn finish(mut self, args: &Args) -> Result<()> {
         let ourselves = launcher::this_process();
         let others: Vec<_> = self.folder.live().filter(|other| *other != ourselves).collect();
         // Before we leave, so that none of them can remove the journal while it is read.
@@ -108,7 +120,12 @@ impl Recording {
     }
 
     /// Returns whether all of the journal could be read.
-    fn export(&self, args: &Args) -> Result<bool> {
+    fn export(&mut self, args: &Args) -> Result<bool> {
+        if std::mem::take(&mut self.is_contested) && !launcher::is_stream(&self.output) {
+            while self.output.exists() {
+                self.output = launcher::beside(&self.output);
+            }
+        }
         let (journal, trace) = (self.folder.path(), self.output.display());
         let summary = export::export(&[journal.into()], &self.output, &Trim::default())
             .with_context(|| {

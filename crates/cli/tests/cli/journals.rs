@@ -58,7 +58,7 @@ fn a_killed_run_reports_the_call_that_it_died_in() {
     drop(child);
 
     let text = tool.run("report t.json.journal").stdout;
-    assert!(text.starts_with("The program died inside"), "{text}");
+    assert!(text.starts_with("The program ended without finishing, inside"), "{text}");
     assert_has(&text, "was inside:\n    hipsparseLtMatmul m=96 n=96 k=96");
     assert_has(&text, "HIPSPARSELT_ENABLE_MARKER=1");
     assert_has(&tool.refuses("report t.json"), "give t.json.journal instead");

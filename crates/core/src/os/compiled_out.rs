@@ -17,3 +17,7 @@ pub(crate) fn write_stderr(text: &str) {
 pub(crate) fn is_held_elsewhere(_: &File) -> bool {
     false
 }
+
+pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name)
+}

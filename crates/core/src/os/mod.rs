@@ -3,15 +3,18 @@
 cfg_if::cfg_if! {
     if #[cfg(all(feature = "record", unix, not(target_family = "wasm")))] {
         mod unix;
-        pub(crate) use unix::*;
+        pub use unix::*;
     } else if #[cfg(all(feature = "record", not(target_family = "wasm")))] {
         mod portable;
-        pub(crate) use portable::*;
+        pub use portable::*;
     } else {
         mod compiled_out;
         pub(crate) use compiled_out::*;
     }
 }
+
+#[cfg(all(feature = "record", not(target_family = "wasm")))]
+pub(crate) mod lineage;
 
 /// Has the C library call `handler` when the process exits, or when this library is unloaded.
 #[allow(unsafe_code)]

@@ -1,16 +1,19 @@
 //! The `chrome` sink: a journal while the program runs, and Chrome JSON when it ends.
 
 use super::destination::Destination;
-use super::os;
-use super::run::shell_word;
+use super::run::{self, shell_word};
 use crate::message::{say, warn};
-use crate::{ByteSize, SwitchValue, Value, settings};
+use crate::os::lineage::this_process;
+use crate::settings;
+use crate::switch::{ByteSize, SwitchValue};
+use debugcaps_trace::Value;
 use debugcaps_trace::journal::{
     Folder, Journal, Leaving, Recording, Section, Settings, SharedThreads, Summary,
 };
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 /// A larger journal would hold up the exit for seconds, and give a trace that no viewer opens.
 const MAX_EXPORT_AT_EXIT: u64 = 256 << 20;
@@ -26,7 +29,8 @@ pub(super) struct ChromeSink {
     /// `None` for a journal in memory.
     folder: Option<Folder>,
     trace: Destination,
-    purpose: Purpose,
+    /// A trace that was written since then is kept.
+    keep_since: Option<SystemTime>,
     is_first: bool,
 }
 
@@ -45,8 +49,11 @@ impl ChromeSink {
     }
 
     pub(super) fn start(trace: &Destination, purpose: Purpose) -> io::Result<Self> {
-        let settings =
-            Settings { process: os::process(), limit: size_limit(), warn: |message| warn(message) };
+        let settings = Settings {
+            process: this_process(),
+            limit: size_limit(),
+            warn: |message| warn(message),
+        };
         let folder = Folder::of_trace(&if trace.is_stream {
             Destination::temporary().path
         } else {
@@ -55,7 +62,9 @@ impl ChromeSink {
         let refused = |error: io::Error| {
             explained(error, format!("cannot write the trace {}", trace.path.display()))
         };
-        let (journal, folder, is_first) = match folder.join(&settings, os::load_time()) {
+        let run_start = run::start();
+        let keep_since = (purpose == Purpose::WholeRun).then_some(run_start);
+        let (journal, folder, is_first) = match folder.join(&settings, run_start) {
             Ok(joined) => {
                 if let Some(earlier) = joined.set_aside {
                     let command = export_command(&earlier, &earlier.with_extension("json"));
@@ -83,7 +92,7 @@ impl ChromeSink {
                 (journal, None, true)
             }
         };
-        Ok(Self { journal, folder, trace: trace.clone(), purpose, is_first })
+        Ok(Self { journal, folder, trace: trace.clone(), keep_since, is_first })
     }
 
     pub(super) fn metadata(&self, key: &str, value: &Value<'_>) {
@@ -113,7 +122,7 @@ impl ChromeSink {
         let _newcomers_wait = match folder.leave(&self.journal) {
             Leaving::Last(lock) => lock,
             Leaving::Before(live) => {
-                if self.is_first && live != os::process() {
+                if self.is_first && live != this_process() {
                     let (path, pid) = (self.trace.path.display(), live.pid);
                     say(format_args!(
                         "process {pid} is still recording; the last to finish will write {path}"
@@ -149,9 +158,8 @@ impl ChromeSink {
         folder: Option<&Folder>,
         is_exit: bool,
     ) -> io::Result<PathBuf> {
-        let keep_since = (self.purpose == Purpose::WholeRun).then(os::load_time);
         let write = |file: &std::fs::File| recording.write_chrome(file, SharedThreads::Apart);
-        let (path, summary) = self.trace.write(folder.map(Folder::path), keep_since, write)?;
+        let (path, summary) = self.trace.write(folder.map(Folder::path), self.keep_since, write)?;
         if is_exit || summary.dropped > 0 {
             say(closing_line(&path, &summary));
         }

@@ -1,7 +1,7 @@
 //! The recorder of a build without `record`: the same functions, with nothing in them.
 
-use crate::backend::Site;
-use crate::{CaptureError, Value};
+use crate::capture_error::CaptureError;
+use debugcaps_trace::{Site, Value};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -41,7 +41,7 @@ empty! {
     fn note(Token, &str, Value<'_>);
     fn link(Token);
     fn follow(Token, Token);
-    fn metadata(&str, Value<'_>);
+    fn set_metadata(&str, Value<'_>);
     fn record_panics();
     fn at_exit(fn());
     fn is_recording() -> bool;

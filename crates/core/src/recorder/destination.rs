@@ -1,12 +1,17 @@
 //! Where a trace goes, and how it gets there without harming what is there already.
 
-use super::{os, run};
+use super::run;
+use super::template::{self, Expanded};
 use crate::files::{create_unique, safe_file_name, with_ending, with_suffix};
 use crate::message::warn;
+use crate::os;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+
+/// By how much two processes may disagree on when their run began.
+const MARGIN: Duration = Duration::from_millis(1);
 
 #[derive(Clone)]
 pub(super) struct Destination {
@@ -14,19 +19,23 @@ pub(super) struct Destination {
     pub(super) path: PathBuf,
     /// A pipe or device: it cannot be replaced, and no journal can lie beside it.
     pub(super) is_stream: bool,
+    /// Whether the path failed to tell processes apart, so that no trace there may be replaced.
+    pub(super) is_contested: bool,
 }
 
 impl Destination {
     /// Fills in `template`, which is relative to `folder`. If it is empty or names a folder, the
     /// trace gets the default name.
     pub(super) fn new(template: &Path, folder: &Path) -> Self {
-        let mut path = folder.join(template.to_str().map_or_else(|| template.into(), expand));
+        let Expanded { path, warning } = template::expand(template);
+        let (mut path, is_contested) =
+            (folder.join(path), warning.inspect(|it| warn(it)).is_some());
         if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
             path.push(default_name(&run::program()));
         }
         let is_stream = is_stream(&path);
         if is_stream {
-            return Self { path, is_stream };
+            return Self { path, is_stream, is_contested };
         }
         if path.extension().is_some_and(|extension| extension == "gz") {
             path.set_extension("");
@@ -37,7 +46,7 @@ impl Destination {
         }
         // The trace replaces the target of a symbolic link, not the link.
         let target = fs::read_link(&path).ok().map(|target| path.with_file_name(target));
-        Self { path: target.unwrap_or(path), is_stream }
+        Self { path: target.unwrap_or(path), is_stream, is_contested }
     }
 
     /// The default name in the system's temporary folder.
@@ -67,22 +76,29 @@ impl Destination {
             .map_or_else(|| with_ending(&self.path, ".partial"), |it| it.join("trace.partial"));
         let (file, partial) = create_unique(&partial)?;
         let placed = write(&file).and_then(|written| {
+            // Later processes of the run must see that this was written after it began.
+            if let Some(Ok(ahead)) =
+                keep_since.map(|since| (since + MARGIN).duration_since(SystemTime::now()))
+            {
+                std::thread::sleep(ahead.min(12 * MARGIN));
+            }
             // File times otherwise come from a coarse clock, or from a server's.
             let _ = file.set_modified(SystemTime::now());
-            let modified = self.path.metadata().and_then(|found| found.modified());
-            let is_kept = keep_since
-                .zip(modified.ok())
-                .is_some_and(|(since, at)| (since..=SystemTime::now()).contains(&at));
-            let path = if is_kept { create_unique(&self.own_path())?.1 } else { self.path.clone() };
+            let is_kept = self.path.metadata().and_then(|found| found.modified()).is_ok_and(|at| {
+                self.is_contested
+                    || keep_since.is_some_and(|since| (since..=SystemTime::now()).contains(&at))
+            });
+            let path =
+                if is_kept { create_unique(&beside(&self.path))?.1 } else { self.path.clone() };
             fs::rename(&partial, &path).map(|()| (path, written))
         });
         placed.inspect_err(|_| drop(fs::remove_file(&partial)))
     }
+}
 
-    /// For when another process has the path itself.
-    pub(super) fn own_path(&self) -> PathBuf {
-        with_suffix(&self.path, &format!("-{}", std::process::id()))
-    }
+/// This process's own path, for when another has `path` itself.
+pub fn beside(path: &Path) -> PathBuf {
+    with_suffix(path, &format!("-{}", std::process::id()))
 }
 
 /// The name of a trace of `program` that this process writes, if the user gives none.
@@ -95,12 +111,4 @@ pub fn is_stream(path: &Path) -> bool {
     // `/dev/stdout` may lead to a regular file, which is still not ours to replace.
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it))
         || path.metadata().is_ok_and(|found| !found.is_file())
-}
-
-/// `template` with `%p` and `%r` filled in, as for `DEBUGCAPS_TRACE`.
-pub fn expand(template: &str) -> PathBuf {
-    let (pid, rank) = (std::process::id().to_string(), run::rank().unwrap_or(0).to_string());
-    let parts: Vec<_> =
-        template.split("%%").map(|part| part.replace("%p", &pid).replace("%r", &rank)).collect();
-    parts.join("%").into()
 }

@@ -1,41 +1,43 @@
 //! Holds what is known of device work from its launch until its times arrive.
+//!
+//! It is written to the stream of whichever thread brings the times, so it takes no shared lock.
 
-use super::{Token, local, lock};
-use crate::backend::Site;
-use crate::value::OwnedValue;
-use crate::{ToValue, Value};
-use debugcaps_trace::journal::{Event, RangeId};
+use super::local::{self, Quick};
+use super::session::Session;
+use super::token::Token;
+use debugcaps_trace::journal::{Deferred, Event, Stream};
+use debugcaps_trace::{Site, Value};
 use std::fmt;
+use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 /// The default is work that is not recorded.
 #[derive(Default)]
-pub(crate) struct Launched(Option<Box<Work>>);
+pub(crate) struct Launched(Option<Work>);
 
 struct Work {
-    /// Names only the session.
-    session: Token,
-    site: &'static Site,
-    name: Option<String>,
-    values: Vec<OwnedValue>,
+    session: NonZero<u32>,
+    event: Deferred,
 }
 
 impl Launched {
     pub(crate) fn new(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> Self {
-        local::with(|local| {
+        let awaiting = |session: &Session| {
             // No other sink can be told of something that happened earlier.
-            let session = local.start().filter(|session| session.chrome.is_some())?;
+            session.chrome.as_ref()?;
             session.awaited.fetch_add(1, Relaxed);
-            Some(Self(Some(Box::new(Work {
-                session: Token { owner: super::Owner::new(session.id, 0), serial: 0 },
-                site,
-                name: name.map(Into::into),
-                values: values.iter().map(|&value| value.into()).collect(),
-            }))))
-        })
-        .unwrap_or_default()
+            NonZero::new(session.id)
+        };
+        let session = local::quickly(|quick| awaiting(quick.session.as_deref()?))
+            .or_else(|| local::with(|local| awaiting(local.start()?)));
+        Self(
+            session.map(|session| Work {
+                session,
+                event: Deferred::new(&Event { site, name, values }),
+            }),
+        )
     }
 
     #[inline(always)]
@@ -45,7 +47,7 @@ impl Launched {
 
     #[inline(always)]
     pub(crate) fn finish(self, track: &str, when: Range<Instant>, launch: Token) {
-        if let Some(work) = self.0 {
+        if let Some(work) = &self.0 {
             work.write(track, when, launch);
         }
     }
@@ -53,17 +55,24 @@ impl Launched {
 
 impl Work {
     fn write(&self, track: &str, when: Range<Instant>, launch: Token) {
-        // Ranges are numbered afresh in each session, so an older link would name a stranger.
-        let is_ours = launch.is_on() && launch.owner.session() == self.session.owner.session();
-        let launch = if is_ours { launch.range_id() } else { RangeId::default() };
-        let values: Vec<_> = self.values.iter().map(ToValue::to_value).collect();
-        let event = Event { site: self.site, name: self.name.as_deref(), values: &values };
-        local::with(|local| {
-            let session = local.session_of(self.session)?;
-            // The shared lane, so that a driver's callback threads get no tracks of their own.
-            lock(&session.shared).stream.as_mut()?.device(&event, track, when, launch);
-            Some(session.awaited.fetch_sub(1, Relaxed))
+        let id = self.session.get();
+        let write = |stream: &mut Stream, session: &Session| {
+            stream.device(
+                &self.event,
+                track,
+                when.clone(),
+                launch.range_in(id).unwrap_or_default(),
+            );
+            session.awaited.fetch_sub(1, Relaxed)
+        };
+        let written = local::quickly(|Quick { stream, session, .. }| {
+            Some(write(stream, session.as_deref().filter(|session| session.id == id)?))
         });
+        if written.is_none() {
+            local::with(|local| {
+                local.stream_in(id).map(|(stream, session)| write(stream, session))
+            });
+        }
     }
 }
 

@@ -1,33 +1,100 @@
 //! Each thread's view of the current session.
 
-use super::lifecycle::{self, Start};
-use super::session::{Lane, Session, open_in};
-use super::{Origin, Owner, Token, lock, os};
-use debugcaps_trace::journal::{Event, keeping_errno};
+use super::lane::Lane;
+use super::session::Session;
+use super::token::{Origin, Owner, Token};
+use super::{current, start};
+use crate::os::{self, ThreadEnd};
+use debugcaps_trace::journal::Stream;
+use debugcaps_trace::journal::host::lock;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering, compiler_fence};
+use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 
 thread_local! {
     /// It has no destructor, so markers still work in the destructors of other thread-locals.
-    /// [`thread_ends`] empties it after those.
-    static LOCAL: RefCell<ManuallyDrop<Local>> = const { RefCell::new(ManuallyDrop::new(Local::EMPTY)) };
+    /// [`THREAD_END`] empties it after those.
+    static LOCAL: RefCell<ManuallyDrop<Local>> = const { RefCell::new(ManuallyDrop::new(Local::empty())) };
 }
 
-/// Events that arrived while their thread was inside the recorder: from a signal handler, an
-/// allocator or a subscriber.
-pub(super) static REENTERED: AtomicU64 = AtomicU64::new(0);
+/// Passes the thread's stream on, so that the journal grows with events and not with threads.
+static THREAD_END: ThreadEnd = ThreadEnd::new({
+    extern "C" fn thread_ends(_: *mut std::ffi::c_void) {
+        with(|local| {
+            local.leave();
+            local.is_ending = true;
+        });
+    }
+    thread_ends
+});
 
-/// Runs `action`, unless this thread is already inside the recorder.
-#[inline]
-pub(super) fn with<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
-    keeping_errno(|| with_hot(action))
+/// The id of no session.
+static NEVER: AtomicU32 = AtomicU32::new(u32::MAX);
+
+/// The calling thread's stream, in a running session that has no other sink.
+pub(super) struct Quick<'a> {
+    pub(super) stream: &'a mut Stream,
+    pub(super) owner: Owner,
+    pub(super) session: &'a Option<Arc<Session>>,
 }
 
-/// As [`with`], for an action that keeps `errno` itself when it leaves its fast path.
+impl<'a> Quick<'a> {
+    #[inline(always)]
+    pub(super) fn stream_of(self, token: Token) -> Option<&'a mut Stream> {
+        (token.owner == self.owner).then_some(self.stream)
+    }
+}
+
+/// Runs `action` if the thread has such a stream. After `None`, the caller goes by [`with`].
 #[inline(always)]
-pub(super) fn with_hot<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
+pub(super) fn quickly<T>(action: impl FnOnce(Quick<'_>) -> Option<T>) -> Option<T> {
+    borrowing(
+        #[inline(always)]
+        |Local { watched, lane, session, .. }| {
+            // One load says that the session still runs, and that this is no forked child.
+            if watched.load(Ordering::Relaxed) != lane.owner.session() {
+                return None;
+            }
+            action(Quick { stream: lane.stream.as_mut()?, owner: lane.owner, session })
+        },
+    )?
+}
+
+/// Runs `action`, unless this thread is already inside the recorder: then the event comes from a
+/// signal handler, an allocator or a subscriber, and is counted as dropped.
+#[inline(never)]
+pub(super) fn with<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
+    let attempt = borrowing(|local| {
+        os::unnoticed(|| {
+            if local.process != os::process_identity() {
+                local.start_over();
+            }
+            action(local)
+        })
+    });
+    attempt.unwrap_or_else(|| {
+        os::wiped().reentered.fetch_add(1, Ordering::Relaxed);
+        T::default()
+    })
+}
+
+/// Runs `action` on the lane that the range of `token` is open on, if that is still recording.
+pub(super) fn with_lane_of(token: Token, action: impl FnOnce(&mut Lane)) {
+    with(|local| {
+        if let Some(lane) = local.lane_of(token) {
+            action(lane);
+        } else if let Some(session) = local.session(token.owner.session()) {
+            let mut shared = lock(&session.shared);
+            if token.owner == shared.owner {
+                action(&mut shared);
+            }
+        }
+    });
+}
+
+#[inline(always)]
+fn borrowing<T>(action: impl FnOnce(&mut Local) -> T) -> Option<T> {
     let attempt = LOCAL.try_with(
         #[inline(always)]
         |local| {
@@ -39,148 +106,119 @@ pub(super) fn with_hot<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
             Some(result)
         },
     );
-    attempt.ok().flatten().unwrap_or_else(|| {
-        crate::os::seldom();
-        REENTERED.fetch_add(1, Ordering::Relaxed);
-        T::default()
-    })
+    attempt.ok()?
 }
 
-/// Passes the thread's stream on, so that the journal grows with events and not with threads.
-pub(super) fn thread_ends() {
-    with(|local| {
-        local.leave();
-        local.is_ending = true;
-    });
-}
-
-/// For a forked child, which has none of the parent's mappings to unmap.
-pub(super) fn forget() {
-    with(|local| std::mem::forget(std::mem::replace(local, Local::EMPTY)));
-}
-
+#[repr(C)] // What every event reads comes first.
 pub(super) struct Local {
-    /// The owner of `lane`, if the journal is its only sink. The hot path checks nothing else.
-    journal_only: Owner,
+    /// The published id of the session, once `lane` is fit for [`quickly`]. Until then, [`NEVER`].
+    watched: &'static AtomicU32,
     lane: Lane,
     session: Option<Arc<Session>>,
-    /// The value of `lifecycle::generation` when `session` was looked up.
-    generation: u32,
+    /// The identity of the process that all this belongs to.
+    process: u32,
+    /// Whether `lane` knows the thread's name. A thread that only reports device work gets no track.
+    has_track: bool,
     is_ending: bool,
 }
 
 impl Local {
-    const EMPTY: Self = Self {
-        journal_only: Owner::NONE,
-        lane: Lane::NONE,
-        session: None,
-        generation: 0,
-        is_ending: false,
-    };
-
-    #[inline(always)]
-    pub(super) fn begin(&mut self, event: &Event<'_>, origin: Origin) -> Token {
-        match &mut self.lane.stream {
-            Some(stream) if self.journal_only.session() == lifecycle::generation() => {
-                Token { owner: self.journal_only, serial: stream.begin(event).unwrap_or(0) }
-            }
-            _ => self.begin_slowly(*event, origin),
+    const fn empty() -> Self {
+        Self {
+            watched: &NEVER,
+            lane: Lane::NONE,
+            session: None,
+            process: 0,
+            has_track: false,
+            is_ending: false,
         }
     }
 
-    #[cold]
-    fn begin_slowly(&mut self, event: Event<'_>, origin: Origin) -> Token {
-        keeping_errno(|| {
-            let Some((lane, session)) = self.own_lane() else { return Token::default() };
-            lane.begin(&event, open_in(session.sinks(origin), &event, false))
-        })
-    }
-
-    /// Writing to the journal of a session that has just ended is harmless, so that is not checked.
-    #[inline(always)]
-    pub(super) fn end(&mut self, token: Token) {
-        match &mut self.lane.stream {
-            Some(stream) if token.owner == self.journal_only => stream.end(token.serial),
-            _ => self.end_slowly(token),
-        }
-    }
-
-    #[cold]
-    fn end_slowly(&mut self, token: Token) {
-        if token.owner == self.lane.owner {
-            keeping_errno(|| self.lane.end(token.serial));
-        }
-    }
-
-    pub(super) fn mark(&mut self, event: &Event<'_>, origin: Origin) {
-        if let Some((lane, session)) = self.own_lane() {
-            lane.stream.iter_mut().for_each(|stream| stream.mark(event));
-            session.sinks(origin).for_each(|sink| sink.instant(event));
-        }
-    }
-
-    pub(super) fn counter(&mut self, event: &Event<'_>) {
-        if let Some((lane, session)) = self.own_lane() {
-            lane.stream.iter_mut().for_each(|stream| stream.counter(event));
-            session.sinks(Origin::Marker).for_each(|sink| sink.instant(event));
-        }
-    }
-
-    /// Runs `action` on the lane that the range of `token` is open on, if that is still recording.
-    pub(super) fn with_lane_of<T>(&mut self, token: Token, action: impl FnOnce(&mut Lane) -> T) {
-        if token.owner == self.lane.owner {
-            action(&mut self.lane);
-        } else if let Some(session) = self.session_of(token) {
-            let mut shared = lock(&session.shared);
-            if token.owner == shared.owner {
-                action(&mut shared);
-            }
-        }
+    /// The thread's own lane, if the range of `token` is open on it. Its session may have ended:
+    /// the range must still end in a profiler that keeps a stack.
+    pub(super) fn lane_of(&mut self, token: Token) -> Option<&mut Lane> {
+        Some(&mut self.lane).filter(|lane| lane.owner == token.owner)
     }
 
     /// The current session, which this starts if there is none.
     pub(super) fn start(&mut self) -> Option<&Session> {
-        self.refresh(Start::IfNeeded);
+        if !self.is_in(current::published().load(Ordering::Relaxed)) {
+            self.leave();
+            self.join(start::session_for_event());
+        }
         self.session.as_deref()
     }
 
-    /// The session of `token`, if it is the current one.
-    pub(super) fn session_of(&mut self, token: Token) -> Option<&Session> {
-        if token.owner.session() != lifecycle::generation() {
+    /// The session `id`, if it is the current one.
+    pub(super) fn session(&mut self, id: u32) -> Option<&Session> {
+        if id != current::published().load(Ordering::Relaxed) {
             return None;
         }
-        self.refresh(Start::Never);
-        self.session.as_deref().filter(|session| session.id == token.owner.session())
+        if !self.is_in(id) {
+            self.leave();
+            let session = current::lock().session().cloned();
+            self.join(session);
+        }
+        self.session.as_deref().filter(|session| session.id == id)
     }
 
-    /// The thread takes a lane at its first event in a session.
-    #[inline]
+    /// The thread takes a lane, and gets a track, at its first event in a session.
     pub(super) fn own_lane(&mut self) -> Option<(&mut Lane, &Session)> {
-        self.refresh(Start::IfNeeded);
+        self.start()?;
+        self.take_lane();
         let session = self.session.as_deref()?;
-        if self.lane.owner == Owner::NONE {
-            self.lane = session.take_lane(os::thread_id(), &os::thread_name(self.is_ending));
+        if !std::mem::replace(&mut self.has_track, true) {
+            if let Some(stream) = &mut self.lane.stream {
+                stream.start_thread(os::thread_id(), &os::thread_name(self.is_ending));
+            }
             if session.sinks(Origin::Marker).next().is_none() {
-                self.journal_only = self.lane.owner;
+                self.watched = current::published();
             }
         }
         Some((&mut self.lane, session))
     }
 
-    #[inline]
-    fn refresh(&mut self, start: Start) {
-        if self.generation != lifecycle::generation() {
-            self.leave();
-            (self.generation, self.session) = lifecycle::current(start);
-            os::watch_thread_end();
-        }
+    /// A stream of the session `id` for what belongs to no thread.
+    pub(super) fn stream_in(&mut self, id: u32) -> Option<(&mut Stream, &Session)> {
+        self.session(id)?;
+        self.take_lane();
+        self.lane.stream.as_mut().zip(self.session.as_deref())
     }
 
     #[cold]
     pub(super) fn leave(&mut self) {
-        let left = std::mem::replace(self, Self { is_ending: self.is_ending, ..Self::EMPTY });
+        let (process, is_ending) = (self.process, self.is_ending);
+        let left = std::mem::replace(self, Self { process, is_ending, ..Self::empty() });
         if let Some(session) = left.session {
             session.give_back(left.lane);
+        }
+    }
+
+    fn is_in(&self, id: u32) -> bool {
+        self.session.as_ref().is_some_and(|session| session.id == id)
+    }
+
+    fn join(&mut self, session: Option<Arc<Session>>) {
+        if session.is_some() {
+            THREAD_END.watch();
+        }
+        self.session = session;
+    }
+
+    fn take_lane(&mut self) {
+        if let (Some(session), Owner::NONE) = (&self.session, self.lane.owner) {
+            self.lane = session.new_lane();
+        }
+    }
+
+    /// A forked child has none of the parent's mappings to unmap, and none of its ranges to end.
+    #[cold]
+    fn start_over(&mut self) {
+        let fresh =
+            Self { process: os::process_identity(), is_ending: self.is_ending, ..Self::empty() };
+        let inherited = std::mem::replace(self, fresh);
+        if let Some(session) = inherited.session {
+            session.abandon(inherited.lane);
         }
     }
 }

@@ -1,22 +1,44 @@
-//! Facts about this process, for the trace's description of the run.
+//! Facts about this process, and about the run that it is part of.
 
-use super::chrome::ChromeSink;
-use crate::Value;
-use crate::switch::Overrides;
-use debugcaps_trace::journal::Section;
+use super::rank::rank;
+use crate::os::{
+    self,
+    lineage::{self, Relative},
+};
+use crate::switch::variables;
+use debugcaps_trace::Value;
+use std::time::{Duration, SystemTime};
 
-/// Innermost launcher first: torchrun or mpirun may itself have been started by Slurm.
-const RANK_VARIABLES: [&str; 6] = [
-    "RANK",
-    "OMPI_COMM_WORLD_RANK",
-    "PMIX_RANK",
-    "PMI_RANK",
-    "MV2_COMM_WORLD_RANK",
-    "SLURM_PROCID",
-];
+/// A launcher sets this to the Unix time, in nanoseconds, at which it started its program.
+pub(super) const START: &str = "DCAPS_RUN_START";
 
-pub(super) fn rank() -> Option<u64> {
-    RANK_VARIABLES.iter().find_map(|variable| std::env::var(variable).ok()?.trim().parse().ok())
+/// When the run began. What was written since then is another of its processes', and is kept.
+///
+/// The run is the oldest ancestor that was started with our `DEBUGCAPS_TRACE`. The kernel gives its
+/// start only to a hundredth of a second, so this can lie that far in the future.
+pub(super) fn start() -> SystemTime {
+    let told = os::variable(START).and_then(|nanos| nanos.to_str()?.parse().ok());
+    let told = told.map(|nanos| SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos));
+    told.or_else(start_by_lineage).unwrap_or_else(lineage::load_time)
+}
+
+fn start_by_lineage() -> Option<SystemTime> {
+    let trace = os::variable(variables::TRACE)?;
+    let this = Relative::this_process()?;
+    let mut oldest = this;
+    while let Some(parent) = oldest.parent() {
+        if oldest.was_adopted_by(&parent) {
+            // Its launcher has gone, and may have written the trace in the same hundredth.
+            return Some(oldest.birth()?.start.min(lineage::load_time()));
+        }
+        if oldest.is_job_of(&parent) || !parent.was_given(variables::TRACE, &trace) {
+            break;
+        }
+        oldest = parent;
+    }
+    // The later bound, so that a run which follows another at once is not taken for part of it.
+    let born = oldest.birth()?.end;
+    Some(if oldest.pid == this.pid { born.min(lineage::load_time()) } else { born })
 }
 
 pub(super) fn program() -> String {
@@ -26,17 +48,14 @@ pub(super) fn program() -> String {
     name.map_or("program".into(), |name| name.trim_end_matches(".exe").into())
 }
 
-pub(super) fn describe(chrome: &ChromeSink, overrides: &Overrides) {
+pub(super) fn describe(fact: impl Fn(&str, Value<'_>)) {
     let words: Vec<_> =
         std::env::args_os().map(|word| shell_word(&word.to_string_lossy())).collect();
-    chrome.describe(Section::Run, "program", &Value::Text(&program()));
-    chrome.describe(Section::Run, "version", &Value::Text(env!("CARGO_PKG_VERSION")));
-    chrome.describe(Section::Run, "command", &Value::Text(&words.join(" ")));
+    fact("program", Value::Text(&program()));
+    fact("version", Value::Text(env!("CARGO_PKG_VERSION")));
+    fact("command", Value::Text(&words.join(" ")));
     if let Some(rank) = rank() {
-        chrome.describe(Section::Run, "rank", &Value::Unsigned(rank));
-    }
-    for (variable, value) in overrides.settings() {
-        chrome.describe(Section::Switches, variable, &Value::Text(&value.to_string_lossy()));
+        fact("rank", Value::Unsigned(rank));
     }
 }
 

@@ -1,17 +1,16 @@
-//! One recording: its sinks, and the lanes on which ranges are open.
+//! One recording: its sinks, and the lanes that no thread holds.
 
 use super::chrome::ChromeSink;
-use super::sinks::{OpenRange, Sink};
-use super::{Origin, Owner, Token, lock};
-use crate::Value;
+use super::lane::{Lane, Opened};
+use super::sinks::Sink;
+use super::token::{Origin, Owner, Token};
+use crate::os::{self, PerProcess};
+use debugcaps_trace::journal::host::lock;
 use debugcaps_trace::journal::{Event, Stream};
-use rustc_hash::{FxBuildHasher, FxHashSet};
-use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::io;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-
-/// How much of a range's number is its serial.
-const SERIAL_BITS: u32 = 48;
+use std::sync::{Arc, Mutex};
 
 pub(super) struct Session {
     pub(super) id: u32,
@@ -47,122 +46,58 @@ impl Session {
         self.live.iter().map(Box::as_ref).filter(move |sink| sink.accepts(origin))
     }
 
-    pub(super) fn take_lane(&self, tid: u64, name: &str) -> Lane {
-        let mut lane = self.new_lane();
-        lane.stream.iter_mut().for_each(|stream| stream.start_thread(tid, name));
-        lane
+    pub(super) fn open_in_sinks(
+        &self,
+        event: &Event<'_>,
+        origin: Origin,
+        is_async: bool,
+    ) -> Opened {
+        Opened(self.sinks(origin).filter_map(|sink| sink.begin(event, is_async)).collect())
     }
 
-    pub(super) fn give_back(&self, mut lane: Lane) {
-        // Innermost first, so that a profiler's stack stays balanced.
-        while let Some((_, open)) = lane.live.pop_last() {
-            open.into_iter().for_each(OpenRange::end);
-        }
-        if let Some(mut stream) = lane.stream {
-            stream.end_thread();
-            lock(&self.idle).push(stream);
-        }
-    }
-
-    pub(super) fn begin_async(&self, event: &Event<'_>) -> Token {
-        // Sinks run other people's code, so the lock is not held over them.
-        let open = open_in(self.sinks(Origin::Marker), event, true);
-        lock(&self.shared).begin(event, open)
-    }
-
-    pub(super) fn end_async(&self, token: Token) {
-        let open = lock(&self.shared).take(token.serial);
-        open.into_iter().for_each(OpenRange::end);
-    }
-
-    /// Begins an async range in the journal alone, and returns a number for it that is not 0.
-    #[inline]
-    pub(super) fn begin_numbered(&self, event: &Event<'_>) -> Option<u64> {
-        let mut lane = lock(&self.shared);
-        // With the session in it, so that a forked child cannot mistake its parent's for its own.
-        let number = u64::from(self.id) << SERIAL_BITS | lane.stream.as_mut()?.begin(event)?;
-        lane.numbered.insert(number);
-        Some(number)
-    }
-
-    /// A number that names no open range is ignored.
-    #[inline]
-    pub(super) fn end_numbered(&self, number: u64) {
-        let mut lane = lock(&self.shared);
-        if lane.numbered.remove(&number) {
-            lane.stream.iter_mut().for_each(|stream| stream.end(number % (1 << SERIAL_BITS)));
-        }
-    }
-
-    fn new_lane(&self) -> Lane {
+    pub(super) fn new_lane(&self) -> Lane {
         let stream = self.chrome.as_ref().map(|chrome| {
             let reused = lock(&self.idle).pop();
             reused.unwrap_or_else(|| chrome.journal.stream())
         });
         let number =
             stream.as_ref().map_or_else(|| self.lanes.fetch_add(1, Relaxed) + 1, Stream::id);
-        Lane { owner: Owner::new(self.id, number), stream, ..Lane::NONE }
+        Lane::new(Owner::new(self.id, number), stream)
     }
-}
 
-/// What each live sink keeps for one range.
-type Opened = Vec<Box<dyn OpenRange>>;
-
-pub(super) fn open_in<'a>(
-    sinks: impl Iterator<Item = &'a dyn Sink>,
-    event: &Event<'_>,
-    is_async: bool,
-) -> Opened {
-    sinks.filter_map(|sink| sink.begin(event, is_async)).collect()
-}
-
-/// The open ranges of one thread, or the async ones.
-pub(super) struct Lane {
-    pub(super) owner: Owner,
-    pub(super) stream: Option<Stream>,
-    live: BTreeMap<u64, Opened>,
-    /// Numbers ranges when there is no stream to.
-    last_serial: u64,
-    /// The open ranges that have a number in place of a guard.
-    numbered: FxHashSet<u64>,
-}
-
-impl Lane {
-    pub(super) const NONE: Self = Self {
-        owner: Owner::NONE,
-        stream: None,
-        live: BTreeMap::new(),
-        last_serial: 0,
-        numbered: FxHashSet::with_hasher(FxBuildHasher),
-    };
-
-    /// The live sinks have been told already, so that their time is not charged to the range.
-    pub(super) fn begin(&mut self, event: &Event<'_>, open: Opened) -> Token {
-        self.last_serial += 1;
-        let Some(serial) =
-            self.stream.as_mut().map_or(Some(self.last_serial), |stream| stream.begin(event))
-        else {
-            open.into_iter().for_each(OpenRange::end);
-            return Token::default();
-        };
-        if !open.is_empty() {
-            self.live.insert(serial, open);
+    pub(super) fn give_back(&self, lane: Lane) {
+        if let Some(stream) = lane.close() {
+            lock(&self.idle).push(stream);
         }
-        Token { owner: self.owner, serial }
     }
 
-    pub(super) fn end(&mut self, serial: u64) {
-        self.take(serial).into_iter().for_each(OpenRange::end);
+    /// Keeps a forked parent's session and lane from ever being used or dropped.
+    pub(super) fn abandon(self: Arc<Self>, lane: Lane) {
+        static ABANDONED: PerProcess<Vec<(Arc<Session>, Lane)>> = PerProcess::new(|_| Vec::new());
+        ABANDONED.lock().push((self, lane));
     }
 
-    pub(super) fn note(&mut self, serial: u64, key: &str, value: &Value<'_>) {
-        self.stream.iter_mut().for_each(|stream| stream.note(serial, key, value));
-        self.live.get_mut(&serial).into_iter().flatten().for_each(|open| open.note(key, value));
+    pub(super) fn begin_async(&self, event: &Event<'_>) -> Token {
+        // Sinks run other people's code, so the lock is not held over them.
+        let open = self.open_in_sinks(event, Origin::Marker, true);
+        lock(&self.shared).begin(event, open)
     }
 
-    /// Ends a range in the journal, and leaves it to the caller to end it in the live sinks.
-    fn take(&mut self, serial: u64) -> Opened {
-        self.stream.iter_mut().for_each(|stream| stream.end(serial));
-        self.live.remove(&serial).unwrap_or_default()
+    pub(super) fn end_async(&self, token: Token) {
+        let open = lock(&self.shared).take(token.serial);
+        open.end();
+    }
+
+    /// Returns the trace's path, if the session has a journal.
+    pub(super) fn finish(&self, is_exit: bool) -> Option<io::Result<PathBuf>> {
+        os::writing(|| {
+            for sink in &self.live {
+                sink.finish();
+            }
+            let chrome = self.chrome.as_ref()?;
+            chrome.journal.count_dropped(os::wiped().reentered.swap(0, Relaxed));
+            chrome.journal.count_dropped(self.awaited.load(Relaxed));
+            Some(chrome.finish(is_exit))
+        })
     }
 }

@@ -19,8 +19,8 @@ pub(super) fn watch() {
         }
     }
     let is_set = |variable| std::env::var_os(variable).is_some_and(|text| !text.is_empty());
-    // `debugcaps run` sets both, and says itself what it saw.
-    if is_set(variables::TRACE) && !is_set("DCAPS_COLLECT") {
+    // A launcher says itself what it saw.
+    if is_set(variables::TRACE) && !is_set(variables::GUEST) {
         let _ = IDLE_PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed);
         os::call_at_exit(on_exit);
     }

@@ -13,7 +13,7 @@ mod help;
 mod idle;
 mod init;
 pub mod options;
-#[cfg(feature = "record")]
+#[cfg(all(feature = "record", not(target_family = "wasm")))]
 mod overrides;
 mod parse;
 mod registry;
@@ -30,7 +30,7 @@ pub use parse::{ByteSize, ParseError, SwitchValue};
 pub(crate) use registry::ChannelEntry;
 pub use registry::Registration;
 pub use typed::Switch;
-#[cfg(feature = "record")]
+#[cfg(all(feature = "record", not(target_family = "wasm")))]
 pub(crate) use {
     idle::recording_began,
     init::skip_init,

@@ -2,9 +2,15 @@
 
 use super::about::variables;
 use super::parse::SwitchValue;
-use super::{channels, registry, spelling};
+use super::registry::{self, Registration};
+use super::{channels, spelling};
 use crate::capture_error::CaptureError;
+use crate::os;
 use std::ffi::OsString;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+/// The identity of the last process to apply any, this one or an ancestor. 0 is none.
+static APPLIED_BY: AtomicU32 = AtomicU32::new(0);
 
 /// Variables with their new values, each of which parses.
 #[derive(Default)]
@@ -18,13 +24,25 @@ impl Overrides {
         Ok(Self(settings))
     }
 
-    /// One thread at a time may call this or `undo`.
+    /// One thread at a time may call this or [`undo_all`](Self::undo_all).
     pub(crate) fn apply(&self) {
-        self.set(true);
+        APPLIED_BY.store(os::process_identity(), SeqCst);
+        set(|variable| self.value_of(variable));
     }
 
-    pub(crate) fn undo(&self) {
-        self.set(false);
+    pub(crate) fn undo_all() {
+        set(|_| None);
+    }
+
+    /// A forked child has no part in what its parent applied. This is safe in a fork handler.
+    pub(crate) fn undo_inherited() {
+        if Self::have_been_applied() && APPLIED_BY.load(SeqCst) != os::process_identity() {
+            Self::undo_all();
+        }
+    }
+
+    pub(crate) fn have_been_applied() -> bool {
+        APPLIED_BY.load(SeqCst) != 0
     }
 
     pub(crate) fn value_of(&self, variable: &str) -> Option<&str> {
@@ -34,19 +52,25 @@ impl Overrides {
     /// Each switch's variable that is set, here or in the environment, with its value.
     pub(crate) fn settings(&self) -> Vec<(&'static str, OsString)> {
         let value_of = |variable| {
-            self.value_of(variable).map(OsString::from).or_else(|| std::env::var_os(variable))
+            self.value_of(variable).map(OsString::from).or_else(|| os::variable(variable))
         };
         let variables = registry::switches().into_iter().map(|switch| switch.about().variable);
         variables.filter_map(|variable| Some((variable, value_of(variable)?))).collect()
     }
+}
 
-    fn set(&self, is_applied: bool) {
-        for switch in registry::switches().into_iter().filter(|switch| switch.is_compiled_in()) {
-            if let Some(value) = self.value_of(switch.about().variable) {
-                switch.set_for_capture(is_applied.then_some(value.as_ref()));
+fn set<'a>(value_of: impl Fn(&str) -> Option<&'a str>) {
+    for registration in registry::registrations() {
+        match registration {
+            Registration::Switch(switch) if switch.is_compiled_in() => {
+                switch.set_for_capture(value_of(switch.about().variable).map(AsRef::as_ref));
             }
+            _ => {}
         }
-        for channel in registry::channels() {
+    }
+    // After the switches, one of which selects them.
+    for registration in registry::registrations() {
+        if let Registration::Channel(channel) = registration {
             channel.gate.reset();
         }
     }

@@ -16,6 +16,9 @@ pub trait AnySwitch: Sync {
     fn has_been_read(&self) -> bool;
     /// What `text` would mean and whether that is on, or else what is wrong with it. Says nothing.
     fn peek(&self, text: &OsStr) -> Result<(String, bool), String>;
+    /// False if the variable has not been read.
+    #[cfg(feature = "record")]
+    fn is_on_without_overrides(&self) -> bool;
     /// Gives it the value of `text`, or with `None`, the environment's again.
     #[cfg(feature = "record")]
     fn set_for_capture(&self, text: Option<&OsStr>);
@@ -39,13 +42,13 @@ pub enum Registration {
 
 cfg_if::cfg_if! {
     if #[cfg(target_family = "wasm")] {
-        fn registrations() -> impl Iterator<Item = &'static Registration> {
+        pub(super) fn registrations() -> impl Iterator<Item = &'static Registration> {
             std::iter::empty()
         }
     } else {
         inventory::collect!(Registration);
 
-        fn registrations() -> impl Iterator<Item = &'static Registration> {
+        pub(super) fn registrations() -> impl Iterator<Item = &'static Registration> {
             inventory::iter::<Registration>.into_iter()
         }
     }
@@ -91,10 +94,12 @@ pub(super) fn is_asked_for(switch: &dyn AnySwitch) -> bool {
         .is_some_and(|text| matches!(switch.peek(&text), Ok((_, true))))
 }
 
-/// Whether some call site has found its switch on, and no override has changed that switch since.
+/// Whether some call site has found its switch on, and not thanks to an override.
 #[cfg(feature = "record")]
 pub(crate) fn any_was_found_on() -> bool {
-    switches().into_iter().any(|switch| switch.gate().answer() == Some(true))
+    switches()
+        .into_iter()
+        .any(|switch| switch.gate().answer() == Some(true) && switch.is_on_without_overrides())
 }
 
 /// Whether the environment turns on any switch, other than those of `except`.

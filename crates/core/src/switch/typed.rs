@@ -9,9 +9,11 @@ use super::registry::{AnySwitch, Registration};
 use super::spelling;
 use crate::message::warn;
 use crate::os;
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ffi::OsStr;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// An environment variable of type `T`, declared with [`switch!`](crate::switch).
 ///
@@ -23,6 +25,8 @@ pub struct Switch<T, const COMPILED_IN: bool> {
     about: About,
     default: fn() -> T,
     from_environment: OnceLock<T>,
+    /// Only one thread fills the cell, so that nobody waits on it: not even a forked child.
+    is_being_filled: AtomicBool,
     captured: Captured<T>,
 }
 
@@ -34,6 +38,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
             about,
             default,
             from_environment: OnceLock::new(),
+            is_being_filled: AtomicBool::new(false),
             captured: Captured::new(),
         }
     }
@@ -51,7 +56,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     pub fn get(&self) -> T {
         os::unnoticed(|| {
             init();
-            self.current().clone()
+            self.current().into_owned()
         })
     }
 
@@ -76,22 +81,27 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
         is_on
     }
 
-    fn current(&self) -> &T {
-        let captured = if cfg!(feature = "record") { self.captured.get() } else { None };
-        captured.unwrap_or_else(|| self.read_environment())
+    fn current(&self) -> Cow<'_, T> {
+        match if cfg!(feature = "record") { self.captured.get() } else { None } {
+            Some(value) => Cow::Borrowed(value),
+            None => self.read_environment(),
+        }
     }
 
-    fn read_environment(&self) -> &T {
-        self.from_environment.get().unwrap_or_else(|| {
-            // Parsed outside the cell, so that nobody waits on it: not even a forked child.
-            let value = self.parse_environment();
-            self.from_environment.get_or_init(|| value)
-        })
+    fn read_environment(&self) -> Cow<'_, T> {
+        if let Some(value) = self.from_environment.get() {
+            return Cow::Borrowed(value);
+        }
+        let value = self.parse_environment();
+        if self.is_being_filled.swap(true, Relaxed) {
+            return Cow::Owned(value);
+        }
+        Cow::Borrowed(self.from_environment.get_or_init(|| value))
     }
 
     fn parse_environment(&self) -> T {
         let default = (self.default)();
-        let Some(text) = std::env::var_os(self.about.variable) else {
+        let Some(text) = os::variable(self.about.variable) else {
             spelling::warn_of_near_misses(&self.about);
             return default;
         };
@@ -141,7 +151,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_I
     }
 
     fn read(&self) {
-        self.read_environment();
+        drop(self.read_environment());
     }
 
     fn peek(&self, text: &OsStr) -> Result<(String, bool), String> {
@@ -157,9 +167,15 @@ impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_I
     }
 
     #[cfg(feature = "record")]
+    fn is_on_without_overrides(&self) -> bool {
+        self.from_environment.get().is_some_and(T::is_on)
+    }
+
+    #[cfg(feature = "record")]
     fn set_for_capture(&self, text: Option<&OsStr>) {
         match text.and_then(|text| Some((text, self.parse(text).ok()?))) {
             Some((text, value)) => self.captured.set(text, value),
+            None if self.captured.get().is_none() => return,
             None => self.captured.clear(),
         }
         self.gate.reset();

@@ -4,10 +4,10 @@
 //! or leaves, so that exactly one of them finds itself last, and exports.
 
 use super::file_lock::{self, Attempt};
-use super::format::{EXTENSION, Process};
-use super::read::source::{Ended, Source};
+use super::format::{EXTENSION, Process, VERSION};
+use super::read::source::{Ended, Source, journal_files};
 use super::write::disk::identity;
-use super::{Journal, Settings};
+use super::{Journal, Settings, roster, witness};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 /// Longer than any export takes. A holder that has been stopped must not hang the others.
 const PATIENCE: Duration = Duration::from_secs(20);
+
+/// From this many files on, a folder has a roster.
+const CROWD: usize = 32;
 
 /// The journal folder of one trace.
 #[derive(Clone, Debug)]
@@ -66,9 +69,33 @@ impl Folder {
 
     /// Adds a recorder. What a run that ended before `run_start` left here is moved, not lost.
     pub fn join(&self, settings: &Settings, run_start: SystemTime) -> io::Result<Joined> {
+        self.join_as(VERSION, settings, run_start)
+    }
+
+    /// Adds a member that records nothing, and only keeps the others from being the last. Its file
+    /// has no chunk, and says version 1 so that the recorders of every release see it.
+    pub fn attend(&self, process: Process, warn: fn(&str)) -> io::Result<Joined> {
+        self.join_as(1, &Settings { process, limit: Settings::MIN_LIMIT, warn }, SystemTime::now())
+    }
+
+    /// Tells the folder that `process` runs another program now, so its recorders have not died.
+    pub fn note_exec(&self, process: &Process) {
+        let mut number = 0;
+        while witness::finish_after_exec(&self.file_of(process, number)).is_ok() {
+            number += 1;
+        }
+    }
+
+    fn join_as(
+        &self,
+        version: u32,
+        settings: &Settings,
+        run_start: SystemTime,
+    ) -> io::Result<Joined> {
         let mut lock = self.create_and_lock()?;
         let mut set_aside = None;
-        let is_first = self.live().next().is_none();
+        self.note_exec(&settings.process);
+        let is_first = self.any_live().is_none();
         let of_this_run = |other: Source| {
             let started = SystemTime::UNIX_EPOCH + Duration::from_nanos(other.header.origin);
             other.header.process == settings.process
@@ -78,17 +105,14 @@ impl Folder {
             set_aside = Some(self.move_aside()?);
             lock = self.create_and_lock()?;
         }
-        let Process { pid, started, .. } = settings.process;
         let mut number = 0;
         let journal = loop {
-            match Journal::create(
-                &self.0.join(format!("{pid}-{started}-{number}.{EXTENSION}")),
-                settings,
-            ) {
+            match Journal::create(&self.file_of(&settings.process, number), settings, version) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
                 created => break created.inspect_err(|_| drop(fs::remove_dir(&self.0)))?,
             }
         };
+        let _ = roster::add(&self.0, &self.file_of(&settings.process, number));
         drop(lock);
         Ok(Joined { journal, is_first, set_aside })
     }
@@ -97,20 +121,39 @@ impl Folder {
     pub fn leave(&self, journal: &Journal) -> Leaving {
         let lock = self.lock();
         journal.finish();
-        self.live().next().map_or(Leaving::Last(lock), Leaving::Before)
+        self.any_live().map_or(Leaving::Last(lock), Leaving::Before)
     }
 
     /// The process of each recorder that has neither finished nor died. Files are opened only as
     /// they are asked for, since a run can have thousands.
     pub fn live(&self) -> impl Iterator<Item = Process> + use<> {
-        let live = self.recorders().filter(|other| other.ended == Ended::Running);
-        live.map(|other| other.header.process)
+        journal_files(&self.0).unwrap_or_default().into_iter().filter_map(|file| if_live(&file))
     }
 
     /// Removes the recorders' files, and the folder if it held nothing else.
     pub fn remove(&self) -> io::Result<()> {
         journal_files(&self.0)?.iter().try_for_each(fs::remove_file)?;
+        let _ = fs::remove_file(roster::path(&self.0));
         fs::remove_dir(&self.0)
+    }
+
+    fn file_of(&self, Process { pid, started, .. }: &Process, number: u32) -> PathBuf {
+        self.0.join(format!("{pid}-{started}-{number}.{EXTENSION}"))
+    }
+
+    /// The caller has the folder's lock.
+    fn any_live(&self) -> Option<Process> {
+        if let Ok(Some(live)) = roster::find(&self.0, if_live) {
+            return Some(live);
+        }
+        let files = journal_files(&self.0).ok()?;
+        let mut live = files.iter().filter_map(|file| Some((file.as_path(), if_live(file)?)));
+        if files.len() < CROWD {
+            return live.next().map(|(_, process)| process);
+        }
+        let mut live: Vec<_> = live.collect();
+        let _ = roster::create(&self.0, live.iter().map(|(file, _)| *file));
+        live.pop().map(|(_, process)| process)
     }
 
     fn recorders(&self) -> impl Iterator<Item = Source> + use<> {
@@ -119,10 +162,17 @@ impl Folder {
     }
 
     fn move_aside(&self) -> io::Result<PathBuf> {
-        let mut names =
-            (1..).map(|number| self.0.with_extension(format!("earlier-{number}.journal")));
-        let unused = names.find(|name| !name.exists()).unwrap_or_default();
-        fs::rename(&self.0, &unused).map(|()| unused)
+        let name = |number: u64| self.0.with_extension(format!("earlier-{number}.journal"));
+        let mut number = 1;
+        while name(number).exists() {
+            // Doubling steps keep many crashes from taking quadratic time.
+            let mut step = 1;
+            while name(number + 2 * step).exists() {
+                step *= 2;
+            }
+            number += step;
+        }
+        fs::rename(&self.0, name(number)).map(|()| name(number))
     }
 
     fn create_and_lock(&self) -> io::Result<FolderLock> {
@@ -158,11 +208,7 @@ impl Folder {
     }
 }
 
-/// The recorders' files in `folder`, sorted.
-pub(super) fn journal_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|extension| extension == EXTENSION));
-    files.sort();
-    Ok(files)
+fn if_live(file: &Path) -> Option<Process> {
+    let recorder = Source::of_file(file).ok()?;
+    (recorder.ended == Ended::Running).then_some(recorder.header.process)
 }

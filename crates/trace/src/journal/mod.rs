@@ -2,30 +2,21 @@
 //! dies. `docs/journal.md` specifies the format.
 //!
 //! A recorder [joins](Folder::join) a folder and gets a [`Journal`]. Each of its threads appends
-//! through a [`Stream`]. A [`Recording`] reads a folder back as Chrome JSON.
+//! through a [`Stream`]. A [`Witness`] adds what a process cannot write itself: how it ended. A
+//! [`Recording`] reads a folder back as Chrome JSON.
 
 pub mod file_lock;
 mod folder;
 mod format;
+pub mod host;
 mod read;
 mod record;
+mod roster;
+mod witness;
 mod write;
 
 pub use folder::{Folder, FolderLock, Joined, Leaving};
-pub use format::{Process, Section};
+pub use format::{Process, Section, Status};
 pub use read::{Recording, SharedThreads, Summary};
-pub use write::{Event, Journal, RangeId, Settings, Stream};
-
-/// A poisoned lock is still usable: a recorder must not pass on another thread's panic.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// Runs `action` and puts `errno` back, since a marker may stand between a call and its check.
-#[inline]
-pub fn keeping_errno<T>(action: impl FnOnce() -> T) -> T {
-    let before = errno::errno();
-    let result = action();
-    errno::set_errno(before);
-    result
-}
+pub use witness::Witness;
+pub use write::{Deferred, Event, Journal, RangeId, Settings, Stream};

@@ -1,6 +1,7 @@
-//! The bytes of a record: its tag, and the encoding of numbers, text and values.
+//! The bytes of a record: its head, and the encoding of numbers, text and values.
 //!
-//! `docs/journal.md` says what follows each tag.
+//! A head gives the tag and the length of the rest, so a reader can pass over tags and trailing
+//! fields that it does not know. `docs/journal.md` says what follows each tag.
 
 use crate::Value;
 
@@ -37,11 +38,14 @@ pub(super) const MAX_NAME: usize = 4096;
 const CUT: &str = "…[cut]";
 
 pub(super) const MAX_VARINT: usize = 10;
-pub(super) const CLOCK_LENGTH: usize = 17;
+/// A long head is the tag and three bytes of length. A short one is one byte with this bit, then
+/// three bits of length and four of tag.
+pub(super) const LONG_HEAD: usize = 4;
+const SHORT: u8 = 0x80;
+pub(super) const CLOCK_LENGTH: usize = LONG_HEAD + 16;
 /// The tick counts that a record can hold.
 pub(super) const TICK_RANGE: u64 = 1 << 24;
-/// Where the label is in a `BEGIN`.
-pub(super) const LABEL_AT: usize = 4;
+pub(super) const TICKS_LENGTH: usize = 3;
 
 /// The most that [`Encoder::name`] writes.
 #[inline]
@@ -93,13 +97,33 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline]
-    pub(super) fn tag(&mut self, tag: u8) -> &mut Self {
+    fn tag(&mut self, tag: u8) -> &mut Self {
         self.bytes(&[tag])
     }
 
+    /// A record with a long head, whose fields `encode` writes.
+    #[inline(always)]
+    pub(super) fn record(&mut self, tag: u8, encode: impl FnOnce(&mut Self)) {
+        let head = self.length;
+        self.length += LONG_HEAD;
+        encode(self);
+        let length = (self.length - head - LONG_HEAD) as u32;
+        self.space[head..][..LONG_HEAD]
+            .copy_from_slice(&(u32::from(tag) | length << 8).to_le_bytes());
+    }
+
+    /// A record with a short head, whose fields are the low `length` bytes of `fields`. It is one
+    /// store of eight bytes.
+    #[inline(always)]
+    pub(super) fn short_record(&mut self, tag: u8, length: u8, fields: u64) {
+        let word = u64::from(SHORT | length << 4 | tag) | fields << 8;
+        self.space[self.length..][..8].copy_from_slice(&word.to_le_bytes());
+        self.length += 1 + usize::from(length);
+    }
+
     #[inline]
-    pub(super) fn timed(&mut self, tag: u8, ticks: u32) -> &mut Self {
-        self.bytes(&(u32::from(tag) | ticks << 8).to_le_bytes())
+    pub(super) fn ticks(&mut self, ticks: u32) -> &mut Self {
+        self.bytes(&ticks.to_le_bytes()[..TICKS_LENGTH])
     }
 
     #[inline]
@@ -111,17 +135,23 @@ impl<'a> Encoder<'a> {
         self.bytes(&[number as u8])
     }
 
+    #[inline]
     pub(super) fn name(&mut self, name: &str) -> &mut Self {
         self.text(name, MAX_NAME)
     }
 
     #[inline]
     fn text(&mut self, text: &str, limit: usize) -> &mut Self {
-        let kept = crate::start_of(text, limit).len();
-        let mark = if kept < text.len() { CUT } else { "" };
-        self.varint((kept + mark.len()) as u64)
-            .bytes(&text.as_bytes()[..kept])
-            .bytes(mark.as_bytes())
+        if text.len() > limit {
+            return self.cut_text(text, limit);
+        }
+        self.varint(text.len() as u64).bytes(text.as_bytes())
+    }
+
+    #[inline]
+    fn cut_text(&mut self, text: &str, limit: usize) -> &mut Self {
+        let kept = crate::start_of(text, limit);
+        self.varint((kept.len() + CUT.len()) as u64).bytes(kept.as_bytes()).bytes(CUT.as_bytes())
     }
 
     #[inline(always)]
@@ -142,9 +172,22 @@ impl<'a> Encoder<'a> {
 }
 
 /// Reads what [`Encoder`] wrote. `None` means damage.
+#[derive(Clone, Copy)]
 pub(super) struct Decoder<'a>(pub(super) &'a [u8]);
 
 impl<'a> Decoder<'a> {
+    /// The next record's tag, and its fields.
+    #[inline(always)]
+    pub(super) fn record(&mut self) -> Option<(u8, Self)> {
+        let (tag, length) = match self.byte()? {
+            head @ SHORT.. => (head & 0xf, usize::from(head >> 4 & 7)),
+            tag => (tag, self.ticks()? as usize),
+        };
+        let (fields, rest) = self.0.split_at_checked(length)?;
+        self.0 = rest;
+        Some((tag, Self(fields)))
+    }
+
     #[inline]
     pub(super) fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         let (taken, rest) = self.0.split_first_chunk()?;
@@ -175,11 +218,16 @@ impl<'a> Decoder<'a> {
         None
     }
 
-    pub(super) fn text(&mut self) -> Option<&'a str> {
+    /// A length, and that many bytes.
+    pub(super) fn counted_bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.varint()?.try_into().ok()?;
-        let (text, rest) = self.0.split_at_checked(length)?;
+        let (bytes, rest) = self.0.split_at_checked(length)?;
         self.0 = rest;
-        std::str::from_utf8(text).ok()
+        Some(bytes)
+    }
+
+    pub(super) fn text(&mut self) -> Option<&'a str> {
+        std::str::from_utf8(self.counted_bytes()?).ok()
     }
 
     #[inline]
@@ -200,13 +248,11 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    /// Checks `count` values, and returns them still encoded.
+    /// Checks a value, and returns it still encoded.
     #[inline]
-    pub(super) fn encoded_values(&mut self, count: usize) -> Option<&'a [u8]> {
+    pub(super) fn encoded_value(&mut self) -> Option<&'a [u8]> {
         let start = self.0;
-        for _ in 0..count {
-            self.value()?;
-        }
+        self.value()?;
         Some(&start[..start.len() - self.0.len()])
     }
 }

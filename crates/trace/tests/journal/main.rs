@@ -104,6 +104,43 @@ fn flipped_bytes_cost_at_most_their_chunks() {
     assert!(reported > 100);
 }
 
+/// Where each chunk starts, and how many bytes of records it has, as `docs/journal.md` gives them.
+fn chunks(journal: &[u8]) -> Vec<(usize, usize)> {
+    let number = |at: usize| Some(u32::from_le_bytes(*journal.get(at..)?.first_chunk()?) as usize);
+    let starts = std::iter::successors(Some(4096), |at| Some(at + number(at + 20)?));
+    starts.map_while(|at| Some((at, number(at + 24)?))).collect()
+}
+
+#[test]
+fn the_events_of_a_damaged_chunk_are_counted() {
+    let (workload, sandbox) = (Workload::run(4, 1500, 64 << 20), Sandbox::new());
+    let bytes = std::fs::read(&workload.file).unwrap();
+    // The first chunks: those of the facts and of the three streams, which all have later ones.
+    for (at, length) in chunks(&bytes).into_iter().take(4).skip(1) {
+        for part in [at..at + 8, at + 40 + length / 2..at + 40 + length] {
+            let mut damaged = bytes.clone();
+            damaged[part.clone()].fill(0);
+            let (_, summary) = export_bytes(&sandbox, &damaged).unwrap();
+            assert!(summary.dropped > 0 && summary.damage.len() == 1, "{part:?}: {summary:?}");
+            assert_eq!(summary.events + summary.dropped, workload.events.len() as u64, "{part:?}");
+        }
+    }
+}
+
+#[test]
+fn a_record_of_a_later_release_is_passed_over() {
+    let (workload, sandbox) = (Workload::run(5, 40, 64 << 20), Sandbox::new());
+    let mut bytes = std::fs::read(&workload.file).unwrap();
+    let before = export_bytes(&sandbox, &bytes).unwrap().0;
+    let (at, length) = *chunks(&bytes).last().unwrap();
+    let record = [0x7f, 3, 0, 0, b'n', b'e', b'w'];
+    bytes.copy_within(at + 40..at + 40 + length, at + 40 + record.len());
+    bytes[at + 40..][..record.len()].copy_from_slice(&record);
+    bytes[at + 24..][..4].copy_from_slice(&((length + record.len()) as u32).to_le_bytes());
+    let (after, summary) = export_bytes(&sandbox, &bytes).unwrap();
+    assert_eq!((String::from_utf8(after), summary.damage), (String::from_utf8(before), vec![]));
+}
+
 #[test]
 fn what_is_no_journal_of_ours_gets_an_error_that_says_so() {
     let sandbox = Sandbox::new();
@@ -122,12 +159,11 @@ fn samples() -> std::path::PathBuf {
 /// The samples hold every kind of record. They are never written again.
 #[test]
 fn a_journal_of_each_released_version_still_opens_whole() {
-    let expected = Trace::read(samples().join("v1.json"));
-    let (json, summary) = export(&samples().join("v1.dcj")).unwrap();
-    assert_eq!(Trace::parse(&json).json, expected.json);
-    assert!(
-        summary.damage.is_empty()
-            && !expected.phase("f").is_empty()
-            && !expected.phase("C").is_empty()
-    );
+    for version in ["v1", "v2"] {
+        let expected = Trace::read(samples().join(format!("{version}.json")));
+        let (json, summary) = export(&samples().join(format!("{version}.dcj"))).unwrap();
+        assert_eq!(Trace::parse(&json).json, expected.json);
+        assert!(summary.damage.is_empty());
+        assert!(!expected.phase("f").is_empty() && !expected.phase("C").is_empty());
+    }
 }

@@ -1,6 +1,8 @@
 //! Random events on three streams, with a model of what the trace must then hold.
 
-use debugcaps_trace::journal::{Event, Folder, Process, RangeId, Section, Settings, Stream};
+use debugcaps_trace::journal::{
+    Deferred, Event, Folder, Process, RangeId, Section, Settings, Stream,
+};
 use debugcaps_trace::{Site, Value};
 use fastrand::Rng;
 use serde_json::json;
@@ -89,12 +91,14 @@ impl Workload {
         let event = Event { site: &SITE, name, values: &[Value::Unsigned(id), value] };
         let any_open = self.random.choice(0..open.len());
         match (self.random.u8(..20), any_open) {
-            (0..7, _) if open.len() < 12 => open.push((id, stream.begin(&event).unwrap())),
+            (0..7, _) if open.len() < 12 => {
+                open.push((id, stream.try_begin(&event).or_else(|| stream.begin(&event)).unwrap()))
+            }
             (7, _) if *is_thread => stream.mark(&event),
             (8, _) => {
                 let start = Instant::now() + Duration::from_micros(self.random.u64(..500));
                 stream.device(
-                    &event,
+                    &Deferred::new(&event),
                     "queue",
                     start..start + Duration::from_micros(self.random.u64(..99)),
                     self.last_link,
@@ -113,7 +117,12 @@ impl Workload {
                 open.drain(..).for_each(|(id, _)| self.set(id, "unfinished", json!(true)));
                 return stream.start_thread(100 + id, &text);
             }
-            _ => return open.pop().into_iter().for_each(|(_, serial)| stream.end(serial)),
+            _ => {
+                if let Some((_, serial)) = open.pop() {
+                    stream.try_end(serial).unwrap_or_else(|| stream.end(serial));
+                }
+                return;
+            }
         }
         self.events.insert(id, (event.name().into(), json!({ "id": id })));
         if !json.is_null() {

@@ -74,3 +74,18 @@ fn a_switch_that_is_on_for_the_whole_run_records_after_a_window() {
     assert!(files[0].starts_with("debugcaps-scenario-"), "{files:?}");
     assert_eq!(sandbox.trace(&files[0]).paths(), ["later"]);
 }
+
+/// An emulator keeps a list of mappings of its own.
+mod native {
+    use super::*;
+
+    #[test]
+    fn fifty_windows_beside_a_pool_of_threads_leave_as_much_open_as_one() {
+        let sandbox = Sandbox::new();
+        let printed = switched_off(&sandbox, "windows_beside_a_pool").succeeds().stdout;
+        let first = printed.lines().next().unwrap();
+        assert!(first.ends_with(" 0 journals"), "{first}");
+        assert_eq!(Vec::from_iter(printed.lines()), [first; 50]);
+        assert_eq!(sandbox.only_trace().paths(), ["step", "step"]);
+    }
+}

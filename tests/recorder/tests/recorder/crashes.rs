@@ -152,7 +152,10 @@ fn the_journal_of_a_hung_process_can_be_read_while_it_lives() {
             let waiting = trace.one("waiting for the driver");
             assert!(waiting.is_unfinished() && waiting.millis() >= 4.9 * f64::from(round));
             assert_eq!(trace.run()["ended"], "running");
-            assert!(numbers(&trace, "step").is_sorted_by(|a, b| a < b));
+            let kept = numbers(&trace, "step");
+            assert!(kept.is_sorted_by(|a, b| a < b));
+            let had = kept.last().map_or(0, |last| *last as usize + 1);
+            assert!(kept.len() + dropped(&trace) >= had, "what was overwritten is counted");
         }
         released(child);
         assert!(!sandbox.only_trace().one("waiting for the driver").is_unfinished());

@@ -78,3 +78,17 @@ fn more_open_ranges_than_a_chunk_can_repeat_still_end_properly() {
             && text.contains(r#""dropped":0,"#)
     );
 }
+
+#[test]
+fn open_ranges_that_a_full_journal_cannot_keep_are_counted() {
+    let (trace, _) = traced("deep", &[("DEBUGCAPS_MAX_SIZE", "64K")]);
+    assert!(trace.named("level").len() < 1000);
+    assert_eq!(trace.slices.len() + dropped(&trace), 100_000);
+}
+
+#[test]
+fn a_range_that_its_thread_left_open_is_kept_or_counted() {
+    let (trace, _) = traced("leaky_threads", &[("DEBUGCAPS_MAX_SIZE", "64K")]);
+    assert!(dropped(&trace) > 0 && trace.named("leaked").iter().all(|it| it.is_unfinished()));
+    assert_eq!(trace.slices.len() + dropped(&trace), 200 * 101);
+}

@@ -11,6 +11,7 @@ mod limits;
 mod markers;
 mod parsers;
 mod sinks;
+mod stress;
 mod switches;
 
 use debugcaps_trace::journal::{Recording, SharedThreads};

@@ -229,3 +229,37 @@ fn two_ranks_under_mpirun_share_one_timeline() {
         std::fs::remove_file(tool.folder.path("t.json")).unwrap();
     }
 }
+
+#[test]
+fn a_pool_of_pythons_that_ends_its_workers_raises_no_alarm() {
+    let script = "
+import multiprocessing, nvtx
+def work(number):
+    with nvtx.annotate('work'):
+        return number
+with nvtx.annotate('all'), multiprocessing.get_context('fork').Pool(3) as pool:
+    pool.map(work, range(9), 1)";
+    let tool = Tool::new();
+    assert_eq!(python(&tool, &nvtx(), script).0.named("work").len(), 9);
+    assert_eq!(tool.report("t.json")["findings"], json!([]));
+}
+
+#[test]
+fn the_collectors_clients_and_the_demo_are_clean_under_valgrind() {
+    let valgrind = "valgrind --quiet --error-exitcode=9 --leak-check=full \
+                    --errors-for-leak-kinds=definite,indirect --show-leak-kinds=definite,indirect";
+    let tool = Tool::with_roctx();
+    tool.compile("hard_host.c", "host", &[]);
+    tool.compile("nvtx_client.c", "nvtx", &[&nvtx_include()]);
+    for program in ["./client nest", "./nvtx", "./host late_handlers", "./host counts 50000"] {
+        let (trace, outcome) = tool.record(&format!("{valgrind} {program}"));
+        assert!(trace.slices.len() + trace.phase("i").len() > 3, "{program}");
+        assert_eq!(outcome.stderr.lines().count(), 1, "{program}: {}", outcome.stderr);
+    }
+    let mut demo = tool.folder.command("valgrind");
+    demo.args(valgrind.split_whitespace().skip(1))
+        .arg(test_support::build::program("sparse-matmul"));
+    demo.args("-m 32 -n 32 -k 32".split(' ')).env("DEBUGCAPS_TRACE", "t.json");
+    demo.env("HIPSPARSELT_ENABLE_MARKER", "1").env("TENSILE_ENABLE_MARKER", "1");
+    assert!(!tool.traced(&mut demo).0.named("hipsparseLtMatmul").is_empty());
+}

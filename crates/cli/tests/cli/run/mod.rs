@@ -1,13 +1,17 @@
 //! `debugcaps run` over real programs, most of them built from `tests/programs`.
 
+mod endings;
+mod harmless;
 mod instrumented;
 mod interop;
+mod many;
 mod process;
 mod roctx;
 mod sparselt;
 
 use crate::tool::Tool;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
 use test_support::{Outcome, Run, Trace};
 
 const PROGRAMS: &str = "crates/cli/tests/programs";
@@ -36,6 +40,13 @@ impl Tool {
         tool
     }
 
+    /// A folder with `./host`, which needs no library.
+    fn with_hard_host() -> Self {
+        let tool = Self::new();
+        tool.compile("hard_host.c", "host", &[]);
+        tool
+    }
+
     /// `debugcaps run -o t.json` with `arguments`.
     fn recording(&self, arguments: &str) -> Command {
         self.command(&format!("run -o t.json {arguments}"))
@@ -53,6 +64,22 @@ impl Tool {
     fn record(&self, arguments: &str) -> (Trace, Outcome) {
         self.traced(&mut self.recording(arguments))
     }
+}
+
+/// Starts `command`, and returns once its program has printed a line.
+fn started(command: &mut Command) -> Child {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    child
+}
+
+fn send(signal: &str, to: &Child) {
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", to.id())]).succeeds();
 }
 
 fn names<'a>(trace: &'a Trace, phase: &str) -> Vec<&'a str> {

@@ -1,30 +1,13 @@
 //! The tool between the user and the program: streams, signals, statuses, paths and children.
 
-use super::process_names;
+use super::{process_names, send, started};
 use crate::tool::Tool;
-use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use test_support::{Run, Trace};
 
 const TOOL: &str = env!("CARGO_BIN_EXE_debugcaps");
-
-/// Starts `command`, and returns once its program has printed a line.
-fn started(command: &mut Command) -> Child {
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
-    child
-}
-
-fn send(signal: &str, to: &Child) {
-    Command::new("sh").args(["-c", &format!("kill -{signal} {}", to.id())]).succeeds();
-}
 
 #[test]
 fn a_program_that_uses_nothing_runs_unchanged_and_the_user_is_told_what_to_check() {
@@ -201,13 +184,6 @@ fn the_collector_says_what_it_is_when_it_is_run() {
     let outcome = Command::new(env!("CARGO_BIN_EXE_debugcaps-collector")).arg("--help").outcome();
     assert_eq!(outcome.status.code(), Some(2), "{outcome:?}");
     assert!(outcome.stderr.ends_with("see `debugcaps run --help`\n"), "{outcome:?}");
-}
-
-#[test]
-fn leaving_without_exit_handlers_is_not_a_crash() {
-    let tool = Tool::with_roctx();
-    assert_eq!(tool.recording("./client _exit").outcome().status.code(), Some(5));
-    assert_eq!(tool.folder.trace("t.json").run()["ended"], "finished");
 }
 
 #[test]

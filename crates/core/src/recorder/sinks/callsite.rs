@@ -3,10 +3,9 @@
 //! `FieldSet::value_set` is the only way to give such a callsite its values. `tracing-core` leaves
 //! it out of its documentation, but released versions of `tracing` call it, so it cannot go in 0.1.
 
-use crate::Value;
-use crate::backend::Site;
-use crate::layer::OWN_TARGET;
+use crate::names::OWN_TARGET;
 use debugcaps_trace::journal::Event;
+use debugcaps_trace::{Site, Value};
 use std::collections::BTreeMap;
 use std::sync::{OnceLock, PoisonError, RwLock};
 use tracing::field::{self, Field, FieldSet, ValueSet};
@@ -34,7 +33,7 @@ impl Callsite for Leaked {
 
 /// The metadata of a span or an event from `site`. Its first field holds the name.
 pub(super) fn metadata(site: &'static Site, is_span: bool) -> &'static Metadata<'static> {
-    static KNOWN: RwLock<BTreeMap<(usize, bool), &'static Metadata<'static>>> =
+    static KNOWN: RwLock<BTreeMap<(u32, bool), &'static Metadata<'static>>> =
         RwLock::new(BTreeMap::new());
     let key = (site.index(), is_span);
     if let Some(known) = KNOWN.read().unwrap_or_else(PoisonError::into_inner).get(&key) {

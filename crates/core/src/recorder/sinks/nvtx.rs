@@ -5,7 +5,8 @@
 //! but needs libclang to build.
 #![allow(unsafe_code)]
 
-use super::{OpenRange, Sink, c_message};
+use super::sink::{OpenRange, Sink};
+use super::text::c_message;
 use crate::message::warn;
 use debugcaps_trace::journal::Event;
 use libloading::Library;

@@ -1,7 +1,8 @@
 //! The `roctx` sink, for AMD's profilers. The library is found at run time.
 #![allow(unsafe_code)]
 
-use super::{OpenRange, Sink, c_message};
+use super::sink::{OpenRange, Sink};
+use super::text::c_message;
 use crate::message::warn;
 use debugcaps_trace::journal::Event;
 use libloading::Library;

@@ -2,12 +2,11 @@
 //! locals are being destroyed, and in a forked child.
 
 use crate::message::say;
+use crate::os;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-
-pub(in crate::recorder) static IS_FORKED_CHILD: AtomicBool = AtomicBool::new(false);
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 thread_local! {
     static IS_ENDING: Cell<bool> = const { Cell::new(false) };
@@ -45,7 +44,7 @@ impl Shield {
     /// Runs `action` if that is safe. If not, what it holds is leaked, since dropping a span also
     /// calls the subscriber.
     pub(super) fn run<T>(&self, call: Call, action: impl FnOnce() -> T) -> Option<T> {
-        let result = if IS_ENDING.get() || IS_FORKED_CHILD.load(Relaxed) {
+        let result = if IS_ENDING.get() || os::is_forked_child() {
             std::mem::forget(action);
             None
         } else {

@@ -1,9 +1,10 @@
 //! The `stderr` sink: an indented live log.
 
-use super::{OpenRange, Sink, arguments_text};
-use crate::Value;
+use super::sink::{OpenRange, Sink};
+use super::text::{argument_text, arguments_text};
 use crate::message::printable;
-use crate::recorder::os;
+use crate::os;
+use debugcaps_trace::Value;
 use debugcaps_trace::journal::Event;
 use std::cell::Cell;
 use std::time::Instant;
@@ -26,10 +27,7 @@ impl Log {
     fn line(&self, text: &str) {
         let (seconds, thread) = (self.start.elapsed().as_secs_f64(), os::thread_id());
         let indent = "  ".repeat(DEPTH.get().min(MAX_INDENT));
-        crate::os::write_stderr(&format!(
-            "[{seconds:11.6} {thread}] {indent}{}\n",
-            printable(text)
-        ));
+        os::write_stderr(&format!("[{seconds:11.6} {thread}] {indent}{}\n", printable(text)));
     }
 }
 
@@ -56,7 +54,7 @@ struct Open {
 
 impl OpenRange for Open {
     fn note(&mut self, key: &str, value: &Value<'_>) {
-        self.closing += &super::argument_text(key, value);
+        self.closing += &argument_text(key, value);
     }
 
     fn end(self: Box<Self>) {

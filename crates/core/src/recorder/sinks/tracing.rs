@@ -1,9 +1,11 @@
 //! The `tracing` sink: spans and events for whichever subscriber the host has set.
 
+use super::callsite;
 use super::shield::{Call, Shield};
-use super::{OpenRange, Sink, callsite};
-use crate::Value;
-use crate::recorder::Origin;
+use super::sink::{OpenRange, Sink};
+use super::text::argument_text;
+use crate::recorder::token::Origin;
+use debugcaps_trace::Value;
 use debugcaps_trace::journal::Event;
 use tracing::level_filters::LevelFilter;
 use tracing::{Metadata, Span, dispatcher, span};
@@ -65,7 +67,7 @@ struct Open {
 
 impl OpenRange for Open {
     fn note(&mut self, key: &str, value: &Value<'_>) {
-        self.recorded += &super::argument_text(key, value);
+        self.recorded += &argument_text(key, value);
     }
 
     fn end(self: Box<Self>) {

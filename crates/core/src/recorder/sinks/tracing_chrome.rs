@@ -3,14 +3,17 @@
 //! The subscriber is never made a default or wrapped in a `Dispatch`. Either would change which of
 //! the host's own callsites are enabled.
 
+use super::callsite;
 use super::shield::{Call, Shield};
-use super::{OpenRange, Sink, callsite};
-use crate::Value;
-use crate::files::{create_or_replace, with_suffix};
+use super::sink::{OpenRange, Sink};
+use super::text::argument_text;
+use crate::files::{create_or_replace, create_unique, with_suffix};
 use crate::message::{say, warn};
-use crate::recorder::destination::Destination;
-use crate::recorder::{lock, os};
+use crate::os;
+use crate::recorder::destination::{self, Destination};
+use debugcaps_trace::Value;
 use debugcaps_trace::journal::Event;
+use debugcaps_trace::journal::host::lock;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -41,7 +44,11 @@ impl TracingChrome {
     pub(super) fn new(trace: &Destination, is_taken: bool) -> Self {
         let beside =
             if trace.is_stream { Destination::temporary().path } else { trace.path.clone() };
-        let own = Destination { path: with_suffix(&beside, ".tracing-chrome"), is_stream: false };
+        let own = Destination {
+            path: with_suffix(&beside, ".tracing-chrome"),
+            is_stream: false,
+            ..*trace
+        };
         Self {
             trace: if is_taken { own } else { trace.clone() },
             started: OnceLock::new(),
@@ -72,7 +79,10 @@ impl TracingChrome {
         if self.trace.is_stream {
             return Ok((os::open_stream(&path)?, path));
         }
-        create_or_replace(&path, &self.trace.own_path())
+        if self.trace.is_contested {
+            return create_unique(&path);
+        }
+        create_or_replace(&path, &destination::beside(&path))
     }
 
     fn emit(&self, event: &Event<'_>) -> Option<()> {
@@ -133,7 +143,7 @@ struct Open {
 
 impl OpenRange for Open {
     fn note(&mut self, key: &str, value: &Value<'_>) {
-        self.recorded += &super::argument_text(key, value);
+        self.recorded += &argument_text(key, value);
     }
 
     fn end(self: Box<Self>) {
@@ -209,8 +219,7 @@ struct NeverFails(Option<File>);
 
 impl Write for NeverFails {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if let Some(Err(error)) =
-            self.0.as_mut().map(|file| crate::os::writing(|| file.write_all(bytes)))
+        if let Some(Err(error)) = self.0.as_mut().map(|file| os::writing(|| file.write_all(bytes)))
         {
             warn(format_args!(
                 "the tracing-chrome sink has stopped, and its file is incomplete: {error}"

@@ -9,7 +9,7 @@ fn run(switch: &str, program: impl FnOnce()) -> (Sandbox, Outcome) {
     let (sandbox, cache) = (Sandbox::new(), target_dir().join("interop/pocl-cache"));
     let variables = [
         ("DEBUGCAPS_OPENCL", switch),
-        ("DEBUGCAPS_TRACE", "trace.json"),
+        ("DEBUGCAPS_TRACE", if switch == "0" { "" } else { "trace.json" }),
         ("POCL_CACHE_DIR", cache.to_str().unwrap()),
     ];
     let outcome = sandbox.run(&variables, program);

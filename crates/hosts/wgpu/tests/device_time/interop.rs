@@ -7,7 +7,10 @@ use test_support::{Outcome, Sandbox, Trace, interop::assert_perfetto_imports};
 
 fn run(switch: &str, program: impl FnOnce()) -> (Sandbox, Outcome) {
     let sandbox = Sandbox::new();
-    let variables = [("DEBUGCAPS_WGPU", switch), ("DEBUGCAPS_TRACE", "trace.json")];
+    let variables = [
+        ("DEBUGCAPS_WGPU", switch),
+        ("DEBUGCAPS_TRACE", if switch == "0" { "" } else { "trace.json" }),
+    ];
     let outcome = sandbox.run(&variables, program);
     (sandbox, outcome)
 }

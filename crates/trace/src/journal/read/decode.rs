@@ -9,6 +9,8 @@ use std::rc::Rc;
 pub(super) enum Record<'a> {
     Resume {
         previous: u64,
+        /// How many bytes of records that chunk came to hold. Version 1 does not say.
+        length: Option<u64>,
     },
     Thread {
         tid: u64,
@@ -58,7 +60,7 @@ pub(super) enum Record<'a> {
         key: &'a str,
         value: &'a [u8],
     },
-    /// A record that only says how to read later ones.
+    /// A record that only says how to read later ones, or that a later release added.
     Context,
 }
 
@@ -75,7 +77,9 @@ pub(super) fn values(encoded: &[u8]) -> impl Iterator<Item = Value<'_>> {
 }
 
 pub(super) struct Records<'a> {
-    decoder: Decoder<'a>,
+    rest: Decoder<'a>,
+    /// Version 1 has a tag and no length before a record's fields, and leaves none of them out.
+    has_lengths: bool,
     labels: Vec<Rc<Label>>,
     anchor_nanos: u64,
     rate: u64,
@@ -83,9 +87,10 @@ pub(super) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(super) fn new(bytes: &'a [u8], version: u32) -> Self {
         Self {
-            decoder: Decoder(bytes),
+            rest: Decoder(bytes),
+            has_lengths: version > 1,
             labels: Vec::new(),
             anchor_nanos: 0,
             rate: 0,
@@ -94,93 +99,129 @@ impl<'a> Records<'a> {
     }
 
     pub(super) fn remaining(&self) -> usize {
-        self.decoder.0.len()
+        self.rest.0.len()
     }
 
     /// `None` if what remains does not start with a whole record.
-    #[inline]
+    #[inline(always)]
     pub(super) fn decode(&mut self) -> Option<Record<'a>> {
-        Some(match self.decoder.byte()? {
+        let (tag, mut fields) =
+            if self.has_lengths { self.rest.record()? } else { (self.rest.byte()?, self.rest) };
+        let record = self.fields(tag, &mut fields)?;
+        if !self.has_lengths {
+            self.rest = fields;
+        }
+        Some(record)
+    }
+
+    #[inline(always)]
+    fn fields(&mut self, tag: u8, fields: &mut Decoder<'a>) -> Option<Record<'a>> {
+        Some(match tag {
             tag::BEGIN => {
                 let serial = self.next_serial;
                 self.next_serial = serial.checked_add(1)?;
-                Record::Begin { serial, nanos: self.nanos()?, what: self.what()? }
+                Record::Begin { serial, nanos: self.nanos(fields)?, what: self.what(fields)? }
             }
-            tag::END => Record::End {
-                nanos: self.nanos()?,
-                serial: self.next_serial.checked_sub(self.decoder.varint()?)?,
+            tag::END => {
+                let nanos = self.nanos(fields)?;
+                let back =
+                    if self.has_lengths && fields.0.is_empty() { 1 } else { fields.varint()? };
+                Record::End { nanos, serial: self.next_serial.checked_sub(back)? }
+            }
+            tag::MARK => Record::Mark { nanos: self.nanos(fields)?, what: self.what(fields)? },
+            tag::COUNTER => {
+                Record::Counter { nanos: self.nanos(fields)?, what: self.what(fields)? }
+            }
+            tag::THREAD_END => Record::ThreadEnd { nanos: self.nanos(fields)? },
+            tag::RESUME => Record::Resume {
+                previous: fields.varint()?,
+                length: if self.has_lengths { Some(fields.varint()?) } else { None },
             },
-            tag::MARK => Record::Mark { nanos: self.nanos()?, what: self.what()? },
-            tag::COUNTER => Record::Counter { nanos: self.nanos()?, what: self.what()? },
-            tag::THREAD_END => Record::ThreadEnd { nanos: self.nanos()? },
-            tag::RESUME => Record::Resume { previous: self.decoder.varint()? },
-            tag::THREAD => {
-                Record::Thread { tid: self.decoder.varint()?, name: self.decoder.text()? }
-            }
-            tag::LINKED => Record::Linked { serial: self.decoder.varint()? },
-            tag::FOLLOWS => {
-                Record::Follows { serial: self.decoder.varint()?, source: self.range_id()? }
-            }
+            tag::THREAD => Record::Thread { tid: fields.varint()?, name: fields.text()? },
+            tag::LINKED => Record::Linked { serial: fields.varint()? },
+            tag::FOLLOWS => Record::Follows { serial: fields.varint()?, source: range_id(fields)? },
             tag::NOTE => Record::Note {
-                serial: self.decoder.varint()?,
-                key: self.decoder.text()?,
-                value: self.decoder.encoded_values(1)?,
+                serial: fields.varint()?,
+                key: fields.text()?,
+                value: fields.encoded_value()?,
             },
             tag::FACT => Record::Fact {
-                section: self.decoder.varint()?,
-                key: self.decoder.text()?,
-                value: self.decoder.encoded_values(1)?,
+                section: fields.varint()?,
+                key: fields.text()?,
+                value: fields.encoded_value()?,
             },
             tag::DEVICE => Record::Device {
-                what: self.what()?,
-                track: self.decoder.text()?,
-                start: plausible(self.decoder.varint()?)?,
-                length: plausible(self.decoder.varint()?)?,
-                launch: self.range_id()?,
+                what: self.device_what(fields)?,
+                track: fields.text()?,
+                start: plausible(fields.varint()?)?,
+                length: plausible(fields.varint()?)?,
+                launch: range_id(fields)?,
             },
-            tag => self.context(tag).map(|()| Record::Context)?,
+            tag => self.context(tag, fields).map(|()| Record::Context)?,
         })
     }
 
-    fn context(&mut self, tag: u8) -> Option<()> {
+    fn context(&mut self, tag: u8, fields: &mut Decoder<'a>) -> Option<()> {
         match tag {
-            tag::SERIAL => self.next_serial = self.decoder.varint()?,
+            tag::SERIAL => self.next_serial = fields.varint()?,
             tag::CLOCK => {
-                self.anchor_nanos = plausible(u64::from_le_bytes(self.decoder.array()?))?;
-                self.rate = u64::from_le_bytes(self.decoder.array()?);
+                self.anchor_nanos = plausible(u64::from_le_bytes(fields.array()?))?;
+                self.rate = u64::from_le_bytes(fields.array()?);
             }
             tag::LABEL => {
-                let (category, name) = (self.decoder.text()?, self.decoder.text()?);
-                let keys: Option<Vec<_>> =
-                    (0..self.decoder.varint()?).map(|_| self.decoder.text()).collect();
+                let (category, name) = (fields.text()?, fields.text()?);
+                let keys: Option<Vec<_>> = (0..fields.varint()?).map(|_| fields.text()).collect();
                 self.labels.push(Rc::new(Label::new(category, name, &keys?)));
             }
+            // Zeros are no record: they are what a lost page leaves.
+            1.. if self.has_lengths => {}
             _ => return None,
         }
         Some(())
     }
 
-    #[inline]
-    fn nanos(&mut self) -> Option<u64> {
-        let since = (u128::from(self.decoder.ticks()?) * u128::from(self.rate)) >> 32;
+    #[inline(always)]
+    fn nanos(&self, fields: &mut Decoder<'_>) -> Option<u64> {
+        let since = (u128::from(fields.ticks()?) * u128::from(self.rate)) >> 32;
         Some(self.anchor_nanos + since as u64)
     }
 
-    #[inline]
-    fn what(&mut self) -> Option<What<'a>> {
-        let label = self.labels.get(usize::from(u16::from_le_bytes(self.decoder.array()?)))?;
-        Some(What {
-            values: self.decoder.encoded_values(label.keys().len())?,
-            label: Rc::clone(label),
-        })
+    #[inline(always)]
+    fn what(&self, fields: &mut Decoder<'a>) -> Option<What<'a>> {
+        let label = self.label(fields)?;
+        Some(What { values: self.values(&label, fields)?, label })
     }
 
-    fn range_id(&mut self) -> Option<RangeId> {
-        Some(RangeId {
-            stream: self.decoder.varint()?.try_into().ok()?,
-            serial: self.decoder.varint()?,
-        })
+    /// Other fields follow these values, so they have a length of their own.
+    fn device_what(&self, fields: &mut Decoder<'a>) -> Option<What<'a>> {
+        if !self.has_lengths {
+            return self.what(fields);
+        }
+        let label = self.label(fields)?;
+        Some(What { values: self.values(&label, &mut Decoder(fields.counted_bytes()?))?, label })
     }
+
+    #[inline(always)]
+    fn label(&self, fields: &mut Decoder<'_>) -> Option<Rc<Label>> {
+        self.labels.get(usize::from(u16::from_le_bytes(fields.array()?))).cloned()
+    }
+
+    /// A record may end before its label's keys do. The values of the others are absent.
+    #[inline(always)]
+    fn values(&self, label: &Label, fields: &mut Decoder<'a>) -> Option<&'a [u8]> {
+        let start = fields.0;
+        for _ in label.keys() {
+            if self.has_lengths && fields.0.is_empty() {
+                break;
+            }
+            fields.value()?;
+        }
+        Some(&start[..start.len() - fields.0.len()])
+    }
+}
+
+fn range_id(fields: &mut Decoder<'_>) -> Option<RangeId> {
+    Some(RangeId { stream: fields.varint()?.try_into().ok()?, serial: fields.varint()? })
 }
 
 /// A time of more than 36 years is damage. Below that, sums of times cannot overflow.

@@ -1,23 +1,22 @@
 //! Turning a journal into a Chrome trace, a chunk at a time.
 
 mod decode;
+mod ending;
 mod nesting;
 mod replay;
 pub(super) mod source;
 mod timeline;
 
-use super::folder::journal_files;
 use super::{Journal, Process};
 use crate::Value;
 use crate::chrome::{Label, Point, Track, Writer};
 use replay::{Placement, Replay};
 use rustc_hash::FxHashMap;
 use serde_json::json;
-use source::{Ended, Source};
+use source::{Source, journal_files};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 use timeline::Timeline;
 
 /// The version of `docs/trace-format.md`.
@@ -124,18 +123,9 @@ fn write_recorder(
     let header = &source.header;
     let (pid, start) = (u64::from(header.process.pid) + placement.id_shift, placement.start);
     let events_before = writer.events;
-    let (ended, length) = match source.ended {
-        Ended::Finished => ("finished", header.finished_at),
-        Ended::Crashed => ("crashed", 0),
-        // So that a range which hangs shows how long it has.
-        Ended::Running => {
-            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-            ("running", now.saturating_sub(header.origin))
-        }
-    };
     let mut replay = Replay::new(Timeline::new(writer, pid), placement);
-    let dropped = source.for_each_chunk(|chunk| {
-        let unread = replay.chunk(&chunk)?;
+    let tally = source.for_each_chunk(|chunk| {
+        let unread = replay.chunk(&chunk, header.version)?;
         if unread > 0 && !chunk.is_cut {
             let (name, offset) = (source.name(), chunk.header.offset);
             summary
@@ -151,14 +141,25 @@ fn write_recorder(
             source.length
         ));
     }
-    replay.finish(start + decode::plausible(length).unwrap_or(0))?;
+    if let damaged @ 1.. = tally.damaged_headers {
+        let name = source.name();
+        summary.damage.push(format!("{name}: the headers of {damaged} of its chunks are damaged"));
+    }
+    let last_event = replay.last_time - start;
+    replay.finish(start + decode::plausible(ending::last_known_time(source)).unwrap_or(0))?;
     let Replay { facts: [mut run, switches, metadata], orphans, .. } = replay;
-    let dropped = dropped.saturating_add(orphans);
-    summary.events += writer.events - events_before;
+    let written = writer.events - events_before;
+    let lost = match header.version {
+        1 => orphans,
+        // Whatever the cause, an event that a stream has had is either written or lost.
+        _ => tally.events.into_values().fold(0, u64::saturating_add).saturating_sub(written),
+    };
+    let dropped = tally.dropped.saturating_add(lost);
+    summary.events += written;
     summary.dropped = summary.dropped.saturating_add(dropped);
 
     // `debugcaps run` joins a journal only to be the last to leave it.
-    if run.is_empty() && writer.events == events_before && dropped == 0 {
+    if run.is_empty() && written == 0 && dropped == 0 {
         return Ok(());
     }
     let track = Track { pid, tid: pid };
@@ -171,12 +172,14 @@ fn write_recorder(
         "format": TRACE_FORMAT,
         "host": header.process.host,
         "pid": header.process.pid,
-        "ended": ended,
         "dropped": dropped,
         "switches": switches,
         "metadata": metadata,
     });
-    run.into_iter().for_each(|(key, value)| description[key] = value);
+    for (key, value) in run {
+        description[key] = value;
+    }
+    ending::describe(source, last_event, &mut description);
     writer.metadata(track, "debugcaps_run", description);
     if dropped > 0 {
         let label = Label::new("debugcaps", "events dropped", &["count"]);

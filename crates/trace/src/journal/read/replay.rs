@@ -37,8 +37,9 @@ pub(super) struct Replay<'w, W> {
 
 #[derive(Default)]
 struct StreamState {
-    /// The last chunk that was read to its end.
+    /// The last chunk that was read to its end, and the length of its records.
     sequence: u64,
+    length: u64,
     /// A `BEGIN` below this serial number is a copy of one that was read already.
     unseen_serial: u64,
     last_time: u64,
@@ -69,16 +70,17 @@ impl<'w, W: Write> Replay<'w, W> {
     }
 
     /// Returns how many bytes at the chunk's end could not be read.
-    pub(super) fn chunk(&mut self, chunk: &Contents) -> io::Result<usize> {
+    pub(super) fn chunk(&mut self, chunk: &Contents, version: u32) -> io::Result<usize> {
         let id = chunk.header.stream;
         let mut stream = self.streams.remove(&id).unwrap_or_default();
-        let mut records = Records::new(&chunk.records);
+        let mut records = Records::new(&chunk.records, version);
         let mut unread = records.remaining();
         while let Some(record) = records.decode() {
             self.apply(record, id, &mut stream)?;
             unread = records.remaining();
         }
         stream.sequence = if unread == 0 && !chunk.is_cut { chunk.header.sequence } else { 0 };
+        stream.length = chunk.records.len() as u64;
         self.last_time = self.last_time.max(stream.last_time);
         self.streams.insert(id, stream);
         Ok(unread)
@@ -142,8 +144,10 @@ impl<'w, W: Write> Replay<'w, W> {
             Record::Follows { serial, source } => {
                 additions(stream, serial).into_iter().for_each(|it| it.follows.push(source));
             }
-            Record::Resume { previous } if previous != stream.sequence => {
-                // A chunk is missing. The copies that follow say what is really still open.
+            Record::Resume { previous, length }
+                if previous != stream.sequence || length.is_some_and(|it| it != stream.length) =>
+            {
+                // Records are missing. The copies that follow say what is really still open.
                 (stream.unseen_serial, stream.last_time) = (0, 0);
                 stream.thread.iter_mut().for_each(|(_, nesting)| nesting.forget());
             }

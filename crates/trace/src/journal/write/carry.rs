@@ -4,18 +4,23 @@
 //! chunks before it can be reused.
 
 use super::labels::{Labels, widen};
-use crate::journal::record::{CLOCK_LENGTH, Encoder, LABEL_AT, MAX_VARINT, tag};
+use crate::journal::host::push;
+use crate::journal::record::{
+    CLOCK_LENGTH, Decoder, Encoder, LONG_HEAD, MAX_VARINT, TICKS_LENGTH, tag,
+};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
-/// Positions are in the stream's current chunk.
-#[derive(Clone)]
+/// In place of `begin`, for a range that ended out of order.
+const ENDED: u32 = u32::MAX;
+const SERIAL_BOUND: usize = LONG_HEAD + MAX_VARINT;
+
+/// Where a range's `BEGIN` and the `CLOCK` before that are in the stream's current chunk.
+#[derive(Clone, Copy)]
 pub(super) struct OpenRange {
     pub(super) serial: u64,
-    pub(super) begin: Range<u32>,
+    pub(super) begin: u32,
     pub(super) clock: u32,
-    pub(super) label: u16,
-    pub(super) has_ended: bool,
 }
 
 /// A record that adds to an open range.
@@ -23,8 +28,8 @@ pub(super) struct OpenRange {
 pub(super) struct Addition {
     pub(super) serial: u64,
     pub(super) record: Range<u32>,
-    /// A later addition that starts with the same this many bytes replaces it.
-    pub(super) key_length: u32,
+    /// A later addition that has the same bytes from its head up to here replaces it.
+    pub(super) key_end: u32,
 }
 
 #[derive(Default)]
@@ -37,43 +42,61 @@ pub(super) struct OpenRanges {
 /// The start of the next chunk, and the state that holds once it is written.
 pub(super) struct Carried {
     pub(super) records: Vec<u8>,
-    pub(super) labels: Vec<Range<usize>>,
+    pub(super) labels: Vec<Range<u32>>,
     pub(super) open: OpenRanges,
 }
 
+/// The records that say how a range began.
+struct Beginning<'a> {
+    serial: u64,
+    label: &'a [u8],
+    clock: &'a [u8],
+    begin: &'a [u8],
+    /// Where the label's number is in `begin`.
+    label_at: usize,
+}
+
 impl OpenRanges {
-    #[inline]
+    /// Whether `push` would allocate.
+    #[inline(always)]
+    pub(super) fn is_full(&self) -> bool {
+        self.ranges.len() == self.ranges.capacity()
+    }
+
+    #[inline(always)]
     pub(super) fn push(&mut self, range: OpenRange) {
         self.ranges.push(range);
     }
 
+    #[inline]
     pub(super) fn add(&mut self, addition: Addition) {
-        self.additions.push(addition);
+        // Those of ranges that have ended make room, so that the list stays in the cache.
+        while self.additions.last().is_some_and(|last| self.position(last.serial).is_none()) {
+            self.additions.pop();
+        }
+        push(&mut self.additions, addition);
+    }
+
+    #[inline(always)]
+    pub(super) fn is_innermost(&self, serial: u64) -> bool {
+        self.ranges.last().is_some_and(|last| last.serial == serial)
+    }
+
+    #[inline(always)]
+    pub(super) fn end_innermost(&mut self) {
+        self.ranges.pop();
+    }
+
+    pub(super) fn end(&mut self, serial: u64) {
+        if let Some(index) = self.position(serial) {
+            self.ranges[index].begin = ENDED;
+        }
+        while self.ranges.last().is_some_and(|last| last.begin == ENDED) {
+            self.ranges.pop();
+        }
     }
 
     #[inline]
-    pub(super) fn end(&mut self, serial: u64) {
-        if self.ranges.last().is_some_and(|last| last.serial == serial) {
-            self.ranges.pop();
-        } else {
-            self.end_out_of_order(serial);
-        }
-    }
-
-    #[cold]
-    fn end_out_of_order(&mut self, serial: u64) {
-        if let Some(index) = self.position(serial) {
-            self.ranges[index].has_ended = true;
-        }
-        while self.ranges.last().is_some_and(|last| last.has_ended) {
-            self.ranges.pop();
-        }
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.ranges.iter().filter(|range| !range.has_ended).count()
-    }
-
     fn position(&self, serial: u64) -> Option<usize> {
         self.ranges.binary_search_by_key(&serial, |range| range.serial).ok()
     }
@@ -87,64 +110,74 @@ impl OpenRanges {
         records: Vec<u8>,
     ) -> Carried {
         let mut carried = Carried { records, labels: Vec::new(), open: Self::default() };
-        for range in self.within(budget, labels) {
-            carried.copy_range(range, old, labels);
+        let open = self.ranges.iter().filter_map(|range| Beginning::of(range, old, labels));
+        for beginning in within(budget, open.collect()) {
+            carried.copy_range(&beginning);
         }
         let mut seen = FxHashSet::default();
         for addition in self.additions.iter().rev() {
             let record = &old[widen(&addition.record)];
             if carried.open.position(addition.serial).is_some()
-                && seen.insert(&record[..addition.key_length as usize])
+                && seen.insert(&record[LONG_HEAD..addition.key_end as usize])
                 && carried.records.len() + record.len() <= budget
             {
                 let record = carried.copy(record);
-                carried.open.add(Addition { record, ..*addition });
+                carried.open.additions.push(Addition { record, ..*addition });
             }
         }
         carried.open.additions.reverse();
         carried
     }
+}
 
-    /// All open ranges if they fit. Else the outermost and the innermost, which say the most about
-    /// where a thread is. The others can still be read while the chunks they began in last.
-    fn within(&self, budget: usize, labels: &Labels) -> Vec<&OpenRange> {
-        let mut open: Vec<_> = self.ranges.iter().filter(|range| !range.has_ended).collect();
-        let fitting = |ranges: &mut dyn Iterator<Item = &&OpenRange>| {
-            let mut length = 0;
-            let fits = |range: &&&OpenRange| {
-                length += 1
-                    + MAX_VARINT
-                    + CLOCK_LENGTH
-                    + labels.record_of(range.label).len()
-                    + range.begin.len();
-                length <= budget / 2
-            };
-            ranges.take_while(fits).count()
-        };
-        let outer = fitting(&mut open.iter());
-        let inner = fitting(&mut open[outer..].iter().rev());
-        open.drain(outer..open.len() - inner);
-        open
+impl<'a> Beginning<'a> {
+    /// `None` for a range that has ended, and once the journal has been released.
+    fn of(range: &OpenRange, chunk: &'a [u8], labels: &Labels) -> Option<Self> {
+        let from_begin = chunk.get(range.begin as usize..)?;
+        let mut rest = Decoder(from_begin);
+        let (_, mut fields) = rest.record()?;
+        let begin = &from_begin[..from_begin.len() - rest.0.len()];
+        let label_at = begin.len() - fields.0.len() + TICKS_LENGTH;
+        fields.ticks()?;
+        let label = chunk.get(labels.record_of(u16::from_le_bytes(fields.array()?))?)?;
+        let clock = chunk.get(range.clock as usize..)?.get(..CLOCK_LENGTH)?;
+        Some(Self { serial: range.serial, label, clock, begin, label_at })
     }
 }
 
+/// All of `open` if they fit. Else the outermost and the innermost, which say the most about where
+/// a thread is. The others can still be read while the chunks they began in last.
+fn within(budget: usize, mut open: Vec<Beginning<'_>>) -> Vec<Beginning<'_>> {
+    let fitting = |ranges: &mut dyn Iterator<Item = &Beginning<'_>>| {
+        let mut length = 0;
+        let fits = |range: &&Beginning<'_>| {
+            length += SERIAL_BOUND + range.label.len() + range.clock.len() + range.begin.len();
+            length <= budget / 2
+        };
+        ranges.take_while(fits).count()
+    };
+    let outer = fitting(&mut open.iter());
+    let inner = fitting(&mut open[outer..].iter().rev());
+    open.drain(outer..open.len() - inner);
+    open
+}
+
 impl Carried {
-    fn copy_range(&mut self, range: &OpenRange, old: &[u8], labels: &Labels) {
+    fn copy_range(&mut self, range: &Beginning<'_>) {
         let label = self.labels.len() as u16;
-        let label_record = self.copy(&old[labels.record_of(range.label)]);
-        self.labels.push(widen(&label_record));
+        let label_record = self.copy(range.label);
+        self.labels.push(label_record);
         self.expect_serial(range.serial);
-        let clock = self.copy(&old[range.clock as usize..][..CLOCK_LENGTH]).start;
-        let begin = self.copy(&old[widen(&range.begin)]);
-        self.records[begin.start as usize + LABEL_AT..][..2].copy_from_slice(&label.to_le_bytes());
-        self.open.push(OpenRange { begin, clock, label, ..*range });
+        let clock = self.copy(range.clock).start;
+        let begin = self.copy(range.begin).start;
+        self.records[begin as usize + range.label_at..][..2].copy_from_slice(&label.to_le_bytes());
+        self.open.push(OpenRange { serial: range.serial, begin, clock });
     }
 
     /// Says which serial number the next `BEGIN` has.
     pub(super) fn expect_serial(&mut self, serial: u64) {
-        self.copy(&Encoder::detached(1 + MAX_VARINT, |out| {
-            _ = out.tag(tag::SERIAL).varint(serial)
-        }));
+        let record = |out: &mut Encoder<'_>| out.record(tag::SERIAL, |out| _ = out.varint(serial));
+        self.copy(&Encoder::detached(SERIAL_BOUND, record));
     }
 
     fn copy(&mut self, record: &[u8]) -> Range<u32> {

@@ -73,11 +73,18 @@ impl Ticker {
         if self.has_counter { cycle_counter() } else { self.nanos() }
     }
 
+    /// As `now`, where that needs no call.
+    #[inline(always)]
+    pub(super) fn counter(&self) -> Option<u64> {
+        self.has_counter.then(cycle_counter)
+    }
+
     #[cold]
     pub(super) fn nanos(&self) -> u64 {
         self.nanos_at(Instant::now())
     }
 
+    #[inline]
     pub(super) fn nanos_at(&self, instant: Instant) -> u64 {
         instant.saturating_duration_since(self.origin).as_nanos() as u64
     }

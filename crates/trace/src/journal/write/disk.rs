@@ -22,14 +22,23 @@ impl Disk {
     }
 
     pub(super) fn reserve(&mut self, bytes: Range<usize>) -> io::Result<()> {
+        allocate(self.file_up_to(bytes.end)?, bytes)
+    }
+
+    /// Fails where a mapping of the file might not see the bytes.
+    pub(super) fn write_at(&mut self, offset: usize, bytes: &[u8]) -> io::Result<()> {
+        write_at(self.file_up_to(offset + bytes.len())?, offset as u64, bytes)
+    }
+
+    fn file_up_to(&mut self, end: usize) -> io::Result<&File> {
         // Passing the limit would raise SIGXFSZ, which kills.
-        if bytes.end as u64 > file_size_limit() {
+        if end as u64 > file_size_limit() {
             return Err(io::Error::new(
                 io::ErrorKind::FileTooLarge,
                 "`ulimit -f` allows no larger file",
             ));
         }
-        allocate(self.file()?, bytes)
+        self.file()
     }
 
     /// Our file, opened again if the descriptor is no longer ours.
@@ -91,6 +100,10 @@ cfg_if::cfg_if! {
 
 cfg_if::cfg_if! {
     if #[cfg(target_os = "linux")] {
+        fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+            std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
+        }
+
         fn allocate(file: &File, bytes: Range<usize>) -> io::Result<()> {
             use std::os::fd::AsRawFd;
             loop {
@@ -103,6 +116,10 @@ cfg_if::cfg_if! {
             }
         }
     } else {
+        fn write_at(_: &File, _: u64, _: &[u8]) -> io::Result<()> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
         fn allocate(mut file: &File, bytes: Range<usize>) -> io::Result<()> {
             use std::io::{Read, Seek};
             file.seek(io::SeekFrom::Start(bytes.start as u64))?;

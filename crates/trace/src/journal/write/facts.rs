@@ -3,7 +3,7 @@
 use super::mapping::{Chunk, Mapping};
 use crate::Value;
 use crate::journal::format::Section;
-use crate::journal::record::{Encoder, name_bound, tag, value_bound};
+use crate::journal::record::{Encoder, LONG_HEAD, name_bound, tag, value_bound};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(super) struct Facts {
     /// The latest record of each key.
     latest: BTreeMap<(Section, String), Vec<u8>>,
     length: usize,
-    chunk: Option<Chunk>,
+    chunk: Chunk,
 }
 
 impl Facts {
@@ -27,28 +27,25 @@ impl Facts {
         key: &str,
         value: &Value<'_>,
     ) -> Option<()> {
-        let record = Encoder::detached(2 + name_bound(key) + value_bound(value), |out| {
-            out.tag(tag::FACT).varint(section as u64).name(key).value(value);
-        });
+        let record =
+            Encoder::detached(LONG_HEAD + 1 + name_bound(key) + value_bound(value), |out| {
+                out.record(tag::FACT, |out| _ = out.varint(section as u64).name(key).value(value));
+            });
         let key = (section, key.to_owned());
         let length = self.length + record.len() - self.latest.get(&key).map_or(0, Vec::len);
         if length > LEAST_BUDGET.max(mapping.limit() / 8) {
             return None;
         }
-        if self.chunk.as_ref().is_none_or(|chunk| chunk.room() < record.len()) {
+        if self.chunk.room() < record.len() {
             let least = self.length + record.len();
-            let mut fresh = mapping.chunk(STREAM, least, 2 * least)?;
-            self.latest.values().for_each(|record| append(&mut fresh, record));
+            let all = self.latest.values().flatten().copied().collect::<Vec<_>>();
+            let fresh = mapping.chunk_after(&Chunk::NONE, STREAM, least, 2 * least, &all)?;
             // Only now, so that a crash in between leaves one whole copy.
-            self.chunk.replace(fresh).into_iter().for_each(Chunk::discard);
+            std::mem::replace(&mut self.chunk, fresh).discard();
         }
-        append(self.chunk.as_mut()?, &record);
+        self.chunk.append(0, |free| Encoder::new(free).bytes(&record).length());
         self.latest.insert(key, record);
         self.length = length;
         Some(())
     }
-}
-
-fn append(chunk: &mut Chunk, record: &[u8]) {
-    chunk.append(0, |free| Encoder::new(free).bytes(record).length());
 }

@@ -3,16 +3,19 @@
 mod carry;
 mod clock;
 pub(super) mod disk;
+mod event;
 mod facts;
 mod labels;
 mod mapping;
+mod pages;
 mod space;
 mod stream;
 
-pub use stream::{Event, RangeId, Stream};
+pub use event::{Deferred, Event, RangeId};
+pub use stream::Stream;
 
-use super::format::{BLOCK, FileHeader, Process, Section};
-use super::lock;
+use super::format::{BLOCK, FileHeader, Process, Section, VERSION};
+use super::host::lock;
 use crate::Value;
 use clock::Clock;
 use facts::Facts;
@@ -48,30 +51,29 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub(super) fn create(path: &Path, settings: &Settings) -> io::Result<Arc<Self>> {
-        Self::start(settings, |header, limit| Mapping::of_file(path, header, limit, settings.warn))
+    pub(super) fn create(path: &Path, settings: &Settings, version: u32) -> io::Result<Arc<Self>> {
+        Self::start(settings, version, |header, limit| {
+            Mapping::of_file(path, header, limit, settings.warn)
+        })
     }
 
     /// A journal that dies with the process, for where no file can be mapped.
     pub fn in_memory(settings: &Settings) -> io::Result<Arc<Self>> {
-        Self::start(settings, |header, limit| Mapping::of_memory(header, limit, settings.warn))
+        Self::start(settings, VERSION, |header, limit| {
+            Mapping::of_memory(header, limit, settings.warn)
+        })
     }
 
     fn start(
         settings: &Settings,
-        map: impl FnOnce(&FileHeader, usize) -> io::Result<Mapping>,
+        version: u32,
+        map: impl FnOnce(FileHeader, usize) -> io::Result<Mapping>,
     ) -> io::Result<Arc<Self>> {
         let clock = Clock::start();
-        let header = FileHeader {
-            salt: RandomState::new().hash_one(clock.unix_origin),
-            origin: clock.unix_origin,
-            dropped: 0,
-            finished_at: 0,
-            extent: 0,
-            process: settings.process.clone(),
-        };
+        let salt = RandomState::new().hash_one(clock.unix_origin);
+        let header = FileHeader::new(version, settings.process.clone(), clock.unix_origin, salt);
         let limit = settings.limit.clamp(Settings::MIN_LIMIT, isize::MAX as u64) as usize;
-        let mapping = Arc::new(map(&header, limit / BLOCK * BLOCK)?);
+        let mapping = Arc::new(map(header, limit / BLOCK * BLOCK)?);
         Ok(Arc::new(Self { mapping, clock, streams: AtomicU32::new(0), facts: Mutex::default() }))
     }
 
@@ -92,9 +94,22 @@ impl Journal {
         self.mapping.count_dropped(events);
     }
 
-    /// Marks the journal as complete. Streams can still fill their current chunks.
+    /// Marks the journal as complete, and takes no lock: it is safe in a signal handler.
+    pub fn mark_finished(&self) {
+        self.mapping.mark_finished(self.clock.ticker.nanos());
+    }
+
+    /// Marks the journal as complete. From now on no chunk moves, so an export misses nothing.
+    /// Streams can still fill their current chunks.
     pub fn finish(&self) {
-        self.mapping.finish(self.clock.ticker.nanos());
+        self.mark_finished();
+        self.mapping.settle();
+    }
+
+    /// Lets go of a finished journal's file and memory, which an idle thread's stream would
+    /// otherwise keep. What streams still write goes nowhere.
+    pub fn release(&self) {
+        self.mapping.release();
     }
 
     pub(super) fn read_at(&self, offset: u64, into: &mut [u8]) -> usize {
@@ -105,10 +120,10 @@ impl Journal {
         self.mapping.extent() as u64
     }
 
-    /// The size to which chunks grow. It shrinks as streams are added, so that the chunks which
-    /// idle threads hold leave most of the journal to the busy ones.
-    fn largest_chunk(&self) -> usize {
+    /// The most that a stream should hold. It shrinks as streams are added, so that the chunks
+    /// which idle threads hold leave most of the journal to the busy ones.
+    fn share_of_a_stream(&self) -> usize {
         let shares = 8 * self.streams.load(Relaxed).max(2) as usize;
-        (self.mapping.limit() / shares).clamp(BLOCK, 1 << 20)
+        (self.mapping.limit() / shares).clamp(BLOCK, 1 << 20) / BLOCK * BLOCK
     }
 }

@@ -93,7 +93,8 @@ fn what_cannot_be_traced_says_why_and_goes_on() {
     let outcome =
         command.envs([("DEBUGCAPS_L0", "log"), ("TEST_DRIVER_REFUSES_INIT", "1")]).outcome();
     assert_has(&outcome.stderr, "not traced: zeInit gave ZE_RESULT_ERROR_UNINITIALIZED. Check");
-    assert_eq!(alone(&tool, Loader::Debian, "whole-run").succeeds().stderr, "");
+    let mut command = alone(&tool, Loader::Debian, "whole-run");
+    assert_eq!(command.env_remove("DEBUGCAPS_TRACE").succeeds().stderr, "");
 }
 
 #[test]

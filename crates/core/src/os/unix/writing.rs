@@ -2,13 +2,14 @@
 #![allow(unsafe_code)]
 
 use debugcaps_trace::journal::file_lock;
+use debugcaps_trace::journal::host::unnoticed;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 use std::ptr;
-
-pub(crate) use debugcaps_trace::journal::keeping_errno as unnoticed;
 
 pub(crate) fn writing<T>(write: impl FnOnce() -> T) -> T {
     unnoticed(|| {
@@ -27,6 +28,20 @@ pub(crate) fn write_stderr(text: &str) {
     // SAFETY: the descriptor is borrowed for one write and never closed; if it is not open, that fails.
     let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
     let _ = writing(|| stderr.write_all(text.as_bytes()));
+}
+
+/// Opens a pipe or device for writing. A pipe that nobody reads is an error, not a hang.
+pub(crate) fn open_stream(path: &Path) -> io::Result<File> {
+    let opened = File::options().append(true).custom_flags(libc::O_NONBLOCK).open(path);
+    let file = opened.map_err(|error| match error.raw_os_error() {
+        Some(libc::ENXIO) => {
+            io::Error::new(io::ErrorKind::BrokenPipe, "nothing is reading from it")
+        }
+        _ => error,
+    })?;
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFL, libc::O_APPEND) };
+    Ok(file)
 }
 
 /// While this lives, a write to a closed pipe or past `ulimit -f` fails, and does not kill the host.

@@ -1,0 +1,105 @@
+//! This process and its ancestors, as Linux's `/proc` shows them. Elsewhere none is known.
+
+use debugcaps_trace::journal::Process;
+use debugcaps_trace::journal::host::machine_name;
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Relative {
+    pub(crate) pid: u32,
+    parent: u32,
+    group: u32,
+    session: u32,
+    /// The group that its terminal is given to.
+    foreground: Option<u32>,
+    /// In ticks since the machine started.
+    started: u64,
+}
+
+impl Relative {
+    pub(crate) fn this_process() -> Option<Self> {
+        Self::read("self")
+    }
+
+    pub(crate) fn parent(&self) -> Option<Self> {
+        Self::read(&self.parent.to_string())
+    }
+
+    fn read(pid: &str) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // The fields are counted from after the program's name, which can hold anything.
+        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        let number = |index: usize| fields.get(index)?.parse().ok();
+        Some(Self {
+            pid: stat.split(' ').next()?.parse().ok()?,
+            parent: number(1)?,
+            group: number(2)?,
+            session: number(3)?,
+            foreground: number(5),
+            started: fields.get(19)?.parse().ok()?,
+        })
+    }
+
+    /// Whether its program was started with this value of the variable.
+    pub(crate) fn was_given(&self, variable: &str, value: &OsStr) -> bool {
+        let wanted = [variable.as_bytes(), b"=", value.as_encoded_bytes()].concat();
+        let entries = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
+        entries.split(|&byte| byte == 0).any(|entry| entry == wanted)
+    }
+
+    /// Whether `parent` has handed it the terminal, as a shell does with a command that was typed.
+    pub(crate) fn is_job_of(&self, parent: &Self) -> bool {
+        self.foreground == Some(self.group) && parent.group != self.group
+    }
+
+    /// Whether `parent` only took it over when its real parent ended.
+    pub(crate) fn was_adopted_by(&self, parent: &Self) -> bool {
+        parent.session != self.session && (self.session != self.pid || parent.pid == 1)
+    }
+
+    /// It started at some moment within these times.
+    pub(crate) fn birth(&self) -> Option<Range<SystemTime>> {
+        /// `/proc` counts in hundredths of a second on every processor that Rust runs on.
+        const TICK: Duration = Duration::from_millis(10);
+        // Some sandboxes say 0 for every process.
+        let started = Duration::from_millis(Some(self.started).filter(|&ticks| ticks > 0)? * 10);
+        let earliest = SystemTime::now().checked_sub(uptime()?.checked_sub(started)?)?;
+        Some(earliest..earliest + TICK)
+    }
+}
+
+/// How a journal knows this process.
+pub fn this_process() -> Process {
+    let otherwise = || if cfg!(unix) { 0 } else { LOAD_TIME.load(Relaxed) / 1_000_000_000 };
+    let started = Relative::this_process().map_or_else(otherwise, |process| process.started);
+    Process { host: machine_name(), pid: std::process::id(), started }
+}
+
+static LOAD_TIME: AtomicU64 = AtomicU64::new(0);
+
+/// When this was first called, which a constructor does where there is one.
+pub(crate) fn load_time() -> SystemTime {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let first = LOAD_TIME.compare_exchange(0, now, Relaxed, Relaxed).err().unwrap_or(now);
+    SystemTime::UNIX_EPOCH + Duration::from_nanos(first)
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn uptime() -> Option<Duration> {
+    // SAFETY: a `timespec` is numbers, and the call writes one through a valid pointer.
+    let now = unsafe {
+        let mut now = std::mem::zeroed::<libc::timespec>();
+        (libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now) == 0).then_some(now)?
+    };
+    Some(Duration::new(now.tv_sec as u64, now.tv_nsec as u32))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn uptime() -> Option<Duration> {
+    None
+}

@@ -1,0 +1,20 @@
+//! Linux, macOS and the other Unixes.
+
+mod fork;
+mod library;
+mod per_process;
+mod thread;
+mod variables;
+mod writing;
+
+pub(crate) use debugcaps_trace::journal::host::unnoticed;
+pub(crate) use fork::{
+    is_forked_child, notice_fork, process_identity, wiped, wiped_if_any, wiped_if_ours,
+};
+pub use library::pin;
+pub(crate) use library::{began_unloading, stay_loaded};
+pub use per_process::PerProcess;
+pub(crate) use thread::thread_name;
+pub use thread::{ThreadEnd, thread_id};
+pub(crate) use variables::{keep_variables, variable};
+pub(crate) use writing::{is_held_elsewhere, open_stream, write_stderr, writing};

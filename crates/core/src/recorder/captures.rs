@@ -1,0 +1,41 @@
+//! A capture: a session and some overrides, which begin and end together.
+
+use super::chrome::{ChromeSink, Purpose};
+use super::current::ThisProcess;
+use super::destination::Destination;
+use super::sinks::Plan;
+use super::{hooks, lifecycle, local, start};
+use crate::capture_error::CaptureError;
+use crate::switch::Overrides;
+use std::path::{Path, PathBuf};
+
+pub(crate) fn start_capture(
+    template: &Path,
+    settings: Vec<(String, String)>,
+) -> Result<u32, CaptureError> {
+    let overrides = Overrides::checked(settings)?;
+    let started = local::with(|_| {
+        hooks::watch_exit();
+        let plan = Plan::of_capture(&overrides);
+        let open = |id| {
+            let trace = Destination::new(template, &std::env::current_dir().unwrap_or_default());
+            let chrome = ChromeSink::start(&trace, Purpose::Capture)?;
+            Ok(start::open(id, Some(chrome), plan, &trace, &overrides))
+        };
+        lifecycle::start_capture(&ThisProcess, open, || overrides.apply())
+    });
+    started.ok_or(CaptureError::AlreadyRunning)?.map_err(CaptureError::Io)
+}
+
+/// `None` if that capture is not running in this process.
+pub(crate) fn finish_capture(id: u32) -> Option<Result<PathBuf, CaptureError>> {
+    let session = local::with(|_| lifecycle::end_capture(&ThisProcess, id, Overrides::undo_all))?;
+    let written = session.finish(false)?;
+    local::with(|local| {
+        local.leave();
+        // An idle thread of a pool may hold its stream for ever.
+        session.chrome.as_ref().inspect(|chrome| chrome.journal.release());
+        drop(session);
+    });
+    Some(written.map_err(CaptureError::Io))
+}

@@ -1,0 +1,125 @@
+//! No file of the core imports itself, however many files lie between.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use syn::visit::Visit;
+
+type Module = Vec<String>;
+
+/// Every path that a file names, in imports and in code, outside its tests.
+struct Paths {
+    /// The module that the visit is in.
+    inside: Module,
+    found: Vec<Module>,
+}
+
+impl Paths {
+    fn add(&mut self, names: &[String]) {
+        let mut path = self.inside.clone();
+        for name in names {
+            match name.as_str() {
+                "crate" => path.clear(),
+                "super" => _ = path.pop(),
+                "self" => {}
+                _ => path.push(name.clone()),
+            }
+        }
+        self.found.push(path);
+    }
+
+    fn add_tree(&mut self, prefix: &[String], tree: &syn::UseTree) {
+        let longer = |name: &syn::Ident| [prefix, &[name.to_string()]].concat();
+        match tree {
+            syn::UseTree::Path(path) => self.add_tree(&longer(&path.ident), &path.tree),
+            syn::UseTree::Name(leaf) => self.add(&longer(&leaf.ident)),
+            syn::UseTree::Rename(leaf) => self.add(&longer(&leaf.ident)),
+            syn::UseTree::Glob(_) => self.add(prefix),
+            syn::UseTree::Group(group) => {
+                group.items.iter().for_each(|it| self.add_tree(prefix, it))
+            }
+        }
+    }
+
+    /// A macro's arguments are not parsed, so any `a::b::c` among them counts.
+    fn add_tokens(&mut self, tokens: &str) {
+        let joined = tokens.replace(" :: ", "::").replace("$ crate", "$crate");
+        for word in joined.split(|it: char| !(it.is_alphanumeric() || "_:$".contains(it))) {
+            if word.contains("::") && !word.starts_with('$') {
+                self.add(&Vec::from_iter(word.split("::").map(String::from)));
+            }
+        }
+    }
+}
+
+impl Visit<'_> for Paths {
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        self.add_tree(&[], &item.tree);
+    }
+
+    fn visit_item_mod(&mut self, item: &syn::ItemMod) {
+        if item.ident != "tests" {
+            self.inside.push(item.ident.to_string());
+            syn::visit::visit_item_mod(self, item);
+            self.inside.pop();
+        }
+    }
+
+    fn visit_path(&mut self, path: &syn::Path) {
+        self.add(&Vec::from_iter(path.segments.iter().map(|it| it.ident.to_string())));
+        syn::visit::visit_path(self, path);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        match syn::parse2::<syn::File>(call.tokens.clone()) {
+            Ok(items) => self.visit_file(&items),
+            Err(_) => self.add_tokens(&call.tokens.to_string()),
+        }
+    }
+
+    fn visit_visibility(&mut self, _: &syn::Visibility) {}
+}
+
+fn read_modules(folder: &Path, module: &Module, into: &mut BTreeMap<Module, String>) {
+    for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let mut inner = module.clone();
+        inner.extend((!["lib", "mod"].contains(&name)).then(|| name.to_owned()));
+        match path.is_dir() {
+            true => read_modules(&path, &inner, into),
+            false => _ = into.insert(inner, std::fs::read_to_string(path).unwrap()),
+        }
+    }
+}
+
+/// The files that lie on a circle, or between two.
+fn in_circles(files: &BTreeMap<Module, String>) -> Vec<String> {
+    let file_of = |path: &Module| {
+        (0..=path.len()).rev().find_map(|length| Some(files.get_key_value(&path[..length])?.0))
+    };
+    let mut imports = BTreeMap::<_, BTreeSet<_>>::new();
+    for (module, text) in files {
+        let mut paths = Paths { inside: module.clone(), found: Vec::new() };
+        paths.visit_file(&syn::parse_file(text).unwrap());
+        let others = paths.found.iter().filter_map(file_of).filter(|other| *other != module);
+        imports.insert(module, others.collect());
+    }
+    let is_loose = |imports: &BTreeMap<&Module, BTreeSet<&Module>>, file: &Module| {
+        !imports[file].iter().any(|other| imports.contains_key(other))
+            || !imports.values().any(|others| others.contains(file))
+    };
+    while let Some(loose) = imports.keys().copied().find(|file| is_loose(&imports, file)) {
+        imports.remove(loose);
+    }
+    imports.keys().map(|module| module.join("::")).collect()
+}
+
+#[test]
+fn the_core_has_no_import_circle() {
+    let mut files = BTreeMap::new();
+    read_modules(&test_support::root().join("crates/core/src"), &Vec::new(), &mut files);
+    assert_eq!(in_circles(&files), [""; 0]);
+
+    let leaf = files.get_mut(&["recorder", "token"].map(String::from)[..]).unwrap();
+    *leaf += "fn circle() { super::session::Session::new(); }";
+    assert!(in_circles(&files).contains(&"recorder::session".to_owned()));
+}
