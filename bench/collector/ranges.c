@@ -33,6 +33,7 @@ static double cpu_nanos(void) {
 int main(int argc, char **argv) {
     /* Without a collector, push gives a negative level and there would be nothing to time. */
     if (argc != 2 || nvtxRangePushA("first") != 0 || nvtxRangePop() != 0) return 1;
+    if (strcmp(argv[1], "once") == 0) return 0;
 
     nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
     nvtxDomainNameCategoryA(domain, 1, "compute");

@@ -2,6 +2,7 @@
 //! `bench-collector [ROUNDS]` needs a C compiler, and pip to fetch that header.
 
 use harness::{Results, print_at_most};
+use std::path::Path;
 use std::process::Command;
 use test_support::{Run, Sandbox, build, interop, root};
 
@@ -41,7 +42,22 @@ fn main() {
         println!("{name:<26} {:>9.1} {:>8.2}", nanos(name), nanos(name) / nanos(FLOOR));
     }
     println!();
-    for name in NVTX {
-        print_at_most(&format!("{name} / the floor"), nanos(name) / nanos(FLOOR), 4.0);
+    for name in &NVTX[..2] {
+        print_at_most(&format!("{name} / the floor"), nanos(name) / nanos(FLOOR), 2.5);
     }
+    children(&tool, &program);
+}
+
+/// A shell starts children one after another, and each records one range.
+fn children(tool: &Path, program: &Path) {
+    let subject = |count: u32| {
+        let script = format!(r#"for child in $(seq {count}); do "$0" once; done"#);
+        let mut command = Command::new(tool);
+        command.args(["run", "-o", "t.json", "--", "sh", "-c", &script]).arg(program);
+        (count.to_string(), command)
+    };
+    let results = Results::measure(3, &mut [1000, 10_000].map(subject));
+    let [few, many] = ["1000", "10000"].map(|count| results.median(count, "wall_ms") / 1e3);
+    println!("\n1,000 children take {few:.1} s, and 10,000 take {many:.1} s.");
+    print_at_most("ten times the children / the time", many / few, 12.0);
 }

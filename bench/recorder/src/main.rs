@@ -20,6 +20,8 @@ const OURS: [&str; 5] = [
 ];
 const FAST_PEERS: [&str; 3] = ["puffin", "fastrace", "measureme"];
 const OTHER_PEERS: [&str; 2] = ["tracy-client", "tracing-chrome"];
+/// puffin and fastrace are timed by the batch, so they have no tail.
+const TAILED: [&str; 6] = [FLOOR, OURS[0], OURS[1], "measureme", OTHER_PEERS[0], OTHER_PEERS[1]];
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -43,6 +45,9 @@ fn compare(rounds: usize) {
         cheap.into_iter().chain(dearer.iter().map(|name| subject(name, MILLION))).collect();
     let results = Results::measure(rounds, &mut subjects);
     let long = Results::measure(3, &mut [OURS[0], OURS[3]].map(|name| subject(name, 10 * MILLION)));
+    let mut tailed = TAILED.map(|name| subject(name, MILLION));
+    tailed.iter_mut().for_each(|(_, command)| _ = command.env(subjects::TAIL, "1"));
+    let tails = Results::measure(rounds, &mut tailed);
     let nanos = |name| results.median(name, "ns");
     let (floor, ours) = (nanos(FLOOR), nanos(OURS[0]));
 
@@ -57,23 +62,29 @@ fn compare(rounds: usize) {
         println!("{name:<26} {each:>9.2} {:>8.2} {cpu:>8.0} {peak:>8.1}", each / floor);
     }
 
+    println!("\n{:<26} {:>12} {:>12}", "Single ranges, in ns", "99.99%", "longest");
+    for name in TAILED {
+        let [tail, longest] = ["ns", "longest"].map(|figure| tails.median(name, figure));
+        println!("{name:<26} {tail:>12.0} {longest:>12.0}");
+    }
+
     println!();
     let best_peer = FAST_PEERS.map(nanos).into_iter().fold(f64::MAX, f64::min);
     let cpu = |name| results.median(name, "cpu_ms");
     print_at_most("switched off / a filtered tracing span", nanos(CHEAP[1]) / nanos(CHEAP[2]), 1.0);
-    print_at_most("static name / the floor", ours / floor, 2.0);
+    print_at_most("static name / the floor", ours / floor, 1.35);
     print_at_most(
         "static name / the best of puffin, fastrace and measureme",
         ours / best_peer,
-        0.6,
+        0.4,
     );
-    print_at_most("three integers / the floor", nanos(OURS[1]) / floor, 3.0);
+    print_at_most("three integers / the floor", nanos(OURS[1]) / floor, 2.0);
     print_at_most("run-time name / the floor", nanos(OURS[2]) / floor, 3.0);
     print_at_most("the slower of two threads / one thread", nanos(OURS[4]) / ours, 1.25);
     print_at_most(
         "whole-process CPU / tracing-chrome's",
         cpu(OURS[0]) / cpu("tracing-chrome"),
-        1.0 / 12.0,
+        1.0 / 25.0,
     );
     for (millions, runs) in [(1, &results), (10, &long)] {
         for name in [OURS[0], OURS[3]] {

@@ -16,6 +16,9 @@ debugcaps::switch! {
 /// puffin and fastrace gather ranges under an outer one, and hand them over when it ends.
 const BATCH: u64 = 1000;
 
+/// With this variable, a subject gives its tail in place of its mean.
+pub(crate) const TAIL: &str = "BENCH_TAIL";
+
 pub(crate) fn run(subject: &str, count: u64) {
     let nanos = match subject {
         "empty loop" => time(count, |_| {}),
@@ -72,6 +75,9 @@ pub(crate) fn run(subject: &str, count: u64) {
 /// Nanoseconds for each call of `body`. The first call, which sets things up, is timed apart.
 #[inline(never)]
 fn time(count: u64, mut body: impl FnMut(u64)) -> f64 {
+    if std::env::var_os(TAIL).is_some() {
+        return tail(count, body);
+    }
     let mut run = |count| {
         let start = Instant::now();
         (0..count).for_each(|i| body(black_box(i)));
@@ -79,6 +85,25 @@ fn time(count: u64, mut body: impl FnMut(u64)) -> f64 {
     };
     println!("first_ms {}", run(black_box(1)) * 1e3);
     run(count) * 1e9 / count as f64
+}
+
+/// The 99.99th percentile of single calls, each with one more read of the counter.
+#[inline(never)]
+fn tail(count: u64, mut body: impl FnMut(u64)) -> f64 {
+    // Not zeros, whose pages would be faulted in during the calls.
+    let mut ticks = vec![1; count as usize];
+    body(0);
+    let (start, first) = (Instant::now(), counter::read());
+    let mut last = first;
+    for (i, each) in (0..).zip(&mut ticks) {
+        body(black_box(i));
+        let now = counter::read();
+        *each = now - std::mem::replace(&mut last, now);
+    }
+    let tick = start.elapsed().as_secs_f64() * 1e9 / (last - first) as f64;
+    ticks.sort_unstable();
+    println!("longest {}", ticks[ticks.len() - 1] as f64 * tick);
+    ticks[ticks.len() - 1 - ticks.len() / 10_000] as f64 * tick
 }
 
 fn static_name(count: u64) -> f64 {
