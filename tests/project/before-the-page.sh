@@ -53,7 +53,7 @@ demo_trace() { (become_demo "$@"); }
 
 killed_demo() {
   local demo
-  until debugcaps report trace.json.journal | grep 'died inside'; do
+  until debugcaps report trace.json.journal | grep 'without finishing, inside'; do
     rm -rf trace.json.journal
     become_demo trace.json 1000000 &
     demo=$!

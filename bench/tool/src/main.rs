@@ -1,8 +1,10 @@
-//! The speed and memory of the tool, beside Python merely parsing the same file.
+//! The speed and memory of the tool: on a journal, beside the process that recorded it, and on
+//! JSON, beside Python merely parsing the same file.
 //!
-//! `bench-tool [--without-python] [MEGABYTES...]` measures traces of those sizes, by default 100
-//! and 1000. Python takes most of the time, and about eight times a trace's size in memory.
+//! `bench-tool [--without-python] [MEGABYTES...]` measures JSON of those sizes, by default 100 and
+//! 1000. Python takes most of the time, and about eight times a trace's size in memory.
 
+mod journal;
 mod traces;
 
 use harness::{Results, print_at_least, print_at_most};
@@ -16,6 +18,10 @@ const PARSE: &str = "import json, os, sys; trace = json.load(open(sys.argv[1]));
 
 fn main() {
     let mut arguments = std::env::args().skip(1).peekable();
+    if arguments.next_if_eq(journal::RECORD).is_some() {
+        let count = arguments.next().and_then(|count| count.parse().ok()).expect("a count");
+        return journal::record(count, arguments.next().as_deref() == Some("abort"));
+    }
     let with_python = arguments.next_if_eq("--without-python").is_none();
     let mut sizes: Vec<u64> = arguments.map(|size| size.parse().expect("megabytes")).collect();
     if sizes.is_empty() {
@@ -28,6 +34,7 @@ fn main() {
         programs.push((PYTHON, Path::new("python3"), &["-c", PARSE]));
     }
     println!("Medians of {ROUNDS} runs. Times are CPU times, with the file in the page cache.");
+    journal::compare(&tool);
     for style in [Style::Complete, Style::BeginEnd, Style::PyTorch] {
         compare(style, &sizes, &programs);
     }
@@ -69,7 +76,7 @@ fn compare(style: Style, sizes: &[u64], programs: &[(&str, &Path, &[&str])]) {
                 let ratio = seconds(PYTHON, size) / seconds("report", size);
                 print_at_least("json.load's time over report's", ratio, 3.0);
             } else {
-                let limit = 64.0 + 48e-6 * slices as f64;
+                let limit = 64.0 + if name == "report" { 48e-6 * slices as f64 } else { 0.0 };
                 print_at_most(&format!("{name}'s memory, MB"), memory(name), limit);
             }
         }

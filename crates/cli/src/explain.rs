@@ -2,10 +2,10 @@
 
 use crate::output;
 use crate::render::{Block, Section, Tone, terminal};
-use crate::units::counted;
 use anyhow::Result;
 use debugcaps::tuning::rocmlir::{Config, Family, Target};
 use debugcaps::tuning::{Constraints, Operand, Reason};
+use debugcaps_analysis::units::counted;
 use serde_json::{Map, Value, json};
 use std::process::ExitCode;
 

@@ -4,15 +4,13 @@ mod bisect;
 mod diff;
 mod explain;
 mod export;
-mod findings;
+mod options;
 mod output;
-mod read;
 mod render;
 mod report;
 mod run;
-mod timeline;
-mod units;
 mod view;
+mod whole_file;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -20,7 +18,8 @@ use std::io;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
-A trace is a debugcaps journal or any tool's Chrome trace, plain or gzipped.
+A trace is a debugcaps journal, any tool's Chrome or Perfetto trace, an SQLite export of Nsight
+Systems, or rocprofv3's JSON. It may be compressed with gzip or zstd.
 
 Examples:
   debugcaps run -o trace.json -- ./program     Record an unmodified program

@@ -1,60 +1,29 @@
-//! Where results and messages go: files that appear whole or not at all, and the terminal.
+//! Results, messages and progress on the terminal.
 
 use crate::render::printable;
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result};
+use anyhow::Result;
+use debugcaps_analysis::{Observer, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 /// A smaller file is read before a bar could be seen.
 const PROGRESS_FROM_BYTES: u64 = 8 << 20;
 
-/// Has `write` fill the file at `path`, which is replaced only if that succeeds. `-` is the
-/// standard output.
-pub(crate) fn write_file<T>(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> Result<T>,
-) -> Result<T> {
-    let cannot_write = || format!("cannot write {}", path.display());
-    let fill = |file: &mut dyn Write| {
-        let mut buffered = BufWriter::with_capacity(1 << 16, file);
-        let value = write(&mut buffered).with_context(cannot_write)?;
-        buffered.flush().with_context(cannot_write)?;
-        Ok(value)
-    };
-    if path == Path::new("-") {
-        return fill(&mut io::stdout().lock());
-    }
-    let existing = path.metadata().ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fill(&mut File::create(path).with_context(cannot_write)?);
-    }
-    // A symbolic link is written through, not replaced.
-    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    // Not hidden, since a kill leaves it behind.
-    let mut partial = tempfile::Builder::new()
-        .prefix("debugcaps-partial-")
-        .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))
-        .with_context(cannot_write)?;
-    if let Some(existing) = existing {
-        partial.as_file().set_permissions(existing.permissions()).with_context(cannot_write)?;
-    }
-    let value = fill(partial.as_file_mut())?;
-    partial.persist(target).map_err(io::Error::from).with_context(cannot_write)?;
-    Ok(value)
-}
+/// Shows what the analysis has to say while it works.
+pub(crate) struct Terminal;
 
-/// Whether writing `output` would replace `input`, or a file of that journal.
-pub(crate) fn replaces(output: &Path, input: &Path) -> bool {
-    matches!((output.canonicalize(), input.canonicalize()), (Ok(o), Ok(i)) if o.starts_with(&i))
-}
+impl Observer for Terminal {
+    fn warn(&self, message: &str) {
+        warn(message);
+    }
 
-/// A file with no name, which is gone once closed.
-pub(crate) fn scratch_file() -> Result<File> {
-    tempfile::tempfile().context("cannot make a temporary file; set TMPDIR to a writable folder")
+    fn progress(&self, activity: &str, path: &Path, length: Option<u64>) -> Progress {
+        let bar = progress(activity, path, length);
+        Box::new(move |bytes| bar.inc(bytes))
+    }
 }
 
 /// Prints `text`, with its colours only on a terminal.

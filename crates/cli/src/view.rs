@@ -2,9 +2,10 @@
 //!
 //! The page fetches the trace from this machine and reads it in the browser. Nothing is uploaded.
 
-use crate::export::{Export, Trim};
+use crate::options::{Read, Trim};
 use crate::output;
 use anyhow::{Context, Result, anyhow};
+use debugcaps_analysis::{Export, Format};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Seek;
@@ -14,8 +15,8 @@ use tiny_http::{Header, Method, Request, Response, Server};
 
 /// The only local port that the security policy of Perfetto's page lets it fetch from.
 const PERFETTO_PORT: u16 = 9001;
-/// Browsers have been seen to run out of memory on JSON traces of a few times this size.
-const LARGE_BYTES: u64 = 256 << 20;
+/// Perfetto takes some hundred bytes for an event, and a browser gives it a few gigabytes.
+const MANY_EVENTS: u64 = 8_000_000;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,7 +29,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// Journals or Chrome traces
+    /// Traces; `-` is the standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The address of the Perfetto UI
@@ -40,6 +41,8 @@ pub(crate) struct Args {
     /// Print the address instead of starting a browser
     #[arg(long)]
     no_browser: bool,
+    #[command(flatten)]
+    read: Read,
     #[command(flatten)]
     trim: Trim,
 }
@@ -72,13 +75,16 @@ impl Ui {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let mut trace = output::scratch_file()?;
-    Export::load(&args.files, &args.trim)?.write(&mut trace)?;
-    let size = trace.metadata()?.len();
-    if size > LARGE_BYTES {
+    let export =
+        Export::load(&args.files, args.read.reading(), &args.trim.selection(), Format::Perfetto)?;
+    let no_room = "cannot write a temporary file; set TMPDIR to a folder that has room";
+    let mut trace = tempfile::tempfile().context(no_room)?;
+    let events = export.write(&mut trace, &args.files[0]).context(no_room)?.events;
+    if events > MANY_EVENTS {
         output::warn(format_args!(
-            "the trace is {} MB, which a browser may not hold; --last or --min-duration trim it",
-            size / 1_000_000
+            "the trace has {} million events, which a browser may not hold; --last, --step or \
+             --min-duration trim it",
+            events / 1_000_000
         ));
     }
     let server = Server::http(("127.0.0.1", args.port)).map_err(|error| {
@@ -93,7 +99,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let secret = RandomState::new().hash_one(port);
     let name = args.files[0].file_name().unwrap_or_default().to_string_lossy();
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "_");
-    let path = format!("/{secret:016x}/{}.json", name.split('.').next().unwrap_or_default());
+    let path = format!("/{secret:016x}/{}.pftrace", name.split('.').next().unwrap_or_default());
     let address = format!("{}#!/?url=http://127.0.0.1:{port}{path}", args.ui.page);
     if !args.no_browser && has_desktop() && open::that_detached(&address).is_ok() {
         output::print(&format!("Opening {address}\n"))?;

@@ -1,4 +1,4 @@
-//! The journal and Chrome trace formats of debugcaps.
+//! The event model of debugcaps, its journal, and its writer of Chrome traces.
 //!
 //! This crate is internal. Depend on `debugcaps`, which re-exports what users need.
 
@@ -11,7 +11,14 @@ pub use value::Value;
 pub use value::start_of;
 
 #[cfg(all(feature = "journal", not(target_family = "wasm")))]
-mod chrome;
+#[doc(hidden)]
+pub mod chrome;
 #[cfg(all(feature = "journal", not(target_family = "wasm")))]
 #[doc(hidden)]
 pub mod journal;
+#[cfg(all(feature = "journal", not(target_family = "wasm")))]
+#[doc(hidden)]
+pub mod model;
+#[cfg(all(feature = "journal", not(target_family = "wasm")))]
+#[doc(hidden)]
+pub mod stages;

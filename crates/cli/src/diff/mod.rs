@@ -3,7 +3,7 @@
 mod tensors;
 mod traces;
 
-use crate::report::times::Measure;
+use crate::options::Measure;
 use anyhow::Result;
 use regex::Regex;
 use std::path::PathBuf;
@@ -46,11 +46,13 @@ pub(crate) struct Args {
     threshold: f64,
     /// A name that slows by less than this time never fails, such as 1ms
     #[arg(long, value_name = "TIME", help_heading = "Traces")]
-    #[arg(value_parser = crate::units::parse_duration)]
-    min_change: Option<crate::units::Nanos>,
+    #[arg(value_parser = debugcaps_analysis::units::parse_duration)]
+    min_change: Option<debugcaps_analysis::units::Nanos>,
     /// Compare only names with a match
     #[arg(long, value_name = "REGEX", help_heading = "Traces")]
     name: Option<Regex>,
+    #[command(flatten, next_help_heading = "Traces")]
+    read: crate::options::Read,
     #[command(flatten)]
     tensors: tensors::Args,
 }

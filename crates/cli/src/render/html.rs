@@ -1,7 +1,7 @@
 //! Sections as HTML. `maud` escapes every string.
 
 use super::{Block, Cell, Change, Section, Table, Tone, lines, printable};
-use crate::units::counted;
+use debugcaps_analysis::units::counted;
 use maud::{Markup, html};
 
 /// A longer table makes the page too large to attach and too slow to sort.

@@ -1,9 +1,9 @@
 //! Sections as text. `output::print` removes the colours unless they go to a terminal.
 
 use super::{Block, Change, Section, Table, Tone, lines, printable};
-use crate::units::counted;
 use anstyle::{AnsiColor, Style};
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
+use debugcaps_analysis::units::counted;
 
 const DIM: Style = Style::new().dimmed();
 /// Text is never cut shorter than this, however narrow the terminal.

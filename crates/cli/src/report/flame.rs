@@ -1,11 +1,11 @@
 //! A call tree as a flame graph.
 
 use super::sections::share;
-use super::tree::Tree;
 use crate::render::printable;
-use crate::timeline::Kind;
-use crate::units::Nanos;
 use anyhow::Result;
+use debugcaps_analysis::Kind;
+use debugcaps_analysis::timeline::tree::Tree;
+use debugcaps_analysis::units::Nanos;
 use inferno::flamegraph::color::{BackgroundColor, BasicPalette, Color, Palette};
 use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection};
 

@@ -2,18 +2,16 @@
 
 mod flame;
 mod page;
-mod points;
 mod sections;
-pub(crate) mod times;
-mod tree;
 
-use crate::findings::{self, Analyses, Finding};
-use crate::output;
-use crate::read::{Damage, Source, key_text};
+use crate::options::{Measure, Read, Select};
 use crate::render::{self, Section, Tone};
-use crate::timeline::{Purpose, Timeline};
-use crate::units::Nanos;
+use crate::{output, whole_file};
 use anyhow::{Result, ensure};
+use debugcaps_analysis::findings::Finding;
+use debugcaps_analysis::timeline::{Timeline, points, times, tree};
+use debugcaps_analysis::units::Nanos;
+use debugcaps_analysis::{Damage, Examined, Kind, examine};
 use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
@@ -22,7 +20,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use times::Measure;
 
 /// A longer member of the trace's outer object is data, and not a description of the run.
 const METADATA_BYTES: usize = 64 << 10;
@@ -32,6 +29,7 @@ Examples:
   debugcaps report trace.json
   debugcaps report trace.json.journal                After a crash, or while it hangs
   debugcaps report trace.json --tree
+  debugcaps report trace.json --step 6 --where kind=device
   debugcaps report trace.json --name 'gemm|conv' --sort p99
   debugcaps report trace.json --html report.html     One page to attach to a bug";
 
@@ -39,7 +37,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A journal or a Chrome trace; `-` is the standard input
+    /// A trace; `-` is the standard input
     file: PathBuf,
     /// Print the report as JSON, with every row
     #[arg(long)]
@@ -59,6 +57,10 @@ pub(crate) struct Args {
     /// List only slices, instants and counters with a match in their name
     #[arg(long, value_name = "REGEX")]
     name: Option<Regex>,
+    #[command(flatten)]
+    read: Read,
+    #[command(flatten)]
+    select: Select,
 }
 
 /// The form of `--json`, which docs/report-json.md promises.
@@ -66,38 +68,34 @@ pub(crate) struct Args {
 struct Report<'a> {
     format: u32,
     file: Cow<'a, str>,
-    events: u32,
+    events: u64,
     slices: u64,
     duration_ns: Nanos,
     start_unix_ns: Option<Nanos>,
     dropped: u64,
     damage: &'a Damage,
     runs: Vec<&'a Value>,
-    metadata: BTreeMap<Cow<'a, str>, Value>,
+    metadata: BTreeMap<&'a str, Value>,
     findings: Vec<Finding>,
     names: Vec<times::Row<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_work: Vec<times::NotWork<'a>>,
     counters: Vec<points::Counter>,
     instants: Vec<points::Instant>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tree: Option<&'a [tree::Node<'a>]>,
     /// The self time of each kind of track, whatever names are listed.
     #[serde(skip)]
-    busy_ns: BTreeMap<crate::timeline::Kind, Nanos>,
+    busy_ns: BTreeMap<Kind, Nanos>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(page) = &args.html {
-        let is_input = output::replaces(page, &args.file);
+        let is_input = whole_file::replaces(page, &args.file);
         ensure!(!is_input, "{} is the trace itself; give --html another name", page.display());
     }
-    let source = Source::open(&args.file)?;
-    let (mut analyses, mut points) = (Analyses::new(), points::Points::default());
-    let timeline = Timeline::load(&source, Purpose::Report, |event, _| {
-        analyses.event(event);
-        points.event(event);
-    })?;
-    timeline.document.damage.warn(&args.file);
-    let findings = analyses.finish(&findings::Trace { path: &args.file, timeline: &timeline });
+    let Examined { timeline, points, findings } =
+        examine(&args.file, args.read.reading(), &args.select.selection())?;
     let tree = (args.tree || args.html.is_some()).then(|| tree::Tree::new(&timeline));
     let mut report = Report::new(args, &timeline, findings, points);
     let shown_tree = tree.as_ref().filter(|_| args.tree);
@@ -107,7 +105,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     }
     if let (Some(path), Some(tree)) = (&args.html, &tree) {
         let page = page::render(report, &timeline, tree, args.tree)?;
-        output::write_file(path, |out| Ok(out.write_all(page.as_bytes())?))?;
+        whole_file::write(path, |out| Ok(out.write_all(page.as_bytes())?))?;
         output::note(format_args!("wrote {}", path.display()));
     } else if !args.json {
         let top = if args.top == 0 { usize::MAX } else { args.top };
@@ -128,8 +126,8 @@ impl<'a> Report<'a> {
         findings: Vec<Finding>,
         points: points::Points,
     ) -> Self {
-        let mut names = times::by_name(timeline);
-        let slices = names.iter().map(|row| row.count).sum();
+        let (mut names, mut not_work) = (times::by_name(timeline), times::not_work(timeline));
+        let catalog = &timeline.catalog;
         let mut busy_ns = BTreeMap::new();
         for row in &names {
             let sum = busy_ns.entry(row.track).or_insert(0);
@@ -138,32 +136,33 @@ impl<'a> Report<'a> {
         let (mut counters, mut instants) = points.finish();
         if let Some(pattern) = &args.name {
             names.retain(|row| pattern.is_match(row.name));
+            not_work.retain(|row| pattern.is_match(row.name));
             counters.retain(|counter| pattern.is_match(&counter.name));
             instants.retain(|instant| pattern.is_match(&instant.name));
-            if names.is_empty() && counters.is_empty() && instants.is_empty() {
+            if names.is_empty() && not_work.is_empty() && counters.is_empty() && instants.is_empty()
+            {
                 output::warn(format_args!("no name matches --name {pattern}; (?i) ignores case"));
             }
         }
-        names.sort_unstable_by_key(|row| (row.track, Reverse(row.get(args.sort)), row.name));
-        let (first, last) = timeline.span();
-        let metadata = (timeline.document.fields.iter())
+        names.sort_unstable_by_key(|row| (row.track, Reverse(args.sort.of(row)), row.name));
+        let (first, last) = catalog.span();
+        let metadata = (catalog.document.fields.iter())
             .filter(|(_, json)| json.len() <= METADATA_BYTES)
-            .filter_map(|(key, json)| {
-                Some((key_text(key.as_bytes()), serde_json::from_slice(json).ok()?))
-            });
+            .filter_map(|(key, json)| Some((key.as_str(), serde_json::from_slice(json).ok()?)));
         Self {
             format: 1,
             file: args.file.to_string_lossy(),
-            events: timeline.document.events,
-            slices,
+            events: catalog.events,
+            slices: timeline.slice_count(),
             duration_ns: last.saturating_sub(first),
-            start_unix_ns: timeline.anchor().map(|anchor| anchor + first),
-            dropped: timeline.dropped(),
-            damage: &timeline.document.damage,
-            runs: timeline.runs.iter().map(|(_, run)| run).collect(),
+            start_unix_ns: catalog.anchor().map(|anchor| anchor.saturating_add(first)),
+            dropped: catalog.dropped(),
+            damage: &catalog.document.damage,
+            runs: catalog.runs.iter().map(|(_, run)| run).collect(),
             metadata: metadata.collect(),
             findings,
             names,
+            not_work,
             counters,
             instants,
             tree: None,
@@ -175,14 +174,5 @@ impl<'a> Report<'a> {
     fn take_findings(&mut self) -> (Vec<Section>, Vec<Section>) {
         let sections = self.findings.drain(..).map(Section::from);
         sections.partition(|section| section.tone != Tone::Info)
-    }
-}
-
-/// A JSON value for people: a string without its quotes, and nothing for `null`.
-pub(crate) fn plain(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Null => String::new(),
-        value => value.to_string(),
     }
 }

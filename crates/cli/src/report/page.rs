@@ -1,13 +1,13 @@
 //! The report as one page that needs no network.
 
-use super::tree::Tree;
-use super::{Report, flame, plain, sections};
+use super::{Report, flame, sections};
 use crate::render::{Block, Section, Tone, html, printable};
-use crate::timeline::{Kind, Timeline};
-use crate::units::{duration, grouped};
 use anyhow::Result;
+use debugcaps_analysis::Kind;
+use debugcaps_analysis::json::plain;
+use debugcaps_analysis::timeline::{Timeline, tree::Tree};
+use debugcaps_analysis::units::{duration, grouped};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use std::borrow::Cow;
 
 /// Even a mistake in escaping could not send a trace's contents anywhere.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -91,13 +91,12 @@ pub(super) fn render(
 }
 
 fn figures(report: &Report, timeline: &Timeline) -> Markup {
-    let tracks = timeline.tracks.iter().filter(|track| !track.slices.is_empty()).count();
     let mut figures = vec![("Duration".to_owned(), duration(report.duration_ns))];
     for (&kind, &time) in &report.busy_ns {
         figures.push((format!("{} time, all tracks", sections::title(kind)), duration(time)));
     }
     figures.push(("Slices".to_owned(), grouped(report.slices)));
-    figures.push(("Tracks".to_owned(), grouped(tracks as u64)));
+    figures.push(("Tracks".to_owned(), grouped(timeline.track_count())));
     figures.push(("Events dropped".to_owned(), grouped(report.dropped)));
     html! {
         ul.figures { @for (label, value) in figures { li { strong { (value) } span { (label) } } } }
@@ -121,7 +120,7 @@ fn flame_section(flames: &[(&str, flame::Flame)]) -> Markup {
 }
 
 fn metadata(report: &Report) -> Option<Section> {
-    let fact = |(key, value): (&Cow<str>, _)| {
+    let fact = |(key, value): (&&str, _)| {
         let text = console::truncate_str(&plain(value), METADATA_CHARS, "…").into_owned();
         (key.to_string(), text)
     };

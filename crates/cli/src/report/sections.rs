@@ -1,10 +1,11 @@
 //! A report's figures, laid out for people.
 
-use super::tree::Tree;
-use super::{Report, plain};
+use super::Report;
 use crate::render::{Block, Cell, Section, Table, printable};
-use crate::timeline::{Kind, Timeline};
-use crate::units::{Nanos, counted, duration, grouped};
+use debugcaps_analysis::Kind;
+use debugcaps_analysis::json::plain;
+use debugcaps_analysis::timeline::{Timeline, tree::Tree};
+use debugcaps_analysis::units::{Nanos, counted, duration, grouped};
 use serde_json::Value;
 
 /// A job can have thousands of ranks. Those that did not finish are described first.
@@ -21,13 +22,12 @@ pub(super) fn title(kind: Kind) -> &'static str {
 }
 
 pub(super) fn summary(report: &Report, timeline: &Timeline) -> Section {
-    let tracks = timeline.tracks.iter().filter(|track| !track.slices.is_empty()).count();
     let mut text = format!(
         "{} over {}: {} on {}",
-        counted(report.events.into(), "event"),
+        counted(report.events, "event"),
         duration(report.duration_ns),
         counted(report.slices, "slice"),
-        counted(tracks as u64, "track"),
+        counted(timeline.track_count(), "track"),
     );
     if report.damage.skipped_events > 0 {
         text += &format!("; {} skipped", counted(report.damage.skipped_events, "damaged event"));
@@ -104,6 +104,12 @@ pub(super) fn tables(report: &Report, top: usize) -> Vec<Section> {
         let columns = &["count", "total", "self", "self %", "mean", "p50", "p99", "max", "name"];
         add(&format!("{} time", title(kind)), &columns[..], rows.len(), &mut cells);
     }
+    let mut not_work = report.not_work.iter().map(|row| {
+        let words = [row.track.label(), row.role.label(), row.name].map(Cell::text);
+        [Cell::Count(row.count), Cell::Time(row.total_ns)].into_iter().chain(words).collect()
+    });
+    let columns = &["count", "total", "track", "role", "name"];
+    add("Not work, so left out above", columns, report.not_work.len(), &mut not_work);
     let mut counters = report.counters.iter().map(|counter| {
         let mut cells = vec![Cell::Count(counter.samples)];
         cells.extend([counter.min, counter.mean, counter.max, counter.last].map(Cell::Number));

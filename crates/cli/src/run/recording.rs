@@ -2,10 +2,12 @@
 //! stays to the end: then none of the program's recorders exports or prints.
 
 use super::{Args, Interface};
-use crate::export::{self, Trim};
+use crate::export;
+use crate::options::Read;
 use crate::output;
-use crate::units::counted;
 use anyhow::{Context, Result};
+use debugcaps_analysis::Selection;
+use debugcaps_analysis::units::counted;
 use debugcaps_core::__private::launcher;
 use debugcaps_trace::journal::{Folder, Journal, Leaving, Process, Witness};
 use std::ffi::OsString;
@@ -127,10 +129,15 @@ impl Recording {
             }
         }
         let (journal, trace) = (self.folder.path(), self.output.display());
-        let summary = export::export(&[journal.into()], &self.output, &Trim::default())
-            .with_context(|| {
-                format!("the journal is kept in {}, for `debugcaps export`", journal.display())
-            })?;
+        let summary = export::export(
+            &[journal.into()],
+            &self.output,
+            Read::default().reading(),
+            &Selection::default(),
+        )
+        .with_context(|| {
+            format!("the journal is kept in {}, for `debugcaps export`", journal.display())
+        })?;
         if summary.events == 0 {
             say_nothing_was_seen(args, &format!("{trace} is empty"));
             return Ok(!summary.is_damaged);

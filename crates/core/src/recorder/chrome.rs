@@ -7,9 +7,7 @@ use crate::os::lineage::this_process;
 use crate::settings;
 use crate::switch::{ByteSize, SwitchValue};
 use debugcaps_trace::Value;
-use debugcaps_trace::journal::{
-    Folder, Journal, Leaving, Recording, Section, Settings, SharedThreads, Summary,
-};
+use debugcaps_trace::journal::{Folder, Journal, Leaving, Recording, Section, Settings, Summary};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -158,7 +156,7 @@ impl ChromeSink {
         folder: Option<&Folder>,
         is_exit: bool,
     ) -> io::Result<PathBuf> {
-        let write = |file: &std::fs::File| recording.write_chrome(file, SharedThreads::Apart);
+        let write = |file: &std::fs::File| recording.write_chrome(file);
         let (path, summary) = self.trace.write(folder.map(Folder::path), self.keep_since, write)?;
         if is_exit || summary.dropped > 0 {
             say(closing_line(&path, &summary));

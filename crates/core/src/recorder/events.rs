@@ -123,7 +123,11 @@ pub(crate) fn counter(site: &'static Site, name: Option<&str>, value: Value<'_>)
 }
 
 fn instant(event: &Event<'_>, origin: Origin, write: fn(&mut Stream, &Event<'_>)) {
-    if local::quickly(|quick| Some(write(quick.stream, event))).is_none() {
+    let written = local::quickly(|quick| {
+        write(quick.stream, event);
+        Some(())
+    });
+    if written.is_none() {
         local::with(|local| {
             let Some((lane, session)) = local.own_lane() else { return };
             if let Some(stream) = &mut lane.stream {
@@ -137,9 +141,8 @@ fn instant(event: &Event<'_>, origin: Origin, write: fn(&mut Stream, &Event<'_>)
 }
 
 pub(crate) fn note(token: Token, key: &str, value: Value<'_>) {
-    if local::quickly(|quick| Some(quick.stream_of(token)?.note(token.serial, key, &value)))
-        .is_none()
-    {
+    let note = |stream: &mut Stream| stream.note(token.serial, key, &value);
+    if local::quickly(|quick| quick.stream_of(token).map(note)).is_none() {
         local::with_lane_of(token, |lane| lane.note(token.serial, key, &value));
     }
 }

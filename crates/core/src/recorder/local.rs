@@ -29,9 +29,6 @@ static THREAD_END: ThreadEnd = ThreadEnd::new({
     thread_ends
 });
 
-/// The id of no session.
-static NEVER: AtomicU32 = AtomicU32::new(u32::MAX);
-
 /// The calling thread's stream, in a running session that has no other sink.
 pub(super) struct Quick<'a> {
     pub(super) stream: &'a mut Stream,
@@ -53,7 +50,7 @@ pub(super) fn quickly<T>(action: impl FnOnce(Quick<'_>) -> Option<T>) -> Option<
         #[inline(always)]
         |Local { watched, lane, session, .. }| {
             // One load says that the session still runs, and that this is no forked child.
-            if watched.load(Ordering::Relaxed) != lane.owner.session() {
+            if (*watched)?.load(Ordering::Relaxed) != lane.owner.session() {
                 return None;
             }
             action(Quick { stream: lane.stream.as_mut()?, owner: lane.owner, session })
@@ -111,8 +108,8 @@ fn borrowing<T>(action: impl FnOnce(&mut Local) -> T) -> Option<T> {
 
 #[repr(C)] // What every event reads comes first.
 pub(super) struct Local {
-    /// The published id of the session, once `lane` is fit for [`quickly`]. Until then, [`NEVER`].
-    watched: &'static AtomicU32,
+    /// The published id of the session, once `lane` is fit for [`quickly`].
+    watched: Option<&'static AtomicU32>,
     lane: Lane,
     session: Option<Arc<Session>>,
     /// The identity of the process that all this belongs to.
@@ -125,7 +122,7 @@ pub(super) struct Local {
 impl Local {
     const fn empty() -> Self {
         Self {
-            watched: &NEVER,
+            watched: None,
             lane: Lane::NONE,
             session: None,
             process: 0,
@@ -172,7 +169,7 @@ impl Local {
                 stream.start_thread(os::thread_id(), &os::thread_name(self.is_ending));
             }
             if session.sinks(Origin::Marker).next().is_none() {
-                self.watched = current::published();
+                self.watched = Some(current::published());
             }
         }
         Some((&mut self.lane, session))

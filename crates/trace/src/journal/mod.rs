@@ -3,7 +3,7 @@
 //!
 //! A recorder [joins](Folder::join) a folder and gets a [`Journal`]. Each of its threads appends
 //! through a [`Stream`]. A [`Witness`] adds what a process cannot write itself: how it ended. A
-//! [`Recording`] reads a folder back as Chrome JSON.
+//! [`Recording`] reads a folder back as events of the model.
 
 pub mod file_lock;
 mod folder;
@@ -17,6 +17,7 @@ mod write;
 
 pub use folder::{Folder, FolderLock, Joined, Leaving};
 pub use format::{Process, Section, Status};
+pub(crate) use read::decode_values;
 pub use read::{Recording, SharedThreads, Summary};
 pub use witness::Witness;
 pub use write::{Deferred, Event, Journal, RangeId, Settings, Stream};

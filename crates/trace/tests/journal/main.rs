@@ -2,7 +2,7 @@
 
 mod workload;
 
-use debugcaps_trace::journal::{Recording, SharedThreads, Summary};
+use debugcaps_trace::journal::{Recording, Summary};
 use fastrand::Rng;
 use std::io;
 use std::path::Path;
@@ -11,7 +11,7 @@ use workload::Workload;
 
 fn export(path: &Path) -> io::Result<(Vec<u8>, Summary)> {
     let mut json = Vec::new();
-    let summary = Recording::open(path)?.write_chrome(&mut json, SharedThreads::Apart)?;
+    let summary = Recording::open(path)?.write_chrome(&mut json)?;
     Ok((json, summary))
 }
 
@@ -162,8 +162,21 @@ fn a_journal_of_each_released_version_still_opens_whole() {
     for version in ["v1", "v2"] {
         let expected = Trace::read(samples().join(format!("{version}.json")));
         let (json, summary) = export(&samples().join(format!("{version}.dcj"))).unwrap();
-        assert_eq!(Trace::parse(&json).json, expected.json);
+        assert_eq!(
+            with_float_times(Trace::parse(&json).json),
+            with_float_times(expected.json.clone())
+        );
         assert!(summary.damage.is_empty());
         assert!(!expected.phase("f").is_empty() && !expected.phase("C").is_empty());
     }
+}
+
+/// `5` and `5.000` are the same time.
+fn with_float_times(mut trace: serde_json::Value) -> serde_json::Value {
+    for event in trace["traceEvents"].as_array_mut().unwrap() {
+        for key in ["ts", "dur"] {
+            event[key] = event[key].as_f64().into();
+        }
+    }
+    trace
 }

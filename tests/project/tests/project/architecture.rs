@@ -8,7 +8,8 @@ fn layer(package: &str) -> u8 {
         "sparselt" | "gpu" | "snippets" | "tuning" | "l0" => 2,
         "debugcaps" => 3,
         "tract" | "cranelift" | "opencl" | "wgpu" | "collector" | "demo" => 4,
-        "cli" => 5,
+        "analysis" => 5,
+        "cli" => 6,
         _ => panic!("{package} needs a layer, here and in docs/architecture.md"),
     }
 }

@@ -93,8 +93,15 @@ fn read_modules(folder: &Path, module: &Module, into: &mut BTreeMap<Module, Stri
 
 /// The files that lie on a circle, or between two.
 fn in_circles(files: &BTreeMap<Module, String>) -> Vec<String> {
+    // An exported macro has a path in the root, wherever it is defined.
+    let definer = |path: &Module| {
+        let [name] = &path[..] else { return None };
+        let definition = format!("macro_rules! {name} ");
+        files.iter().find_map(|(file, text)| text.contains(&definition).then_some(file))
+    };
     let file_of = |path: &Module| {
-        (0..=path.len()).rev().find_map(|length| Some(files.get_key_value(&path[..length])?.0))
+        let mut lengths = (0..=path.len()).rev();
+        definer(path).or_else(|| lengths.find_map(|it| Some(files.get_key_value(&path[..it])?.0)))
     };
     let mut imports = BTreeMap::<_, BTreeSet<_>>::new();
     for (module, text) in files {

@@ -14,7 +14,7 @@ mod sinks;
 mod stress;
 mod switches;
 
-use debugcaps_trace::journal::{Recording, SharedThreads};
+use debugcaps_trace::journal::Recording;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -58,8 +58,7 @@ fn traced(words: &str, variables: &[(&str, &str)]) -> (Trace, Outcome) {
 #[track_caller]
 fn recovered(journal: &Path) -> Trace {
     let mut json = Vec::new();
-    let summary =
-        Recording::open(journal).unwrap().write_chrome(&mut json, SharedThreads::Apart).unwrap();
+    let summary = Recording::open(journal).unwrap().write_chrome(&mut json).unwrap();
     assert_eq!(summary.damage, [""; 0]);
     Trace::parse(&json)
 }

@@ -4,7 +4,7 @@ use super::compare::Difference;
 use super::listing::{Entry, Listing, Order};
 use super::{Outcome, Row};
 use crate::render::{Block, Cell, Section, Table, Tone};
-use crate::units::{counted, grouped};
+use debugcaps_analysis::units::{counted, grouped};
 use std::path::Path;
 
 pub(super) fn sections(outcome: &Outcome, sides: &[Listing; 2], paths: [&Path; 2]) -> Vec<Section> {

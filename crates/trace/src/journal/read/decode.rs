@@ -1,9 +1,9 @@
 //! The records of one chunk, with their labels and times resolved.
 
 use crate::Value;
-use crate::chrome::Label;
 use crate::journal::RangeId;
 use crate::journal::record::{Decoder, tag};
+use crate::model::Label;
 use std::rc::Rc;
 
 pub(super) enum Record<'a> {
@@ -19,7 +19,7 @@ pub(super) enum Record<'a> {
     Begin {
         serial: u64,
         nanos: u64,
-        what: What<'a>,
+        what: Labelled<'a>,
     },
     End {
         serial: u64,
@@ -27,11 +27,11 @@ pub(super) enum Record<'a> {
     },
     Mark {
         nanos: u64,
-        what: What<'a>,
+        what: Labelled<'a>,
     },
     Counter {
         nanos: u64,
-        what: What<'a>,
+        what: Labelled<'a>,
     },
     ThreadEnd {
         nanos: u64,
@@ -49,7 +49,7 @@ pub(super) enum Record<'a> {
         source: RangeId,
     },
     Device {
-        what: What<'a>,
+        what: Labelled<'a>,
         track: &'a str,
         start: u64,
         length: u64,
@@ -65,13 +65,14 @@ pub(super) enum Record<'a> {
 }
 
 /// A label with its values, which are checked but still encoded.
-pub(super) struct What<'a> {
+pub(super) struct Labelled<'a> {
     pub(super) label: Rc<Label>,
     pub(super) values: &'a [u8],
 }
 
 /// Decodes values that [`Records`] has checked.
-pub(super) fn values(encoded: &[u8]) -> impl Iterator<Item = Value<'_>> {
+#[inline]
+pub(crate) fn values(encoded: &[u8]) -> impl Iterator<Item = Value<'_>> {
     let mut decoder = Decoder(encoded);
     std::iter::from_fn(move || decoder.value())
 }
@@ -171,7 +172,7 @@ impl<'a> Records<'a> {
             tag::LABEL => {
                 let (category, name) = (fields.text()?, fields.text()?);
                 let keys: Option<Vec<_>> = (0..fields.varint()?).map(|_| fields.text()).collect();
-                self.labels.push(Rc::new(Label::new(category, name, &keys?)));
+                self.labels.push(Label::new(category, name, &keys?));
             }
             // Zeros are no record: they are what a lost page leaves.
             1.. if self.has_lengths => {}
@@ -187,18 +188,21 @@ impl<'a> Records<'a> {
     }
 
     #[inline(always)]
-    fn what(&self, fields: &mut Decoder<'a>) -> Option<What<'a>> {
+    fn what(&self, fields: &mut Decoder<'a>) -> Option<Labelled<'a>> {
         let label = self.label(fields)?;
-        Some(What { values: self.values(&label, fields)?, label })
+        Some(Labelled { values: self.values(&label, fields)?, label })
     }
 
     /// Other fields follow these values, so they have a length of their own.
-    fn device_what(&self, fields: &mut Decoder<'a>) -> Option<What<'a>> {
+    fn device_what(&self, fields: &mut Decoder<'a>) -> Option<Labelled<'a>> {
         if !self.has_lengths {
             return self.what(fields);
         }
         let label = self.label(fields)?;
-        Some(What { values: self.values(&label, &mut Decoder(fields.counted_bytes()?))?, label })
+        Some(Labelled {
+            values: self.values(&label, &mut Decoder(fields.counted_bytes()?))?,
+            label,
+        })
     }
 
     #[inline(always)]

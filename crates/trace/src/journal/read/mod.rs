@@ -1,4 +1,4 @@
-//! Turning a journal into a Chrome trace, a chunk at a time.
+//! Turning a journal into events of the model, a chunk at a time.
 
 mod decode;
 mod ending;
@@ -7,22 +7,23 @@ mod replay;
 pub(super) mod source;
 mod timeline;
 
+pub(crate) use decode::values as decode_values;
+
 use super::{Journal, Process};
-use crate::Value;
-use crate::chrome::{Label, Point, Track, Writer};
+use crate::chrome::{Field, Writer};
+use crate::model::{Args, Description, Id, Label, Sink};
+use crate::stages::{Arrows, Numbers, Spill, in_memory};
 use replay::{Placement, Replay};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 use source::{Source, journal_files};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
-use timeline::Timeline;
+use timeline::{Output, Timeline};
 
 /// The version of `docs/trace-format.md`.
 const TRACE_FORMAT: u32 = 1;
-/// No pid or thread id of Linux is this large.
-const ID_SHIFT: u64 = 10_000_000;
 
 /// The journal of a run that has finished, has crashed or is still going.
 pub struct Recording {
@@ -87,43 +88,65 @@ impl Recording {
         self.sources.iter().map(|source| source.length).sum()
     }
 
-    /// Streams it as Chrome JSON. Damage costs the rest of the chunk that it is in.
-    pub fn write_chrome(&self, out: impl Write, threads: SharedThreads) -> io::Result<Summary> {
+    /// The members of its trace's outer object.
+    pub fn fields(&self) -> Vec<Field> {
+        let base = self.sources[0].header.origin.to_string();
+        [("displayTimeUnit", r#""ns""#), ("baseTimeNanoseconds", &base)]
+            .map(|(key, value)| (key.into(), value.into()))
+            .into()
+    }
+
+    /// Whether several recorders wrote from one process.
+    pub fn shares_threads(&self) -> bool {
+        let mut seen = FxHashSet::default();
+        !self.sources.iter().all(|source| seen.insert(&source.header.process))
+    }
+
+    /// Streams it as Chrome JSON, as a host does at its exit.
+    pub fn write_chrome(&self, out: impl Write) -> io::Result<Summary> {
+        let mut writer = Writer::new(out, &self.fields());
+        let summary = self.read(&mut writer, SharedThreads::Apart, in_memory)?;
+        writer.finish(&[]).map(|()| summary)
+    }
+
+    /// Gives `sink` all that it holds. Damage costs the rest of the chunk that it is in.
+    pub fn read(
+        &self,
+        sink: &mut (impl Sink + ?Sized),
+        threads: SharedThreads,
+        spill: Spill,
+    ) -> io::Result<Summary> {
         let base = self.sources[0].header.origin;
-        let mut writer = Writer::new(out, base);
+        let mut output = Output { sink, arrows: Arrows::new(spill), lane_ids: Numbers::default() };
         let mut summary = Summary { damage: self.unreadable.clone(), ..Summary::default() };
-        let mut holders_of_pid = FxHashMap::<u32, u64>::default();
+        let mut pids = Numbers::default();
         let mut processes = FxHashMap::<&Process, (u64, u32)>::default();
         for source in &self.sources {
             let process = &source.header.process;
-            let (id_shift, recorders) = processes.entry(process).or_insert_with(|| {
-                let holders = holders_of_pid.entry(process.pid).or_default();
-                *holders += 1;
-                ((*holders - 1) * ID_SHIFT, 0)
-            });
+            let own_pid = u64::from(process.pid);
+            let (pid, recorders) =
+                processes.entry(process).or_insert_with(|| (pids.claim(&Id::Number(own_pid)), 0));
             *recorders += 1;
             let is_apart = *recorders > 1 && threads == SharedThreads::Apart;
             let placement = Placement {
                 start: decode::plausible(source.header.origin - base).unwrap_or(0),
-                id_shift: *id_shift,
+                id_shift: pid.wrapping_sub(own_pid),
                 lane_suffix: is_apart.then(|| format!("(recorder {recorders})")),
             };
-            write_recorder(source, placement, &mut writer, &mut summary)?;
+            read_recorder(source, placement, Timeline::new(&mut output, *pid), &mut summary)?;
         }
-        writer.finish().map(|()| summary)
+        Ok(summary)
     }
 }
 
-fn write_recorder(
+fn read_recorder(
     source: &Source,
     placement: Placement,
-    writer: &mut Writer<impl Write>,
+    timeline: Timeline<'_, '_, impl Sink + ?Sized>,
     summary: &mut Summary,
 ) -> io::Result<()> {
-    let header = &source.header;
-    let (pid, start) = (u64::from(header.process.pid) + placement.id_shift, placement.start);
-    let events_before = writer.events;
-    let mut replay = Replay::new(Timeline::new(writer, pid), placement);
+    let (header, pid, start) = (&source.header, timeline.pid, placement.start);
+    let mut replay = Replay::new(timeline, placement);
     let tally = source.for_each_chunk(|chunk| {
         let unread = replay.chunk(&chunk, header.version)?;
         if unread > 0 && !chunk.is_cut {
@@ -147,8 +170,8 @@ fn write_recorder(
     }
     let last_event = replay.last_time - start;
     replay.finish(start + decode::plausible(ending::last_known_time(source)).unwrap_or(0))?;
-    let Replay { facts: [mut run, switches, metadata], orphans, .. } = replay;
-    let written = writer.events - events_before;
+    let Replay { facts: [mut run, switches, metadata], orphans, mut timeline, .. } = replay;
+    let written = timeline.events;
     let lost = match header.version {
         1 => orphans,
         // Whatever the cause, an event that a stream has had is either written or lost.
@@ -162,12 +185,11 @@ fn write_recorder(
     if run.is_empty() && written == 0 && dropped == 0 {
         return Ok(());
     }
-    let track = Track { pid, tid: pid };
     let program = run.remove("program");
     let program = program.as_ref().and_then(|name| name.as_str()).unwrap_or("process");
     let name =
         run.get("rank").map_or_else(|| program.into(), |rank| format!("{program} (rank {rank})"));
-    writer.metadata(track, "process_name", json!({ "name": name }));
+    timeline.describe(pid, Description::Process(name))?;
     let mut description = json!({
         "format": TRACE_FORMAT,
         "host": header.process.host,
@@ -180,14 +202,11 @@ fn write_recorder(
         description[key] = value;
     }
     ending::describe(source, last_event, &mut description);
-    writer.metadata(track, "debugcaps_run", description);
+    timeline.describe(pid, Description::Run(description))?;
     if dropped > 0 {
-        let label = Label::new("debugcaps", "events dropped", &["count"]);
-        writer.instant(
-            Point { track, nanos: start },
-            &label,
-            [Value::Unsigned(dropped)].into_iter(),
-        );
+        let label = Label::new("debugcaps", "events dropped", &[]);
+        let args = json!({ "count": dropped }).to_string();
+        timeline.instant(pid, start, &label, Args::Json(args.as_bytes()))?;
     }
     Ok(())
 }

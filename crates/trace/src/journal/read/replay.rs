@@ -3,14 +3,13 @@
 use super::decode::{self, Record, Records};
 use super::nesting::Nesting;
 use super::source::Contents;
-use super::timeline::{Pending, Timeline};
-use crate::Value;
-use crate::chrome::{self, Key, Lanes, Point, Track};
+use super::timeline::{Additions, NamedLanes, Pending, Timeline};
 use crate::journal::RangeId;
+use crate::model::{Args, Description, Kind, Sink, TrackFacts, push_json, push_text};
 use rustc_hash::FxHashMap;
-use serde_json::{Map, json};
+use serde_json::Map;
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 
 /// Where a recorder's events go in the trace.
 pub(super) struct Placement {
@@ -22,11 +21,11 @@ pub(super) struct Placement {
     pub(super) lane_suffix: Option<String>,
 }
 
-pub(super) struct Replay<'w, W> {
-    pub(super) timeline: Timeline<'w, W>,
+pub(super) struct Replay<'o, 's, S: ?Sized> {
+    pub(super) timeline: Timeline<'o, 's, S>,
     placement: Placement,
     /// The tracks that threads have been given, with their names.
-    threads: FxHashMap<u64, (Track, String)>,
+    threads: FxHashMap<u64, (u64, String)>,
     /// The run's description, by `Section`.
     pub(super) facts: [Map<String, serde_json::Value>; 3],
     pub(super) last_time: u64,
@@ -56,8 +55,8 @@ impl StreamState {
     }
 }
 
-impl<'w, W: Write> Replay<'w, W> {
-    pub(super) fn new(timeline: Timeline<'w, W>, placement: Placement) -> Self {
+impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
+    pub(super) fn new(timeline: Timeline<'o, 's, S>, placement: Placement) -> Self {
         Self {
             timeline,
             last_time: placement.start,
@@ -107,7 +106,7 @@ impl<'w, W: Write> Replay<'w, W> {
                     what,
                 );
                 if let Some((_, nesting)) = &mut stream.thread {
-                    nesting.begin(range);
+                    nesting.open.begin(serial, range);
                 }
             }
             Record::End { serial, nanos } => {
@@ -117,12 +116,13 @@ impl<'w, W: Write> Replay<'w, W> {
                 }
             }
             Record::Mark { nanos, what } => {
-                let at = self.point(stream, nanos);
-                self.timeline.writer.instant(at, &what.label, decode::values(what.values));
+                let ((tid, time), args) =
+                    (self.point(stream, nanos), Args::Packed(&what.label, what.values));
+                self.timeline.instant(tid, time, &what.label, args)?;
             }
             Record::Counter { nanos, what } => {
-                let (at, value) = (self.point(stream, nanos), decode::values(what.values).next());
-                self.timeline.writer.counter(at, &what.label, value.unwrap_or(Value::Absent));
+                let (tid, time) = self.point(stream, nanos);
+                self.timeline.counter(tid, time, &what)?;
             }
             Record::Device { what, track, start: nanos, length, launch } => {
                 let mut range = Pending::new(RangeId::default(), start + nanos, what);
@@ -135,21 +135,29 @@ impl<'w, W: Write> Replay<'w, W> {
             }
             Record::Note { serial, key, value } => {
                 if let Some(additions) = additions(stream, serial) {
-                    additions.notes.insert(Key::new(key), value.into());
+                    let mut quoted = Vec::new();
+                    push_text(&mut quoted, key);
+                    additions.notes.insert(quoted, value.into());
                 }
             }
             Record::Linked { serial } => {
-                additions(stream, serial).into_iter().for_each(|it| it.is_linked = true)
+                if let Some(additions) = additions(stream, serial) {
+                    additions.is_linked = true;
+                }
             }
             Record::Follows { serial, source } => {
-                additions(stream, serial).into_iter().for_each(|it| it.follows.push(source));
+                if let Some(additions) = additions(stream, serial) {
+                    additions.follows.push(source);
+                }
             }
             Record::Resume { previous, length }
                 if previous != stream.sequence || length.is_some_and(|it| it != stream.length) =>
             {
                 // Records are missing. The copies that follow say what is really still open.
                 (stream.unseen_serial, stream.last_time) = (0, 0);
-                stream.thread.iter_mut().for_each(|(_, nesting)| nesting.forget());
+                if let Some((_, nesting)) = &mut stream.thread {
+                    drop(nesting.open.end_all());
+                }
             }
             Record::Thread { tid, name } => self.switch_thread(stream, tid, name)?,
             Record::ThreadEnd { nanos } => {
@@ -162,61 +170,57 @@ impl<'w, W: Write> Replay<'w, W> {
                 if let (Some(facts), Some(value)) =
                     (self.facts.get_mut(section as usize), decode::values(value).next())
                 {
-                    facts.insert(key.into(), chrome::to_json(value));
+                    let mut json = Vec::new();
+                    push_json(&mut json, value);
+                    facts.insert(key.into(), serde_json::from_slice(&json).unwrap_or_default());
                 }
             }
             Record::Begin { .. } | Record::Resume { .. } | Record::Context => {}
         }
-        self.timeline.writer.flush_if_full()
+        Ok(())
     }
 
-    fn point(&self, stream: &mut StreamState, nanos: u64) -> Point {
-        let track = stream.thread.as_ref().and_then(|(_, nesting)| nesting.track);
-        let pid = self.timeline.pid;
-        Point {
-            track: track.unwrap_or(Track { pid, tid: pid }),
-            nanos: stream.advance(self.placement.start + nanos),
-        }
+    /// The track and the time of an event with no duration.
+    fn point(&self, stream: &mut StreamState, nanos: u64) -> (u64, u64) {
+        let tid = stream.thread.as_ref().and_then(|(_, nesting)| nesting.tid);
+        (tid.unwrap_or(self.timeline.pid), stream.advance(self.placement.start + nanos))
     }
 
     fn switch_thread(&mut self, stream: &mut StreamState, tid: u64, name: &str) -> io::Result<()> {
-        let pid = self.timeline.pid;
-        let track = (tid != 0).then(|| self.thread_track(tid, name));
+        let track = (tid != 0).then(|| self.thread_track(tid, name)).transpose()?;
         match &mut stream.thread {
             Some((current, _)) if *current == tid => return Ok(()),
             Some((_, nesting)) => nesting.close_all(stream.last_time + 1, &mut self.timeline)?,
             None => {}
         }
         let lanes = match track {
-            Some(own) => Lanes::new(
-                pid,
-                format!("{name} (overlap)"),
-                json!({ "kind": "overlap", "thread": own.tid }),
-            ),
-            None => Lanes::new(pid, "async".into(), json!({ "kind": "async" })),
+            Some(_) => {
+                let facts = TrackFacts { thread: track, ..TrackFacts::default() };
+                NamedLanes::new(format!("{name} (overlap)"), facts)
+            }
+            None => NamedLanes::new("async".into(), TrackFacts::of(Kind::Async)),
         };
         stream.thread = Some((tid, Nesting::new(track, lanes)));
         Ok(())
     }
 
-    fn thread_track(&mut self, tid: u64, name: &str) -> Track {
+    fn thread_track(&mut self, tid: u64, name: &str) -> io::Result<u64> {
         if let Some((track, _)) = self.threads.get(&tid).filter(|(_, known)| known == name) {
-            return *track;
+            return Ok(*track);
         }
-        let Timeline { writer, pid, .. } = &mut self.timeline;
         let track = match &self.placement.lane_suffix {
-            Some(suffix) => writer.lane(*pid, &format!("{name} {suffix}")),
+            Some(suffix) => self.timeline.add_track(&format!("{name} {suffix}"), None)?,
             None => {
-                let track = Track { pid: *pid, tid: tid.wrapping_add(self.placement.id_shift) };
-                writer.name_track(track, name);
+                let track = tid.wrapping_add(self.placement.id_shift);
+                self.timeline.describe(track, Description::Thread(name.into()))?;
                 track
             }
         };
         self.threads.insert(tid, (track, name.into()));
-        track
+        Ok(track)
     }
 }
 
-fn additions(stream: &mut StreamState, serial: u64) -> Option<&mut super::timeline::Additions> {
-    stream.thread.as_mut()?.1.additions(serial)
+fn additions(stream: &mut StreamState, serial: u64) -> Option<&mut Additions> {
+    stream.thread.as_mut()?.1.open.get_mut(serial).map(Pending::additions)
 }

@@ -1,13 +1,15 @@
-//! Writes finished ranges as slices, and then the arrows between them.
+//! Gives a sink finished ranges as slices, and then the arrows between them.
 
-use super::decode::{self, What};
+use super::decode::{self, Labelled};
 use crate::Value;
-use crate::chrome::{Key, Label, Lanes, Point, Track, Writer};
 use crate::journal::RangeId;
+use crate::model::{
+    Args, Description, Event, Kind, Label, Nanos, Sink, Track, TrackFacts, What, push_object,
+};
+use crate::stages::{Arrows, Lanes, Numbers};
 use rustc_hash::FxHashMap;
-use serde_json::json;
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 use std::rc::Rc;
 
 /// Device work is reported in any order. Sorting this many at a time keeps its lanes few.
@@ -25,15 +27,15 @@ pub(super) struct Pending {
 /// What was said about a range after it began.
 #[derive(Default)]
 pub(super) struct Additions {
-    /// Encoded values, which replace those of the same key.
-    pub(super) notes: BTreeMap<Key, Box<[u8]>>,
+    /// Encoded values under JSON strings. They replace those of the same key.
+    pub(super) notes: BTreeMap<Vec<u8>, Box<[u8]>>,
     pub(super) is_linked: bool,
     pub(super) follows: Vec<RangeId>,
 }
 
 impl Pending {
     #[inline]
-    pub(super) fn new(id: RangeId, start: u64, what: What<'_>) -> Self {
+    pub(super) fn new(id: RangeId, start: u64, what: Labelled<'_>) -> Self {
         Self { id, start, label: what.label, values: what.values.into(), additions: None }
     }
 
@@ -42,102 +44,170 @@ impl Pending {
     }
 }
 
-struct DeviceWork {
-    track: Rc<str>,
-    range: Pending,
-    end: u64,
+/// Tracks of one name, for slices that may cross.
+pub(super) struct NamedLanes {
+    name: String,
+    facts: TrackFacts,
+    lanes: Lanes,
 }
 
-/// One recorder's part of a trace.
-pub(super) struct Timeline<'w, W> {
-    pub(super) writer: &'w mut Writer<W>,
+impl NamedLanes {
+    pub(super) fn new(name: String, facts: TrackFacts) -> Self {
+        Self { name, facts, lanes: Lanes::default() }
+    }
+}
+
+/// Where all recorders' events go.
+pub(super) struct Output<'s, S: ?Sized> {
+    pub(super) sink: &'s mut S,
+    pub(super) arrows: Arrows,
+    pub(super) lane_ids: Numbers,
+}
+
+/// One recorder's part of a trace. A track is known by its tid.
+pub(super) struct Timeline<'o, 's, S: ?Sized> {
+    output: &'o mut Output<'s, S>,
     pub(super) pid: u64,
-    unfinished: Key,
-    sources: FxHashMap<RangeId, Point>,
-    /// Each arrow's source, and its target's start and end.
-    arrows: Vec<(RangeId, Point, u64)>,
-    device_lanes: FxHashMap<Rc<str>, Lanes>,
-    device_work: Vec<DeviceWork>,
+    /// Slices, instants and counter samples so far.
+    pub(super) events: u64,
+    json: Vec<u8>,
+    device_lanes: FxHashMap<Rc<str>, NamedLanes>,
+    /// Each with its track and its end.
+    device_work: Vec<(Rc<str>, Pending, u64)>,
 }
 
-impl<'w, W: Write> Timeline<'w, W> {
-    pub(super) fn new(writer: &'w mut Writer<W>, pid: u64) -> Self {
-        Self {
-            writer,
-            pid,
-            unfinished: Key::new("unfinished"),
-            sources: FxHashMap::default(),
-            arrows: Vec::new(),
-            device_lanes: FxHashMap::default(),
-            device_work: Vec::new(),
-        }
+impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
+    pub(super) fn new(output: &'o mut Output<'s, S>, pid: u64) -> Self {
+        let (json, device_lanes, device_work) = Default::default();
+        Self { output, pid, events: 0, json, device_lanes, device_work }
     }
 
     #[inline]
     pub(super) fn slice(
         &mut self,
         range: &Pending,
-        track: Track,
+        tid: u64,
         end: u64,
         is_finished: bool,
     ) -> io::Result<()> {
-        let start = Point { track, nanos: range.start };
-        let length = end.saturating_sub(range.start);
-        let none = Additions::default();
-        let first = range.label.keys().iter().zip(decode::values(&range.values));
-        if is_finished && range.additions.is_none() {
-            self.writer.slice(start, length, &range.label, first);
-            return self.writer.flush_if_full();
+        self.events += 1;
+        let (start, end) = (range.start as Nanos, end.max(range.start) as Nanos);
+        let (track, what) =
+            (Track::new(self.pid, tid), What::Slice { end, is_unfinished: !is_finished });
+        let mut event = Event::new(&track, start, what, &range.label);
+        event.args = Args::Packed(&range.label, &range.values);
+        if let Some(Additions { notes, is_linked, follows }) = range.additions.as_deref() {
+            if !notes.is_empty() {
+                let keys = range.label.keys().iter().map(Box::as_ref);
+                let first = keys.zip(decode::values(&range.values));
+                let noted = notes.iter().flat_map(|(key, value)| {
+                    decode::values(value).map(move |value| (key.as_slice(), value))
+                });
+                self.json.clear();
+                push_object(
+                    &mut self.json,
+                    first.filter(|(key, _)| !notes.contains_key(*key)).chain(noted),
+                );
+                event.args = Args::Json(&self.json);
+            }
+            let key = |id: RangeId| [id.stream.into(), id.serial];
+            if *is_linked {
+                self.output.arrows.source(key(range.id), [self.pid, tid], start)?;
+            }
+            for &source in follows {
+                self.output.arrows.target(key(source), [self.pid, tid], start..end)?;
+            }
         }
-        let additions = range.additions.as_deref().unwrap_or(&none);
-        let kept = first.filter(|(key, _)| !additions.notes.contains_key(key));
-        let noted = additions
-            .notes
-            .iter()
-            .filter_map(|(key, value)| Some((key, decode::values(value).next()?)));
-        let unfinished = (!is_finished).then_some((&self.unfinished, Value::Bool(true)));
-        self.writer.slice(start, length, &range.label, kept.chain(noted).chain(unfinished));
-        if additions.is_linked {
-            self.sources.insert(range.id, start);
+        self.output.sink.event(&event)
+    }
+
+    /// As [`slice`](Self::slice), on one of `lanes` that is free.
+    pub(super) fn slice_on_lane(
+        &mut self,
+        range: &Pending,
+        NamedLanes { name, facts, lanes }: &mut NamedLanes,
+        end: u64,
+        is_finished: bool,
+    ) -> io::Result<()> {
+        let when = range.start as Nanos..end as Nanos;
+        let tid = lanes.place(when, || self.add_track(name, Some(facts)))?;
+        self.slice(range, tid, end, is_finished)
+    }
+
+    /// A new one of `lanes`, which no other slice will be put on.
+    pub(super) fn add_lane(&mut self, lanes: &NamedLanes) -> io::Result<u64> {
+        self.add_track(&lanes.name, Some(&lanes.facts))
+    }
+
+    /// A new track that is no thread.
+    pub(super) fn add_track(&mut self, name: &str, facts: Option<&TrackFacts>) -> io::Result<u64> {
+        let tid = self.output.lane_ids.fresh();
+        self.describe(tid, Description::Thread(name.into()))?;
+        if let Some(facts) = facts {
+            self.describe(tid, Description::Track(facts.clone()))?;
         }
-        self.arrows.extend(additions.follows.iter().map(|&source| (source, start, end)));
-        self.writer.flush_if_full()
+        Ok(tid)
+    }
+
+    pub(super) fn describe(&mut self, tid: u64, description: Description) -> io::Result<()> {
+        self.output.sink.describe(&Track::new(self.pid, tid), description)
+    }
+
+    pub(super) fn instant(
+        &mut self,
+        tid: u64,
+        time: u64,
+        label: &Rc<Label>,
+        args: Args<'_>,
+    ) -> io::Result<()> {
+        self.events += 1;
+        let track = Track::new(self.pid, tid);
+        let event = Event::new(&track, time as Nanos, What::Instant, label);
+        self.output.sink.event(&Event { args, rest: br#""s":"t""#, ..event })
+    }
+
+    pub(super) fn counter(&mut self, tid: u64, time: u64, what: &Labelled<'_>) -> io::Result<()> {
+        let is_number = match decode::values(what.values).next() {
+            Some(Value::Signed(_) | Value::Unsigned(_)) => true,
+            Some(Value::F32(number)) => number.is_finite(),
+            Some(Value::F64(number)) => number.is_finite(),
+            _ => false,
+        };
+        let args = Args::Packed(&what.label, what.values);
+        // A counter can hold nothing else, so anything else stays visible as an instant.
+        if !is_number {
+            return self.instant(tid, time, &what.label, args);
+        }
+        self.events += 1;
+        let track = Track::new(self.pid, tid);
+        let event = Event::new(&track, time as Nanos, What::Counter, &what.label);
+        self.output.sink.event(&Event { args, ..event })
     }
 
     pub(super) fn device(&mut self, track: &str, range: Pending, end: u64) -> io::Result<()> {
-        let track = self
-            .device_lanes
-            .get_key_value(track)
-            .map_or_else(|| track.into(), |(name, _)| Rc::clone(name));
-        let new_lanes = || Lanes::new(self.pid, track.to_string(), json!({ "kind": "device" }));
+        let known = self.device_lanes.get_key_value(track);
+        let track = known.map_or_else(|| track.into(), |(name, _)| Rc::clone(name));
+        let new_lanes = || NamedLanes::new(track.to_string(), TrackFacts::of(Kind::Device));
         self.device_lanes.entry(Rc::clone(&track)).or_insert_with(new_lanes);
-        self.device_work.push(DeviceWork { track, range, end });
+        self.device_work.push((track, range, end));
         if self.device_work.len() >= DEVICE_BATCH { self.write_device_work() } else { Ok(()) }
     }
 
     fn write_device_work(&mut self) -> io::Result<()> {
         let mut batch = std::mem::take(&mut self.device_work);
-        batch.sort_by_key(|work| work.range.start);
-        for DeviceWork { track, range, end } in batch {
-            if let Some(lanes) = self.device_lanes.get_mut(&track) {
-                let track = lanes.place(range.start..end, self.writer);
-                self.slice(&range, track, end, true)?;
+        let mut all_lanes = std::mem::take(&mut self.device_lanes);
+        batch.sort_by_key(|(_, range, _)| range.start);
+        for (track, range, end) in batch {
+            if let Some(lanes) = all_lanes.get_mut(&track) {
+                self.slice_on_lane(&range, lanes, end, true)?;
             }
         }
+        self.device_lanes = all_lanes;
         Ok(())
     }
 
     pub(super) fn finish(&mut self) -> io::Result<()> {
         self.write_device_work()?;
-        for (source, target, end) in std::mem::take(&mut self.arrows) {
-            // Viewers report an error for an arrow that has lost its source, or runs backwards.
-            let Some(&from) = self.sources.get(&source) else { continue };
-            let to = Point { nanos: target.nanos.max(from.nanos + 1), ..target };
-            if to.nanos < end {
-                self.writer.arrow(from, to);
-                self.writer.flush_if_full()?;
-            }
-        }
-        Ok(())
+        self.output.arrows.draw(self.output.sink)
     }
 }

@@ -89,8 +89,11 @@ impl Mapping {
         mapping
     }
 
+    /// An event that comes after the end was not lost: it is no part of the recording.
     pub(super) fn count_dropped(&self, events: u64) {
-        self.add(FileHeader::DROPPED_AT, events);
+        if !self.is_finished.load(Ordering::SeqCst) {
+            self.add(FileHeader::DROPPED_AT, events);
+        }
     }
 
     /// From now on no chunk is handed out or reused.

@@ -1,0 +1,221 @@
+//! What the gpu backend recorded: the first bad layer, and the time of each layer.
+
+use super::{Analysis, Finding};
+use crate::content::{Block, Cell, Table, Tone};
+use crate::timeline::Timeline;
+use crate::units::{Nanos, counted};
+use debugcaps_trace::model::{Event, Id, What};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::borrow::Cow;
+
+#[derive(Default)]
+pub(super) struct Layers {
+    layers: FxHashMap<Key, Layer>,
+    /// The earliest bad value of each layer that made any.
+    sources: FxHashMap<Key, (Nanos, BadValue)>,
+    spreads: Vec<(Id, Spread)>,
+}
+
+/// A process, one of its networks, and a layer's id.
+type Key = (Id, u64, String);
+
+#[derive(Default, Serialize)]
+struct Layer {
+    id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    network: u64,
+    count: u64,
+    /// Without `debugging_ns`.
+    total_ns: Nanos,
+    /// Spent on fetching, dumping and scanning its outputs.
+    debugging_ns: Nanos,
+    /// Of its first call.
+    inputs: String,
+    outputs: String,
+    #[serde(skip)]
+    first_start: Option<Nanos>,
+}
+
+/// The arguments of a layer's slice, or of one that dumps or scans a port of a `layer`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Slice<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Cow<'a, str>,
+    network: u64,
+    #[serde(borrow)]
+    inputs: Cow<'a, str>,
+    #[serde(borrow)]
+    outputs: Cow<'a, str>,
+    layer: Option<String>,
+    port: String,
+}
+
+#[derive(Deserialize, Serialize)]
+struct BadValue {
+    layer: String,
+    network: u64,
+    iteration: u64,
+    port: u64,
+    verdict: String,
+    nan: u64,
+    positive_inf: u64,
+    negative_inf: u64,
+    first_index: String,
+    output: String,
+    #[serde(default)]
+    inputs: String,
+    inputs_finite: Option<bool>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Spread {
+    network: u64,
+    iteration: u64,
+    count: u64,
+    layers: String,
+}
+
+impl Analysis for Layers {
+    fn categories(&self) -> &'static [&'static str] {
+        &["debugcaps_gpu"]
+    }
+
+    fn event(&mut self, event: &Event) {
+        let (args, start) = (&*event.args.json(), event.time);
+        match (event.what, event.name()) {
+            (What::Instant, "bad value") => {
+                let Ok(value) = serde_json::from_slice::<BadValue>(args) else { return };
+                let key = (event.track.pid.clone(), value.network, value.layer.clone());
+                if self.sources.get(&key).is_none_or(|(known, _)| start < *known) {
+                    self.sources.insert(key, (start, value));
+                }
+            }
+            (What::Instant, "bad values passed on") => {
+                self.spreads.extend(
+                    serde_json::from_slice(args).map(|spread| (event.track.pid.clone(), spread)),
+                );
+            }
+            (What::Slice { .. }, name) => {
+                let Ok(slice) = serde_json::from_slice::<Slice>(args) else { return };
+                self.slice(event.track.pid.clone(), name, slice, start, event.end() - start);
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(self: Box<Self>, _: &Timeline) -> Vec<Finding> {
+        self.first_bad_layer().into_iter().chain(layer_table(self.layers)).collect()
+    }
+}
+
+impl Layers {
+    fn slice(&mut self, pid: Id, name: &str, slice: Slice, start: Nanos, length: Nanos) {
+        match slice.layer {
+            // Inputs are read before the layer's slice begins, and outputs inside it.
+            Some(id) if slice.port.starts_with("dst") => {
+                let layer = self.layers.entry((pid, slice.network, id)).or_default();
+                layer.debugging_ns = layer.debugging_ns.saturating_add(length);
+            }
+            None if name.contains(':') => {
+                let layer = self.layers.entry((pid, slice.network, name.to_owned())).or_default();
+                layer.count += 1;
+                layer.total_ns = layer.total_ns.saturating_add(length);
+                if layer.first_start.is_none_or(|first| start < first) {
+                    layer.first_start = Some(start);
+                    layer.kind = slice.kind.into();
+                    (layer.inputs, layer.outputs) = (slice.inputs.into(), slice.outputs.into());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn first_bad_layer(&self) -> Option<Finding> {
+        let mut sources: Vec<_> = self.sources.iter().collect();
+        sources.sort_by_key(|&(key, (time, _))| (time, key));
+        let ((pid, ..), (_, first)) = *sources.first()?;
+        let BadValue { layer, iteration, port, output, first_index, .. } = first;
+        let what = if first.nan > 0 { "NaN" } else { "infinity" };
+        let verb = if first.verdict == "produced" { "produced" } else { "received" };
+        let inputs = match first.inputs_finite {
+            _ if first.inputs.is_empty() => "It has no inputs.",
+            Some(true) => "Its inputs were finite:",
+            Some(false) => "Its inputs were not all finite:",
+            None => "The inputs that could be read were finite:",
+        };
+        let is_its = |(process, spread): &&(Id, Spread)| {
+            (process, spread.network, spread.iteration) == (pid, first.network, *iteration)
+        };
+        let spread = self.spreads.iter().find(is_its).map(|(_, spread)| spread);
+        let mut blocks = vec![
+            Block::Text(format!("Output {port} is {output}. The first is at {first_index}.")),
+            Block::Lines { caption: inputs.to_owned(), text: first.inputs.clone() },
+        ];
+        blocks.extend(spread.map(|Spread { count, layers, .. }| {
+            Block::Text(format!("{} passed it on: {layers}", counted(*count, "later layer")))
+        }));
+        let others: Vec<_> = sources[1..].iter().map(|(_, (_, other))| other).collect();
+        if !others.is_empty() {
+            let row = |it: &&BadValue| {
+                vec![Cell::Count(it.iteration), Cell::text(&it.output), Cell::text(&it.layer)]
+            };
+            blocks.push(Block::Text("Bad values also start in these:".to_owned()));
+            blocks.push(Block::Table(Table::new(
+                &["iteration", "output", "layer"],
+                others.iter().map(row),
+            )));
+        }
+        Some(Finding {
+            kind: "bad_layer",
+            tone: Tone::Error,
+            headline: format!("{layer} {verb} the first {what}, at iteration {iteration}"),
+            blocks,
+            data: json!({ "first": first, "passed_on": spread, "others": others }),
+        })
+    }
+}
+
+fn layer_table(layers: FxHashMap<Key, Layer>) -> Option<Finding> {
+    let complete = |((_, network, id), layer): (Key, Layer)| {
+        let total_ns = layer.total_ns.saturating_sub(layer.debugging_ns).max(0);
+        (layer.count > 0).then_some(Layer { id, network, total_ns, ..layer })
+    };
+    let mut layers: Vec<_> = layers.into_iter().filter_map(complete).collect();
+    layers.sort_by(|a, b| (a.first_start, &a.id).cmp(&(b.first_start, &b.id)));
+    let mut slowest: Vec<_> = layers.iter().zip(1..).collect();
+    slowest.sort_by_key(|(layer, _)| std::cmp::Reverse(layer.total_ns));
+    let headline = format!(
+        "{} ran, and {} took the longest",
+        counted(layers.len() as u64, "layer"),
+        slowest.first()?.0.id
+    );
+    let row = |&(layer, order): &(&Layer, u64)| {
+        vec![
+            Cell::Time(layer.total_ns),
+            Cell::Time(layer.total_ns / layer.count as Nanos),
+            Cell::Count(layer.count),
+            Cell::Count(order),
+            Cell::text(&layer.outputs),
+            Cell::text(&layer.id),
+        ]
+    };
+    let table = Table::new(
+        &["total", "mean", "count", "order", "outputs", "layer"],
+        slowest.iter().map(row),
+    );
+    let mut blocks = vec![Block::Table(table)];
+    if layers.iter().any(|layer| layer.debugging_ns > 0) {
+        blocks.push(Block::Text("These times leave out dumping and scanning.".to_owned()));
+    }
+    Some(Finding {
+        kind: "layers",
+        tone: Tone::Info,
+        headline,
+        blocks,
+        data: json!({ "layers": layers }),
+    })
+}

@@ -1,0 +1,100 @@
+//! What a backend has to say about a trace, beyond where the time went.
+//!
+//! To add a backend, implement [`Analysis`] in a file of its own and list it in [`analyses`].
+//! `report` shows the result on the terminal, in `--json` and on the page.
+
+mod crash;
+mod fate;
+mod late_ends;
+mod layers;
+mod level_zero;
+mod passes;
+mod tuning;
+
+use crate::content::{Block, Section, Tone};
+use crate::timeline::Timeline;
+use debugcaps_trace::model::Event;
+use serde::Serialize;
+use serde_json::Value;
+
+/// Findings of one tone are shown in this order.
+fn analyses() -> Vec<Box<dyn Analysis>> {
+    vec![
+        // One line for each backend.
+        Box::<crash::Crash>::default(),
+        Box::new(late_ends::LateEnds),
+        Box::<layers::Layers>::default(),
+        Box::<passes::Passes>::default(),
+        Box::<tuning::Tuning>::default(),
+        Box::<level_zero::LevelZero>::default(),
+    ]
+}
+
+pub(crate) trait Analysis {
+    /// The categories whose events it wants. They are the names of our crates, such as `debugcaps_gpu`.
+    fn categories(&self) -> &'static [&'static str];
+
+    /// Sees one such event, of any sort. Events come in no order.
+    fn event(&mut self, event: &Event);
+
+    /// What it found, which is nothing for a trace without its events.
+    fn finish(self: Box<Self>, timeline: &Timeline) -> Vec<Finding>;
+}
+
+/// An answer that a trace gives.
+#[derive(Serialize)]
+pub struct Finding {
+    /// What scripts know it by. It never changes.
+    pub kind: &'static str,
+    /// Errors and warnings stand above the tables of times, and the rest below.
+    #[serde(rename = "severity")]
+    pub tone: Tone,
+    /// The answer in one line.
+    pub headline: String,
+    /// The details, for people.
+    #[serde(skip)]
+    pub blocks: Vec<Block>,
+    /// The details, for scripts. Its form is promised, and described in docs/report-json.md.
+    pub data: Value,
+}
+
+impl From<Finding> for Section {
+    fn from(finding: Finding) -> Self {
+        Self { title: finding.headline, tone: finding.tone, blocks: finding.blocks }
+    }
+}
+
+/// Every analysis, at work on one trace.
+pub(crate) struct Analyses {
+    all: Vec<Box<dyn Analysis>>,
+    /// Each category that is wanted, and the place in `all` of who wants it.
+    routes: Vec<(&'static str, usize)>,
+}
+
+impl Analyses {
+    pub(crate) fn new() -> Self {
+        let all = analyses();
+        let routes = all.iter().enumerate().flat_map(|(place, analysis)| {
+            analysis.categories().iter().map(move |category| (*category, place))
+        });
+        Self { routes: routes.collect(), all }
+    }
+
+    #[inline]
+    pub(crate) fn event(&mut self, event: &Event) {
+        let category = event.category();
+        if !category.starts_with("debugcaps") {
+            return;
+        }
+        for &(_, place) in self.routes.iter().filter(|(wanted, _)| *wanted == category) {
+            self.all[place].event(event);
+        }
+    }
+
+    /// The findings, the gravest first.
+    pub(crate) fn finish(self, timeline: &Timeline) -> Vec<Finding> {
+        let mut findings: Vec<_> = self.all.into_iter().flat_map(|a| a.finish(timeline)).collect();
+        findings.sort_by_key(|finding| finding.tone);
+        findings
+    }
+}

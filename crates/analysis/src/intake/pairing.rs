@@ -1,0 +1,194 @@
+//! Joins begin and end events into slices. They must come in order of time, as viewers take them.
+
+use super::Item;
+use super::owned::Owned;
+use crate::json::{member, members, push_member, unquoted};
+use crate::units::{Nanos, parse_micros};
+use debugcaps_trace::model::{Args, Event, Reach, What};
+use debugcaps_trace::stages::OpenRanges;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+
+/// How many open slices, and how many processes, an end searches for its begin.
+const SEARCHED: usize = 64;
+
+type Deliver<'a> = &'a mut dyn FnMut(&Item) -> io::Result<()>;
+
+#[derive(Default)]
+pub(super) struct Pairing {
+    /// By row.
+    threads: Vec<OpenRanges<Begun>>,
+    tasks: BTreeMap<TaskId, Task>,
+    /// Numbers of tasks that have ended, which later ones take again.
+    free_groups: Vec<u32>,
+    serial: u64,
+    /// Ends that had no begin.
+    pub(super) strays: u64,
+}
+
+struct Begun {
+    event: Owned,
+    row: usize,
+    group: u32,
+    order: u64,
+}
+
+/// The open slices of one async id.
+struct Task {
+    group: u32,
+    open: OpenRanges<Begun>,
+}
+
+/// The format lets a plain id reach across processes, yet many producers count from 1 in each. So
+/// an end looks in its own process first, and elsewhere only if that fails.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TaskId {
+    /// A hash of the category, the scope and the id, and of the pid if the id is marked local.
+    shared: u64,
+    /// A hash of the pid, or 0 for any process.
+    process: u64,
+}
+
+impl TaskId {
+    fn new(event: &Event) -> Self {
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let reach = event.tie.map(|tie| tie.reach);
+        let process =
+            if reach == Some(Reach::Trace) { 0 } else { hasher.hash_one(&event.track.pid) };
+        let owner = (reach == Some(Reach::Process)).then_some(process);
+        let (id, rest) = (event.tie.map(|tie| unquoted(tie.id)), as_object(event.rest));
+        Self {
+            shared: hasher.hash_one((owner, event.category(), member(&rest, "scope"), id)),
+            process,
+        }
+    }
+}
+
+impl Pairing {
+    pub(super) fn begin(&mut self, Item { event, row, order, .. }: &Item) {
+        let (open, group) = if event.is_async {
+            let unused = self.tasks.len() as u32;
+            let task = self.tasks.entry(TaskId::new(event)).or_insert_with(|| Task {
+                group: self.free_groups.pop().unwrap_or(unused),
+                open: OpenRanges::default(),
+            });
+            (&mut task.open, task.group)
+        } else {
+            if self.threads.len() <= *row {
+                self.threads.resize_with(row + 1, OpenRanges::default);
+            }
+            (&mut self.threads[*row], 0)
+        };
+        self.serial += 1;
+        open.begin(
+            self.serial,
+            Begun { event: Owned::new(event), row: *row, group, order: *order },
+        );
+    }
+
+    pub(super) fn end(
+        &mut self,
+        Item { event, row, .. }: &Item,
+        deliver: Deliver,
+    ) -> io::Result<()> {
+        let begun =
+            if event.is_async { self.end_task(event) } else { self.end_on_thread(event, *row) };
+        let Some(begun) = begun else {
+            self.strays += 1;
+            return Ok(());
+        };
+        let first = begun.event.event();
+        let mut slice = Event { what: What::until(event.time), ..first };
+        let (args, rest);
+        if event.args.json().len() > 2 {
+            args = merged(&first.args.json(), &event.args.json());
+            slice.args = Args::Json(&args);
+        }
+        if !event.is_async
+            && let Some(time) = thread_time(first.rest, event.rest)
+        {
+            rest = [first.rest, format!(r#","tdur":{}"#, time as f64 / 1e3).as_bytes()].concat();
+            slice.rest = &rest;
+        }
+        deliver(&begun.item(slice))
+    }
+
+    /// Ends what is still open, as unfinished at `last`.
+    pub(super) fn finish(self, last: Nanos, deliver: Deliver) -> io::Result<()> {
+        let all = self.threads.into_iter().chain(self.tasks.into_values().map(|task| task.open));
+        for mut open in all {
+            for (begun, _) in open.end_all() {
+                let what = What::Slice { end: last, is_unfinished: true };
+                deliver(&begun.item(Event { what, ..begun.event.event() }))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An end whose name no open slice has ends the innermost.
+    #[inline]
+    fn end_on_thread(&mut self, end: &Event, row: usize) -> Option<Begun> {
+        let open = self.threads.get_mut(row)?;
+        let serial = named(open, end).or_else(|| Some(open.latest_first().next()?.0))?;
+        open.end(serial).map(|(begun, _)| begun)
+    }
+
+    fn end_task(&mut self, end: &Event) -> Option<Begun> {
+        let own = TaskId::new(end);
+        let others =
+            self.tasks.range(TaskId { process: 0, ..own }..=TaskId { process: u64::MAX, ..own });
+        let mut candidates =
+            self.tasks.get_key_value(&own).into_iter().chain(others.take(SEARCHED));
+        let (id, serial) =
+            candidates.find_map(|(id, task)| Some((*id, named(&task.open, end)?)))?;
+        let task = self.tasks.get_mut(&id)?;
+        let (begun, _) = task.open.end(serial)?;
+        if task.open.is_empty() {
+            self.free_groups.push(task.group);
+            self.tasks.remove(&id);
+        }
+        Some(begun)
+    }
+}
+
+impl Begun {
+    #[inline]
+    fn item<'a>(&self, event: Event<'a>) -> Item<'a> {
+        Item { group: self.group, ..Item::new(event, self.row, self.order) }
+    }
+}
+
+/// The innermost slice with the name of `end`, which may have none.
+#[inline]
+fn named(open: &OpenRanges<Begun>, end: &Event) -> Option<u64> {
+    let is_its = |begun: &Begun| end.name().is_empty() || begun.event.label.name() == end.name();
+    open.latest_first().take(SEARCHED).find(|(_, begun)| is_its(begun)).map(|(serial, _)| serial)
+}
+
+fn as_object(members: &[u8]) -> Vec<u8> {
+    [b"{", members, b"}"].concat()
+}
+
+/// The processor time between two events, by their other members.
+fn thread_time(begin: &[u8], end: &[u8]) -> Option<Nanos> {
+    if begin.is_empty() || member(&as_object(begin), "tdur").is_some() {
+        return None;
+    }
+    let time = |rest| parse_micros(unquoted(member(&as_object(rest), "tts")?));
+    Some(time(end)? - time(begin)?)
+}
+
+/// The members of two objects. Those of the second replace those of the first.
+fn merged(first: &[u8], second: &[u8]) -> Vec<u8> {
+    let mut all = BTreeMap::new();
+    for object in [first, second] {
+        members(object, |key, value| _ = all.insert(key, value));
+    }
+    let mut json = vec![b'{'];
+    for (key, value) in all {
+        push_member(&mut json, key, value);
+    }
+    json.push(b'}');
+    json
+}

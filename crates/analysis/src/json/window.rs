@@ -1,0 +1,148 @@
+//! The part of a stream that is in memory.
+
+use super::scan::{MAX_DEPTH, Scanner, Stop};
+use std::io::{self, Read};
+
+/// The most text that one event may take.
+pub(crate) const MAX_EVENT_BYTES: usize = 16 << 20;
+/// Small enough to stay in the processor's cache between reading and scanning.
+const FIRST_SIZE: usize = 256 << 10;
+
+pub(crate) struct Window<'a> {
+    input: &'a mut dyn Read,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    ended: bool,
+    /// Why decompression stopped early. What came before is still good.
+    pub(crate) broken: Option<io::Error>,
+    /// The stream's bytes before the buffer.
+    passed: u64,
+    /// The line breaks before `counted`, a place in the buffer.
+    lines: u64,
+    counted: usize,
+}
+
+impl<'a> Window<'a> {
+    pub(crate) fn new(input: &'a mut dyn Read) -> Self {
+        let buffer = vec![0; FIRST_SIZE];
+        let (start, end, passed, lines, counted) = (0, 0, 0, 0, 0);
+        Self { input, buffer, start, end, ended: false, broken: None, passed, lines, counted }
+    }
+
+    /// What is in memory and not yet consumed.
+    #[inline]
+    pub(crate) fn rest(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    #[inline]
+    pub(crate) fn consume(&mut self, length: usize) {
+        self.start += length;
+    }
+
+    /// Whether the stream has nothing beyond [`Self::rest`].
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// The line and the byte offset of the next byte.
+    pub(crate) fn position(&mut self) -> (u64, u64) {
+        let uncounted = &self.buffer[self.counted..self.start];
+        self.lines += memchr::memchr_iter(b'\n', uncounted).count() as u64;
+        self.counted = self.start;
+        (self.lines + 1, self.passed + self.start as u64)
+    }
+
+    /// The next byte that is not white space. It is not consumed.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> io::Result<Option<u8>> {
+        loop {
+            match self.rest().first().copied() {
+                Some(b' ' | b'\n' | b'\r' | b'\t') => self.start += 1,
+                Some(byte) => return Ok(Some(byte)),
+                None if self.extend()? => {}
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// Runs `scan` on the rest, reading more until it has enough. It is [`Stop::Short`] only at
+    /// the end of the stream or the limit of an event. Nothing is consumed.
+    #[inline]
+    pub(crate) fn scan<T>(
+        &mut self,
+        scan: impl Fn(&mut Scanner) -> Result<T, Stop>,
+    ) -> io::Result<Result<T, Stop>> {
+        loop {
+            match scan(&mut Scanner::new(self.rest())) {
+                Err(Stop::Short) if self.extend()? => {}
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+
+    /// The error for the value at hand, which is too deep or too large.
+    pub(crate) fn past_limit(&mut self, stop: Stop) -> String {
+        let (line, byte) = self.position();
+        let problem = match stop {
+            Stop::Deep => format!("nests deeper than the limit of {MAX_DEPTH} levels"),
+            _ => format!("is larger than the limit of {} MiB", MAX_EVENT_BYTES >> 20),
+        };
+        format!("the value at line {line}, byte {byte} {problem}; remove it or shorten it")
+    }
+
+    /// Goes to the comma or bracket after a value of any size.
+    pub(crate) fn pass_value(&mut self) -> io::Result<()> {
+        let (mut depth, mut quoted, mut escaped) = (0_u64, false, false);
+        loop {
+            let end = self.rest().iter().position(|&byte| {
+                match byte {
+                    _ if escaped => escaped = false,
+                    b'"' => quoted = !quoted,
+                    _ if quoted => escaped = byte == b'\\',
+                    b',' | b'}' | b']' if depth == 0 => return true,
+                    b'{' | b'[' => depth += 1,
+                    b'}' | b']' => depth -= 1,
+                    _ => {}
+                }
+                false
+            });
+            self.consume(end.unwrap_or(self.rest().len()));
+            if end.is_some() || !self.extend()? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads more, and says whether there was any.
+    #[inline(never)]
+    pub(crate) fn extend(&mut self) -> io::Result<bool> {
+        let kept = self.end - self.start;
+        if self.ended || kept >= MAX_EVENT_BYTES {
+            return Ok(false);
+        }
+        self.passed = self.position().1;
+        self.buffer.copy_within(self.start..self.end, 0);
+        (self.start, self.end, self.counted) = (0, kept, 0);
+        if kept * 2 > self.buffer.len() {
+            self.buffer.resize((self.buffer.len() * 2).min(MAX_EVENT_BYTES), 0);
+        }
+        // Filled to the brim, so that a long event is scanned only once for each doubling.
+        while !self.ended && self.end < self.buffer.len() {
+            match self.input.read(&mut self.buffer[self.end..]) {
+                Ok(0) => self.ended = true,
+                Ok(length) => self.end += length,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if is_fatal(&error) => return Err(error),
+                Err(error) => (self.ended, self.broken) = (true, Some(error)),
+            }
+        }
+        Ok(self.end > kept)
+    }
+}
+
+/// Whether an error is the system's or a limit's. Any other is damage to compressed data.
+pub(crate) fn is_fatal(error: &io::Error) -> bool {
+    error.raw_os_error().is_some() || error.kind() == io::ErrorKind::FileTooLarge
+}

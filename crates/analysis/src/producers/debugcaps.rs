@@ -1,0 +1,34 @@
+//! Our own recorders and exports. They describe their rows themselves.
+
+use super::{Claim, Producer, Step};
+use crate::intake::Row;
+use crate::json::integer;
+use debugcaps_trace::model::{Event, Label, Role};
+
+/// The category that an export gives to a slice whose times were lost.
+pub(crate) const UNTIMED: &str = "debugcaps_untimed";
+
+pub(super) struct Debugcaps;
+
+impl Producer for Debugcaps {
+    fn claim(&self, label: &Label) -> Option<Claim> {
+        match label.category() {
+            UNTIMED => Claim::of(Role::Untimed),
+            "debugcaps_l0" | "debugcaps_opencl" | "debugcaps_wgpu" => Claim::of(Role::Call),
+            "debugcaps_gpu" => Claim::of(Role::Range),
+            _ => None,
+        }
+    }
+
+    fn step(&self, event: &Event, _: &Row) -> Option<Step> {
+        if event.category() != "debugcaps_gpu" {
+            return None;
+        }
+        let iteration = integer(&event.args.json(), "iteration")?;
+        Some(if event.name() == "inference" {
+            Step::Is(iteration)
+        } else {
+            Step::Within(iteration)
+        })
+    }
+}

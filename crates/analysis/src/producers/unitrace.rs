@@ -1,0 +1,30 @@
+//! Intel's unitrace. Each device is a process, and arrows join its work to the calls.
+
+use super::{Claim, Producer, device_row};
+use crate::intake::{Catalog, Row};
+use debugcaps_trace::model::{Label, Role, TrackFacts};
+
+pub(super) struct Unitrace;
+
+impl Producer for Unitrace {
+    fn claim(&self, label: &Label) -> Option<Claim> {
+        let name = label.name();
+        let rest = ["zes", "zet", "ze", "cl"].into_iter().find_map(|it| name.strip_prefix(it));
+        let is_function = rest.is_some_and(|rest| rest.starts_with(char::is_uppercase));
+        let has = |words: &[&str]| is_function && words.iter().any(|word| name.contains(word));
+        match label.category() {
+            "gpu_op" if has(&["Barrier", "WaitOnEvents", "Marker"]) => Claim::of(Role::Wait),
+            "gpu_op" if has(&["Copy", "Fill", "Read", "Write", "Map", "Memcpy"]) => {
+                Claim::of(Role::Copy)
+            }
+            "gpu_op" => Claim::of(Role::Kernel),
+            "cpu_op" if is_function => Claim::of(Role::Call),
+            _ => None,
+        }
+    }
+
+    fn row(&self, catalog: &Catalog, row: &Row) -> Option<TrackFacts> {
+        let (_, device) = catalog.process_of(row).name().split_once("DEVICE<")?;
+        device_row(None, Some(device.split_once('>')?.1.trim()), None)
+    }
+}

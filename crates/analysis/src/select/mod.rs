@@ -1,0 +1,184 @@
+//! Which events a command looks at. `report`, `export` and `view` all select here.
+
+mod condition;
+mod survey;
+
+pub use condition::Condition;
+
+use crate::Observer;
+use crate::merged::{Entry, Merged, Visitor};
+use crate::units::{Nanos, duration};
+use anyhow::{Result, ensure};
+use debugcaps_trace::model::What;
+use debugcaps_trace::stages::{Sorted, SortedReader};
+use regex::Regex;
+use std::collections::BTreeMap;
+use survey::Survey;
+
+/// The default keeps everything.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// Drops what ends before this time, counted from the first event.
+    pub from: Option<Nanos>,
+    /// Drops what starts after this time.
+    pub to: Option<Nanos>,
+    /// Keeps only this much of the end.
+    pub last: Option<Nanos>,
+    /// Drops instants, and finished slices shorter than this.
+    pub min_duration: Option<Nanos>,
+    /// Keeps only what has a match in its name.
+    pub name: Option<Regex>,
+    /// An event must meet one of the conditions on each key.
+    pub conditions: Vec<Condition>,
+}
+
+impl Selection {
+    /// Whether it may drop anything.
+    pub fn is_active(&self) -> bool {
+        self.from.or(self.to).or(self.last).or(self.min_duration).is_some()
+            || self.name.is_some()
+            || !self.conditions.is_empty()
+    }
+
+    /// Fails if it makes no sense for `merged`, or if nothing meets its conditions.
+    pub(crate) fn apply(&self, merged: &mut Merged, observer: &dyn Observer) -> Result<Selected> {
+        if !self.is_active() {
+            return Ok(Selected { selection: self.clone(), dropped_points: None });
+        }
+        if self.conditions.iter().any(|it| matches!(it.key.as_str(), "op" | "step")) {
+            merged.trace_lineage()?;
+        }
+        let (filter, (first, last)) = (Filter::new(self, merged), merged.span());
+        let length = duration(last.saturating_sub(first));
+        ensure!(filter.from <= filter.to, "--from is later than --to");
+        ensure!(filter.from <= last, "--from is past the end of the trace, which lasts {length}");
+        let mut survey = Survey::new(&filter);
+        merged.walk(&mut survey)?;
+        if survey.matched == 0 {
+            ensure!(self.conditions.is_empty(), survey.explanation());
+            observer.warn(&format!(
+                "nothing matches the selection; the trace lasts {length}, and `debugcaps report` lists its names"
+            ));
+        }
+        Ok(Selected { selection: self.clone(), dropped_points: Some(survey.dropped_points()?) })
+    }
+}
+
+/// A selection that has been applied to a merge.
+pub(crate) struct Selected {
+    selection: Selection,
+    /// `None` if everything is kept.
+    dropped_points: Option<Sorted>,
+}
+
+impl Selected {
+    /// Shows `visitor` what is kept. Returns how many events were not.
+    pub(crate) fn walk(&self, merged: &Merged, visitor: &mut impl Visitor) -> Result<u64> {
+        let Some(dropped_points) = &self.dropped_points else {
+            return merged.walk(visitor).map(|()| 0);
+        };
+        let (filter, mut dropped_points) =
+            (Filter::new(&self.selection, merged), dropped_points.read()?);
+        let next_dropped = dropped_points.next_record()?.map(|([number, ..], _)| number);
+        let mut sieve =
+            Sieve { filter, visitor, dropped_points, next_dropped, point_count: 0, dropped: 0 };
+        merged.walk(&mut sieve).map(|()| sieve.dropped)
+    }
+}
+
+/// A selection on a merge's clock.
+struct Filter<'a> {
+    merged: &'a Merged,
+    from: Nanos,
+    to: Nanos,
+    min_duration: Nanos,
+    name: Option<&'a Regex>,
+    conditions: BTreeMap<&'a str, Vec<&'a Condition>>,
+}
+
+impl<'a> Filter<'a> {
+    fn new(selection: &'a Selection, merged: &'a Merged) -> Self {
+        let (first, last) = merged.span();
+        let after_first = |offset| first.saturating_add(offset);
+        let from =
+            selection.from.map(after_first).or(selection.last.map(|it| last.saturating_sub(it)));
+        let (from, to) = (from.unwrap_or(Nanos::MIN), selection.to.map_or(Nanos::MAX, after_first));
+        let mut conditions = BTreeMap::<_, Vec<_>>::new();
+        for condition in &selection.conditions {
+            conditions.entry(condition.key.as_str()).or_default().push(condition);
+        }
+        let (min_duration, name) = (selection.min_duration.unwrap_or(0), selection.name.as_ref());
+        Self { merged, from, to, min_duration, name, conditions }
+    }
+
+    /// Whether an event that is neither an arrow's point nor metadata stays.
+    fn keeps(&self, entry: &Entry) -> bool {
+        let event = &entry.item.event;
+        let is_long_enough = match event.what {
+            What::Slice { end, is_unfinished } => {
+                is_unfinished || end.saturating_sub(event.time) >= self.min_duration
+            }
+            What::Instant => self.min_duration == 0,
+            _ => true,
+        };
+        let meets = |(key, wanted): (&&str, &Vec<&Condition>)| {
+            let found = condition::value_of(self.merged, entry, key);
+            found.is_some_and(|found| wanted.iter().any(|it| it.accepts(&found)))
+        };
+        let is_wanted = || {
+            is_long_enough
+                && self.name.is_none_or(|it| it.is_match(event.name()))
+                && self.conditions.iter().all(meets)
+        };
+        let is_in_window =
+            !event.what.is_timed() || (event.time <= self.to && event.end() >= self.from);
+        is_in_window && (always_matters(entry) || is_wanted())
+    }
+}
+
+/// A panic or a loss of events matters whatever else is being looked for.
+fn always_matters(entry: &Entry) -> bool {
+    entry.item.event.what == What::Instant && entry.item.event.category() == "debugcaps"
+}
+
+/// Stands between a walk and a visitor.
+struct Sieve<'a, V> {
+    filter: Filter<'a>,
+    visitor: &'a mut V,
+    dropped_points: SortedReader<'a>,
+    next_dropped: Option<i64>,
+    point_count: i64,
+    dropped: u64,
+}
+
+impl<V: Visitor> Visitor for Sieve<'_, V> {
+    type Mark = Option<V::Mark>;
+
+    fn slice(&mut self, entry: &Entry) -> Result<Self::Mark> {
+        let is_kept = self.filter.keeps(entry);
+        self.dropped += u64::from(!is_kept);
+        is_kept.then(|| self.visitor.slice(entry)).transpose()
+    }
+
+    fn point(&mut self, entry: &Entry, on: Option<&Self::Mark>) -> Result<()> {
+        let is_kept = match entry.item.event.what {
+            What::Metadata => true,
+            What::Link(_) => {
+                self.point_count += 1;
+                let is_dropped = self.next_dropped == Some(self.point_count);
+                if is_dropped {
+                    self.next_dropped =
+                        self.dropped_points.next_record()?.map(|([number, ..], _)| number);
+                }
+                !is_dropped
+            }
+            _ => self.filter.keeps(entry),
+        };
+        self.dropped += u64::from(!is_kept);
+        if is_kept { self.visitor.point(entry, on.and_then(Option::as_ref)) } else { Ok(()) }
+    }
+
+    fn close(&mut self, mark: Self::Mark, self_time: Nanos) -> Result<()> {
+        mark.map_or(Ok(()), |mark| self.visitor.close(mark, self_time))
+    }
+}

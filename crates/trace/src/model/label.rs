@@ -1,0 +1,99 @@
+//! What many events share, so that work on it is done once.
+//!
+//! Names need not repeat, so the tables here are caches of a fixed size.
+
+use super::push_text;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const SLOTS: usize = 1 << 13;
+
+/// A category and a name, with the keys of [packed](super::Args::Packed) arguments.
+#[derive(Debug)]
+pub struct Label {
+    serial: u64,
+    /// The category, and then the name.
+    text: Box<str>,
+    name_at: usize,
+    keys: Box<[Box<[u8]>]>,
+}
+
+impl Label {
+    /// A label that no cache has seen.
+    pub fn new(category: &str, name: &str, keys: &[&str]) -> Rc<Self> {
+        static SERIAL: AtomicU64 = AtomicU64::new(1);
+        let quoted = |key: &&str| {
+            let mut json = Vec::with_capacity(key.len() + 2);
+            push_text(&mut json, key);
+            json.into()
+        };
+        Rc::new(Self {
+            serial: SERIAL.fetch_add(1, Relaxed),
+            text: [category, name].concat().into(),
+            name_at: category.len(),
+            keys: keys.iter().map(quoted).collect(),
+        })
+    }
+
+    /// Its category, which may be empty.
+    #[inline]
+    pub fn category(&self) -> &str {
+        &self.text[..self.name_at]
+    }
+
+    /// Its name, which may be empty.
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.text[self.name_at..]
+    }
+
+    /// Each key as a JSON string.
+    #[inline]
+    pub(crate) fn keys(&self) -> &[Box<[u8]>] {
+        &self.keys
+    }
+}
+
+/// Gives the same [`Label`] for the same text, for as long as that text keeps coming.
+#[derive(Default)]
+pub struct Labels(Vec<Option<Rc<Label>>>);
+
+impl Labels {
+    /// The label for a category and a name in UTF-8.
+    #[inline]
+    pub fn get(&mut self, category: &[u8], name: &[u8]) -> &Rc<Label> {
+        if self.0.is_empty() {
+            self.0.resize(SLOTS, None);
+        }
+        let slot = &mut self.0[FxBuildHasher.hash_one((category, name)) as usize % SLOTS];
+        slot.take_if(|known| known.text.as_bytes().split_at(known.name_at) != (category, name));
+        slot.get_or_insert_with(|| {
+            Label::new(&String::from_utf8_lossy(category), &String::from_utf8_lossy(name), &[])
+        })
+    }
+}
+
+/// What its owner has worked out about recent labels.
+pub struct Memo<T>(Vec<Option<(u64, T)>>);
+
+impl<T> Memo<T> {
+    /// The value for `label`, which `make` gives if it is not known.
+    #[inline]
+    pub fn get(&mut self, label: &Label, make: impl FnOnce() -> T) -> &T {
+        let place = label.serial as usize % SLOTS;
+        if place >= self.0.len() {
+            self.0.resize_with(place + 1, || None);
+        }
+        let slot = &mut self.0[place];
+        slot.take_if(|(serial, _)| *serial != label.serial);
+        &slot.get_or_insert_with(|| (label.serial, make())).1
+    }
+}
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
