@@ -5,8 +5,11 @@ use anyhow::{Context, Result, ensure};
 use std::process::Command;
 
 /// A program of `tests/fuzz`, and the folder of inputs that it starts from.
-const TARGETS: [(&str, &str); 2] =
-    [("journal", "crates/trace/tests/journal/samples"), ("switches", "tests/fuzz/switches")];
+const TARGETS: [(&str, &str); 3] = [
+    ("journal", "crates/trace/tests/journal/samples"),
+    ("switches", "tests/fuzz/switches"),
+    ("traces", "crates/cli/tests/samples/readers"),
+];
 
 const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \

@@ -65,7 +65,7 @@ enum Task {
     Lint,
     /// Install from the packages and from git, outside the checkout, and record with each
     DistCheck,
-    /// Fuzz the readers of journals and of switches
+    /// Fuzz the readers of journals, of switches and of every format of trace
     Fuzz(fuzz::Fuzz),
     /// Run a benchmark, which prints medians and ratios to its peers
     Bench {

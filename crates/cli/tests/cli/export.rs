@@ -99,7 +99,11 @@ fn everything_else_passes_through() {
     ];
     let input = json!({"traceEvents": events, "displayTimeUnit": "ns", "stackFrames": {"1": {}}});
     let tool = Tool::with(serde_json::to_string_pretty(&input).unwrap());
-    assert_eq!(tool.export("in.json").json, input);
+    let in_any_order = |mut trace: Value| {
+        trace["traceEvents"].as_array_mut().unwrap().sort_by_key(|it| it["ph"].to_string());
+        trace
+    };
+    assert_eq!(in_any_order(tool.export("in.json").json), in_any_order(input));
 }
 
 #[test]
@@ -169,4 +173,22 @@ fn a_write_that_fails_halfway_leaves_the_old_file() {
     assert_has(&outcome.stderr, "cannot write in.json");
     assert_eq!(tool.read("in.json"), content.as_bytes());
     assert_eq!(tool.folder.files(), ["in.json"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_export_that_is_killed_as_it_writes_leaves_only_the_old_file() {
+    use std::os::unix::process::ExitStatusExt;
+    use test_support::Run;
+    let slices = (0..5000).map(|n| slice(&format!("s{n}"), n * n, 1));
+    let tool = Tool::with(list(&slices.collect::<Vec<_>>()));
+    for name in ["out.json", "out.parquet", "out.pftrace"] {
+        tool.write(name, "old");
+        let script = format!(r#"ulimit -c 0; ulimit -f 8; exec "$0" export in.json -o {name}"#);
+        let mut shell = tool.folder.command("sh");
+        let outcome = shell.args(["-c", &script, env!("CARGO_BIN_EXE_debugcaps")]).outcome();
+        assert_eq!(outcome.status.signal(), Some(libc::SIGXFSZ), "{name}");
+        assert_eq!(tool.read(name), b"old");
+    }
+    assert_eq!(tool.folder.files(), ["in.json", "out.json", "out.parquet", "out.pftrace"]);
 }

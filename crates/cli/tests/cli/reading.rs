@@ -15,13 +15,15 @@ fn every_form_of_a_trace_gives_the_same_report() {
     let halves = pretty.as_bytes().split_at(40);
     let as_strings = r#"[{"ph":"X","pid":"1","tid":"1","name":"outer","ts":"10","dur":"5e1"},
         {"ph":"X","pid":1.0,"tid":1,"name":"\u00efnner","ts":2.0E+1,"dur":5.0000001}]"#;
-    let forms: [(&str, Vec<u8>); 13] = [
+    let forms: [(&str, Vec<u8>); 15] = [
         ("object", object.to_string().into()),
         ("Windows line ends", pretty.replace('\n', "\r\n").into()),
         ("byte order mark", format!("\u{feff}{pretty}").into()),
         ("UTF-16", utf16.collect()),
         ("gzip", gzip(pretty.as_bytes())),
         ("gzip in two parts", [gzip(halves.0), gzip(halves.1)].concat()),
+        ("zstd", zstd(pretty.as_bytes())),
+        ("zstd in two parts", [zstd(halves.0), zstd(halves.1)].concat()),
         ("no closing bracket", format!("[{a},{b},").into()),
         ("trailing comma", format!("[{a},{b},]").into()),
         ("empty last event", format!("[{a},{b},{{}}]").into()),
@@ -112,17 +114,17 @@ fn damage_is_located_and_costs_only_its_own_events() {
     let lines = [
         r#"{"traceEvents":["#,
         r#"{"ph":"X","ts":1,"dur":1,"name":"first"},"#,
-        r#"{"ph":"X","ts":2,"dur":1,"name":"say "hi"","args":{"dims":[1,2],"n":{}}},"#,
+        r#"{"ph":"X","ts":2,"dur":1,"name":"brace","args":{"dims":[1,2},"n":{}}},"#,
         r#"{"ph":"X","dur":1,"name":"no time"},"#,
         r#"{"ph":"X","ts":3,"dur":1,"name":"second"},"#,
-        r#"{"ph":"X","ts":4,"dur":1,"name":oops,"args":{"dims":[1,2],"n":3}}"#,
+        r#"{"ph":"X","ts":4,"dur":1,"name":"bracket","args":{"dims":[1,2},"n":3}}"#,
         r#"],"baseTimeNanoseconds":7000}"#,
     ];
     let tool = Tool::with(lines.join("\n"));
     let outcome = tool.run("export in.json -o out.json");
     assert_has(&outcome.stderr, "in.json: skipped 3 damaged events");
     assert_has(&outcome.stderr, "line 3, byte 59: an event is not valid JSON");
-    assert_has(&outcome.stderr, "line 4, byte 133: an event has no \"ts\"");
+    assert_has(&outcome.stderr, "line 4, byte 130: an event has no \"ts\"");
     let trace = tool.folder.trace("out.json");
     assert_eq!(trace.paths(), ["first", "second"]);
     assert_eq!(trace.json["baseTimeNanoseconds"], 7000);
@@ -169,11 +171,44 @@ fn times_at_the_ends_of_the_range_do_not_overflow() {
 }
 
 #[test]
-fn a_cut_off_gzip_file_keeps_what_it_holds() {
-    let packed = gzip(list(&numbered(5000)).as_bytes());
-    let report = Tool::with(&packed[..packed.len() / 2]).report("in.json");
-    assert!((2000..3000).contains(&report["slices"].as_u64().unwrap()));
-    assert_has(&report["damage"]["notes"].to_string(), "gzip data is cut off");
+fn a_cut_off_compressed_file_keeps_what_it_holds() {
+    let text = list(&numbered(20_000));
+    for (format, packed) in [("gzip", gzip(text.as_bytes())), ("zstd", zstd(text.as_bytes()))] {
+        let report = Tool::with(&packed[..packed.len() / 2]).report("in.json");
+        assert!((6000..13_000).contains(&report["slices"].as_u64().unwrap()), "{format}");
+        assert_has(&report["damage"]["notes"].to_string(), &format!("{format} data is cut off"));
+    }
+}
+
+#[test]
+fn a_file_that_unpacks_as_no_trace_does_is_refused() {
+    let bomb = [zstd(b"SQLite format 3\0"), zstd(&[0; 1 << 20]).repeat(100_000)].concat();
+    assert_has(&Tool::with(bomb).refuses("report in.json"), "limit of 500 times its size");
+}
+
+#[test]
+fn quotes_and_paths_that_were_never_escaped_cost_no_event_and_no_anchor() {
+    let names = [r#"say "hi""#, r#"getattr(self, "weight")"#, r"C:\temp\", r#"{"a": "b"}"#];
+    for name in names {
+        let tool = Tool::with(format!(
+            r#"{{"traceName": "{name}",
+            "traceEvents": [
+              {{"ph": "X", "name": "{name}", "ts": 1, "dur": 5,
+                "args": {{"group": , "at": "{name}", "size": 2}}}},
+              {{"ph": "X", "name": "next", "ts": 7, "dur": 1}}
+            ],
+            "baseTimeNanoseconds": 9000}}"#
+        ));
+        let trace = tool.export("in.json");
+        assert_eq!(trace.one(name).args, json!({"group": null, "at": name, "size": 2}));
+        let report = tool.report("in.json");
+        assert_eq!(
+            json!([report["slices"], report["start_unix_ns"]]),
+            json!([2, 10_000]),
+            "{name}"
+        );
+        assert_eq!(report["damage"]["repaired_events"], 1, "{name}");
+    }
 }
 
 #[test]
@@ -212,7 +247,7 @@ fn a_file_that_is_no_trace_is_named_for_what_it_is() {
         (b"\x7fELF\x02\x01\x01\0", "a program or library"),
         (b"PK\x03\x04", "a zip archive"),
         (b"<!DOCTYPE html><html>", "HTML or XML"),
-        (b"\n\x08\x32\x06\x0a\x04\x08\x06\x10\x01", "Perfetto protobuf"),
+        (b"PAR1\x15\0", "a Parquet table"),
         (br#"{"name":"x","version":"1"}"#, r#"no "traceEvents" list (it has name, version)"#),
         (br#"[{"a":1},2]"#, "a list of something other than events"),
         (b"name,count\nmatmul,3\n", "text that starts with `name,count`"),

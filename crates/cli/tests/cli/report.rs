@@ -310,8 +310,13 @@ fn a_page_names_the_licence_of_the_script_in_it() {
 #[test]
 fn a_slice_that_export_moved_to_another_lane_still_holds_its_children() {
     let events = [slice("profiler", 0, 20), slice("step", 10, 100), slice("gemm", 30, 70)];
-    for (kind, more) in [("host", json!({})), ("device", json!({"cat": "gpu_memcpy"}))] {
-        let tool = Tool::with(list(&events.clone().map(|event| with(event, more.clone()))));
+    for (kind, more) in [("host", json!({})), ("device", json!({"tid": 2}))] {
+        let mut events = events.clone().map(|event| with(event, more.clone())).to_vec();
+        events.push(with(
+            metadata("debugcaps_track", json!({"kind": "device", "role": "range"})),
+            json!({"tid": 2}),
+        ));
+        let tool = Tool::with(list(&events));
         let trace = tool.export("in.json");
         assert_ne!(trace.one("step").tid, trace.one("gemm").tid);
         let (before, after) = (tool.report("in.json --tree"), tool.report("out.json --tree"));

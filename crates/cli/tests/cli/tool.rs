@@ -118,6 +118,34 @@ pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub(crate) fn zstd(bytes: &[u8]) -> Vec<u8> {
+    zstd::encode_all(bytes, 1).unwrap()
+}
+
+/// Each row of a report as `TRACK NAME COUNT TOTAL SELF`, with times in microseconds, sorted.
+pub(crate) fn times(report: &Value) -> Vec<String> {
+    let line = |row: &Value| {
+        let [track, name] = ["track", "name"].map(|key| row[key].as_str().unwrap());
+        let [total, own] = ["total_ns", "self_ns"].map(|key| row[key].as_f64().unwrap() / 1000.0);
+        format!("{track} {name} {} {total} {own}", row["count"])
+    };
+    let mut lines: Vec<_> = report["names"].as_array().unwrap().iter().map(line).collect();
+    lines.sort();
+    lines
+}
+
+/// Fails unless `file` has these [`times`] and no damage, as it is and in each form of export.
+#[track_caller]
+pub(crate) fn assert_times(tool: &Tool, file: &str, expected: &[&str]) {
+    tool.run(&format!("export {file} -o same.json"));
+    tool.run(&format!("export {file} -o same.pftrace"));
+    for file in [file, "same.json", "same.pftrace"] {
+        let report = tool.report(file);
+        assert_eq!(times(&report), expected, "{file}");
+        assert_eq!(report["damage"]["skipped_events"], 0, "{file}");
+    }
+}
+
 /// Names that some format or other gives a meaning to.
 pub(crate) const AWKWARD_NAMES: [&str; 10] = [
     r"C:\Users\new\table.cpp",

@@ -26,7 +26,7 @@ fn sample() -> Tool {
     ]))
 }
 
-/// The phase and name of each event that is not metadata, with the id of an arrow.
+/// The phase and name of each event that is not metadata, with the id of an arrow, sorted.
 fn kept(trace: &Trace) -> String {
     let events = trace.json["traceEvents"].as_array().unwrap().iter();
     let word = |e: &serde_json::Value| match e["ph"].as_str().unwrap() {
@@ -34,19 +34,21 @@ fn kept(trace: &Trace) -> String {
         phase @ ("s" | "f") => Some(format!("{phase}{}", e["id"])),
         _ => e["name"].as_str().map(str::to_owned),
     };
-    events.filter_map(word).collect::<Vec<_>>().join(" ")
+    let mut words: Vec<_> = events.filter_map(word).collect();
+    words.sort();
+    words.join(" ")
 }
 
 #[test]
 fn each_option_keeps_whole_slices_pairs_and_arrows() {
     let tool = sample();
     for (options, expected) in [
-        ("--from 35us", "all brief late tick memory s2 f2"),
+        ("--from 35us", "all brief f2 late memory s2 tick"),
         ("--to 0.025ms", "all early request request"),
         ("--from 25us --to 45us", "all brief request request"),
         ("--last 15us", "all late memory"),
-        ("--min-duration 10us", "all early late memory request request s1 f1"),
-        ("--name ^(early|late)$", "early late s1 f1"),
+        ("--min-duration 10us", "all early f1 late memory request request s1"),
+        ("--name ^(early|late)$", "early f1 late s1"),
     ] {
         let trace = tool.export(&format!("in.json {options}"));
         assert_eq!(kept(&trace), expected, "{options}");

@@ -4,7 +4,6 @@ use crate::tool::*;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
-use test_support::Trace;
 
 /// A running `debugcaps view`, which is stopped if a test fails.
 pub(crate) struct Viewer {
@@ -33,13 +32,15 @@ impl Viewer {
         url.split_at(url.find('/').unwrap())
     }
 
-    fn request(&self, method: &str, path: &str, origin: Option<&str>) -> String {
+    /// The response's head and body.
+    fn request(&self, method: &str, path: &str, origin: Option<&str>) -> (String, Vec<u8>) {
         let mut stream = TcpStream::connect(self.target().0).unwrap();
         let origin = origin.map(|origin| format!("Origin: {origin}\r\n")).unwrap_or_default();
         write!(stream, "{method} {path} HTTP/1.1\r\n{origin}Connection: close\r\n\r\n").unwrap();
-        let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
-        response
+        let mut response = Vec::new();
+        stream.read_to_end(&mut response).unwrap();
+        let body = response.split_off(memchr::memmem::find(&response, b"\r\n\r\n").unwrap() + 4);
+        (String::from_utf8(response).unwrap(), body)
     }
 }
 
@@ -65,14 +66,14 @@ fn it_serves_one_repaired_file_to_one_origin_and_stops() {
         ("POST", path, ui, 405),
         ("OPTIONS", path, ui, 204),
     ] {
-        let response = viewer.request(method, path, origin);
+        let (response, body) = viewer.request(method, path, origin);
         assert!(response.starts_with(&format!("HTTP/1.1 {status}")), "{method} {path}: {response}");
-        assert!(response.ends_with("\r\n\r\n"), "{response}");
+        assert!(body.is_empty(), "{response}");
     }
-    let response = viewer.request("GET", path, ui);
-    let (headers, body) = response.split_once("\r\n\r\n").unwrap();
-    assert_has(headers, "Access-Control-Allow-Origin: http://ui.test\r\n");
-    assert_eq!(Trace::parse(body.as_bytes()).paths(), ["a", "b"]);
+    let (headers, body) = viewer.request("GET", path, ui);
+    assert_has(&headers, "Access-Control-Allow-Origin: http://ui.test\r\n");
+    tool.run("export in.json -o out.pftrace");
+    assert_eq!(body, tool.read("out.pftrace"));
     assert!(viewer.child.wait().unwrap().success());
 }
 

@@ -5,3 +5,4 @@ mod level_zero;
 mod numpy;
 mod on_request;
 mod perfetto;
+mod tables;

@@ -2,6 +2,7 @@
 
 use crate::merge::rank;
 use crate::tool::*;
+use crate::{repairs, training};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use test_support::Run;
@@ -20,15 +21,18 @@ fn totals<'a>(rows: impl IntoIterator<Item = &'a Value>) -> BTreeMap<String, (i6
     totals
 }
 
-/// Exports `file`, and returns how many slices Perfetto finds. It counts instants among them.
+/// Exports `file` in both forms, and returns how many slices Perfetto finds. It counts instants among them.
 #[track_caller]
 fn assert_agrees(tool: &Tool, file: &str) -> i64 {
-    tool.export(file);
-    let answers = perfetto_sql(&tool.folder.path("out.json"), &[ERRORS, BY_NAME]);
-    assert_eq!(answers[0], [] as [Value; 0]);
     let report = tool.report(file);
-    let ours = totals(["names", "instants"].iter().flat_map(|key| report[key].as_array().unwrap()));
-    assert_eq!(ours, totals(&answers[1]));
+    let lists = ["names", "not_work", "instants"].map(|key| report[key].as_array());
+    let ours = totals(lists.into_iter().flatten().flatten());
+    for output in ["out.json", "out.pftrace"] {
+        tool.run(&format!("export {file} -o {output}"));
+        let answers = perfetto_sql(&tool.folder.path(output), &[ERRORS, BY_NAME]);
+        assert_eq!(answers[0], [] as [Value; 0], "{output}");
+        assert_eq!(ours, totals(&answers[1]), "{output}");
+    }
     let count = ours.values().map(|(count, _)| count).sum();
     let before = perfetto_sql(&tool.folder.path(file), &["select count(*) as n from slice"]);
     assert!(count >= before[0][0]["n"].as_i64().unwrap());
@@ -92,4 +96,56 @@ fn a_trace_from_viztracer_agrees() {
     assert!(assert_agrees(&tool, "python.json") >= 465);
     let report = tool.report("python.json --name ^fib");
     assert_eq!(report["names"][0]["count"], 465);
+}
+
+#[test]
+fn async_slices_nest_after_an_export_as_they_did_before() {
+    let tool = Tool::with(repairs::flush_tasks());
+    assert_agrees(&tool, "in.json");
+    let query = ["select name, dur, depth from slice order by name"];
+    let [before, json, protobuf] = ["in.json", "out.json", "out.pftrace"]
+        .map(|it| perfetto_sql(&tool.folder.path(it), &query));
+    assert_eq!((&json, &protobuf), (&before, &before));
+}
+
+#[test]
+fn a_merge_keeps_its_arrows_counters_and_typed_arguments_in_both_forms() {
+    let tool = Tool::with(training::rank(0));
+    tool.write("counters.json", repairs::twin_counters());
+    let query = "select (select count(*) from flow join slice on slice.id = slice_in \
+                   where category = 'kernel') as arrows, \
+                 (select count(*) from counter_track) as counters, \
+                 (select sum(int_value) from slice join args using (arg_set_id) \
+                   where key like '%.stream') as streams";
+    for output in ["out.json", "out.pftrace"] {
+        tool.run(&format!("export in.json counters.json -o {output}"));
+        let answers = perfetto_sql(&tool.folder.path(output), &[ERRORS, query]);
+        assert_eq!(json!(answers), json!([[], [{"arrows": 4, "counters": 2, "streams": 54}]]));
+    }
+}
+
+#[test]
+fn the_protobuf_that_chromium_writes_is_read_as_perfetto_reads_it() {
+    let tool = Tool::new();
+    (tool.folder.command("chromium"))
+        .args([
+            "--headless",
+            "--no-sandbox",
+            "--user-data-dir=profile",
+            "--disable-background-networking",
+        ])
+        .args(["--trace-startup=toplevel,v8,blink", "--trace-startup-format=proto"])
+        .args(["--trace-startup-file=chromium.pftrace", "--trace-startup-duration=0"])
+        .args(["--dump-dom", "data:text/html,<script>document.write(6*7)</script>"])
+        .succeeds();
+    let (path, report) = (tool.folder.path("chromium.pftrace"), tool.report("chromium.pftrace"));
+    // Perfetto gives no length to a slice that never ended.
+    let query = format!("{BY_NAME} having min(dur) > 0");
+    let theirs = totals(&perfetto_sql(&path, &[&query])[0]);
+    let mut ours = totals(report["names"].as_array().unwrap());
+    ours.retain(|name, _| theirs.contains_key(name));
+    assert!(theirs.len() > 20);
+    assert_eq!(ours, theirs);
+    assert_agrees(&tool, "chromium.pftrace");
+    assert!(tool.read("out.pftrace").len() * 100 <= tool.read("out.json").len() * 40);
 }

@@ -1,3 +1,4 @@
 //! Cases with large downloads, for `cargo xtask interop --on-request`.
 
+mod spark;
 mod sycl;

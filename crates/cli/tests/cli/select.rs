@@ -1,0 +1,54 @@
+//! `--where` and `--step`, and that every command selects alike.
+
+use crate::tool::*;
+use crate::training;
+
+fn names(report: &serde_json::Value) -> String {
+    let words = times(report).into_iter().map(|line| {
+        let words: Vec<_> = line.split(' ').collect();
+        format!("{}*{}", words[1], words[2])
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn report_and_export_keep_the_same_slices() {
+    let tool = Tool::with(training::rank(0));
+    let step =
+        "allreduce*1 gemm*1 ProfilerStep#5*1 aten::mm*1 cudaLaunchKernel*2 record_param_comms*1";
+    for (options, expected) in [
+        // The step's last kernel starts after the step has ended on the host.
+        ("--step 5", step),
+        ("--where step=5", step),
+        ("--step 5,6 --where kind=device", "allreduce*2 gemm*2"),
+        ("--where op=aten::mm", "gemm*2"),
+        ("--where stream=20", "allreduce*2"),
+        ("--where name=gemm --where name=aten::mm", "gemm*2 aten::mm*2"),
+        ("--where category=kernel --where correlation=110", "gemm*1"),
+        ("--where rank=0 --where role=call --to 1ms", "cudaLaunchKernel*2"),
+        ("--last 800us", "allreduce*1"),
+    ] {
+        assert_eq!(names(&tool.report(&format!("in.json {options}"))), expected, "{options}");
+        for output in ["out.json", "out.pftrace"] {
+            tool.run(&format!("export in.json {options} -o {output}"));
+            assert_eq!(names(&tool.report(output)), expected, "{options} -o {output}");
+        }
+    }
+}
+
+#[test]
+fn a_selection_that_matches_nothing_says_what_there_is() {
+    let tool = Tool::with(training::rank(0));
+    for command in ["report in.json", "export in.json -o out.json", "view in.json --no-browser"] {
+        for (options, hint) in [
+            ("--step 9", "5, 6"),
+            ("--where stream=8", "7, 20"),
+            ("--where op=mm", "aten::mm"),
+            ("--where colour=red", "correlation"),
+            ("--where gemm", "name=gemm"),
+        ] {
+            assert_has(&tool.refuses(&format!("{command} {options}")), hint);
+        }
+    }
+    assert_eq!(tool.folder.files(), ["in.json"]);
+}
