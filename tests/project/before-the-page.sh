@@ -100,6 +100,10 @@ case "$(basename "$PAGE" .md)" in
     demo_trace whole.json 1
     sed '20s/:/ /' whole.json | head -c -20 >damaged.json
     ;;
+  parquet)
+    demo_trace rank3.json 1
+    gzip rank3.json
+    ;;
   report-json) demo_trace trace.json 1 ;;
   gpu | tensor-diff) onnx_models ;;
   snippets)

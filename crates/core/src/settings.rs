@@ -9,7 +9,7 @@ use crate::switch::{
 use std::path::PathBuf;
 
 crate::switch! {
-    /// The trace's path, in which %p is the pid and %r the MPI, Slurm or torchrun rank. Unset, it is
+    /// The trace's path, in which %p is the pid and %r the rank in a distributed job. Unset, it is
     /// debugcaps-<program>-<pid>.json.
     pub(crate) static TRACE: PathBuf = env(variables::TRACE), feature("record"), package("debugcaps"), lazy(), no_events();
 
