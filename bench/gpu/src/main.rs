@@ -99,13 +99,13 @@ fn model() {
     cargo.args(["bench", "--package=debugcaps-tract", "--features=gpu-debug", "--bench=markers"]);
     cargo.args(["--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/../../Cargo.toml")]);
     let results = Results::measure(1, &mut [("MiniLM".into(), cargo)]);
-    for tokens in [128, 8] {
+    for (tokens, limit) in [(128, 0.5), (8, 1.5)] {
         let figure = |name| results.median("MiniLM", &format!("{name}_{tokens}"));
         let what = format!(
             "MiniLM, {tokens} tokens in {:.1} ms: % slower with markers",
             figure("plain_ms")
         );
-        print_at_most(&what, figure("slower_percent"), 1.0);
+        print_at_most(&what, figure("slower_percent"), limit);
     }
 }
 

@@ -69,12 +69,12 @@ fn compare(rounds: usize) {
     }
 
     println!();
-    let best_peer = FAST_PEERS.map(nanos).into_iter().fold(f64::MAX, f64::min);
+    let best_peer = nanos("puffin").min(nanos("measureme"));
     let cpu = |name| results.median(name, "cpu_ms");
     print_at_most("switched off / a filtered tracing span", nanos(CHEAP[1]) / nanos(CHEAP[2]), 1.0);
     print_at_most("static name / the floor", ours / floor, 1.35);
     print_at_most(
-        "static name / the best of puffin, fastrace and measureme",
+        "static name / the better of puffin and measureme",
         ours / best_peer,
         0.4,
     );

@@ -90,7 +90,8 @@ fn now() -> Instant {
 /// A driver's timestamps can be anything, so a shift that the host's clock cannot hold is ignored.
 #[inline]
 fn shifted(instant: Instant, nanos: f64) -> Instant {
-    let distance = Duration::from_nanos(nanos.abs().round() as u64);
+    // `round` would be a call into the C library.
+    let distance = Duration::from_nanos((nanos.abs() + 0.5) as u64);
     if nanos < 0.0 { instant.checked_sub(distance) } else { instant.checked_add(distance) }
         .unwrap_or(instant)
 }

@@ -26,12 +26,12 @@ pub(crate) fn begin(
 
 #[inline(never)]
 fn begin_plain(site: &'static Site, origin: Origin) -> Token {
-    begin_here(site, None, &[], origin)
+    begin_here(|| Event { site, name: None, values: &[] }, origin)
 }
 
 #[inline(never)]
 fn begin_named(site: &'static Site, name: &str, origin: Origin) -> Token {
-    begin_here(site, Some(name), &[], origin)
+    begin_here(|| Event { site, name: Some(name), values: &[] }, origin)
 }
 
 #[inline(never)]
@@ -41,22 +41,18 @@ fn begin_any(
     values: &[Value<'_>],
     origin: Origin,
 ) -> Token {
-    begin_here(site, name, values, origin)
+    begin_here(|| Event { site, name, values }, origin)
 }
 
+/// The event is a closure so that each caller gets its own copy of the thread-local's access, in
+/// which what it leaves out is a constant.
 #[inline(always)]
-fn begin_here(
-    site: &'static Site,
-    name: Option<&str>,
-    values: &[Value<'_>],
-    origin: Origin,
-) -> Token {
+fn begin_here<'a>(event: impl Fn() -> Event<'a>, origin: Origin) -> Token {
     let begun = local::quickly(
         #[inline(always)]
-        |Quick { stream, owner, .. }| {
-            Some(Token { owner, serial: stream.try_begin(&Event { site, name, values })? })
-        },
+        |Quick { stream, owner, .. }| Some(Token { owner, serial: stream.try_begin(&event())? }),
     );
+    let Event { site, name, values } = event();
     match begun {
         Some(token) => token,
         None if name.is_none() && values.is_empty() => begin_plain_slowly(site, origin),

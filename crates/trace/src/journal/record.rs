@@ -89,14 +89,14 @@ impl<'a> Encoder<'a> {
         self.length
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
         self.space[self.length..][..bytes.len()].copy_from_slice(bytes);
         self.length += bytes.len();
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn tag(&mut self, tag: u8) -> &mut Self {
         self.bytes(&[tag])
     }
@@ -121,37 +121,38 @@ impl<'a> Encoder<'a> {
         self.length += 1 + usize::from(length);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ticks(&mut self, ticks: u32) -> &mut Self {
         self.bytes(&ticks.to_le_bytes()[..TICKS_LENGTH])
     }
 
-    #[inline]
+    /// It needs room for the longest, which spares each byte a check.
+    #[inline(always)]
     pub(super) fn varint(&mut self, mut number: u64) -> &mut Self {
-        while number >= 0x80 {
-            self.bytes(&[number as u8 | 0x80]);
+        for byte in &mut self.space[self.length..][..MAX_VARINT] {
+            self.length += 1;
+            if number < 0x80 {
+                *byte = number as u8;
+                break;
+            }
+            *byte = number as u8 | 0x80;
             number >>= 7;
         }
-        self.bytes(&[number as u8])
+        self
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&mut self, name: &str) -> &mut Self {
         self.text(name, MAX_NAME)
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, text: &str, limit: usize) -> &mut Self {
-        if text.len() > limit {
-            return self.cut_text(text, limit);
+        if text.len() <= limit {
+            return self.varint(text.len() as u64).bytes(text.as_bytes());
         }
-        self.varint(text.len() as u64).bytes(text.as_bytes())
-    }
-
-    #[inline]
-    fn cut_text(&mut self, text: &str, limit: usize) -> &mut Self {
-        let kept = crate::start_of(text, limit);
-        self.varint((kept.len() + CUT.len()) as u64).bytes(kept.as_bytes()).bytes(CUT.as_bytes())
+        self.length += cut_text(&mut self.space[self.length..], text, limit);
+        self
     }
 
     #[inline(always)]
@@ -169,6 +170,13 @@ impl<'a> Encoder<'a> {
             Value::Text(text) => self.tag(TEXT).text(text, Value::MAX_TEXT),
         }
     }
+}
+
+/// Returns the length written. It takes no encoder, which would then have to live in memory.
+#[cold]
+fn cut_text(space: &mut [u8], text: &str, limit: usize) -> usize {
+    let (kept, mut out) = (crate::start_of(text, limit), Encoder::new(space));
+    out.varint((kept.len() + CUT.len()) as u64).bytes(kept.as_bytes()).bytes(CUT.as_bytes()).length
 }
 
 /// Reads what [`Encoder`] wrote. `None` means damage.

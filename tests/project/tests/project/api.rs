@@ -6,6 +6,9 @@ mod interop {
     use std::collections::{BTreeMap, BTreeSet};
     use test_support::{Sandbox, assert_snapshot};
 
+    /// Parts of the tool, whose APIs are not promised.
+    const INSIDES: [&str; 2] = ["debugcaps-analysis", "debugcaps-collector"];
+
     /// The API of each of `packages`, when Cargo documents them with `arguments`.
     fn public_apis<'a>(packages: &[&'a str], arguments: &str) -> BTreeMap<&'a str, String> {
         let json = Sandbox::new();
@@ -31,7 +34,7 @@ mod interop {
             package["targets"].as_array().unwrap().iter().any(|it| it["kind"][0] == "lib")
         };
         let names = published.iter().filter(is_library).map(|it| it["name"].as_str().unwrap());
-        let libraries: Vec<_> = names.filter(|&name| name != "debugcaps-collector").collect();
+        let libraries: Vec<_> = names.filter(|name| !INSIDES.contains(name)).collect();
         let with_all = public_apis(&libraries, "--workspace --all-features");
         for (name, api) in &with_all {
             assert_snapshot(

@@ -14,7 +14,11 @@ mod linux {
 
     /// A child that kept the mapping would keep the file's lock.
     pub(crate) fn keep_from_children(memory: &MmapRaw) {
-        let _ = memory.advise(Advice::DontFork);
+        // Valgrind would not know of the hole, and its search for leaks would fault there for minutes.
+        let preloaded = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        if !preloaded.to_string_lossy().contains("vgpreload_memcheck") {
+            let _ = memory.advise(Advice::DontFork);
+        }
     }
 
     /// One call instead of a fault for each page.
