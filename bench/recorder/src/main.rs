@@ -73,11 +73,7 @@ fn compare(rounds: usize) {
     let cpu = |name| results.median(name, "cpu_ms");
     print_at_most("switched off / a filtered tracing span", nanos(CHEAP[1]) / nanos(CHEAP[2]), 1.0);
     print_at_most("static name / the floor", ours / floor, 1.35);
-    print_at_most(
-        "static name / the better of puffin and measureme",
-        ours / best_peer,
-        0.4,
-    );
+    print_at_most("static name / the better of puffin and measureme", ours / best_peer, 0.4);
     print_at_most("three integers / the floor", nanos(OURS[1]) / floor, 2.0);
     print_at_most("run-time name / the floor", nanos(OURS[2]) / floor, 3.0);
     print_at_most("the slower of two threads / one thread", nanos(OURS[4]) / ours, 1.25);

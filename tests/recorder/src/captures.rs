@@ -84,7 +84,9 @@ fn windows_beside_a_pool() {
     let (done, is_done) = std::sync::mpsc::channel();
     let worker = |_| {
         let ((wake, is_woken), done) = (std::sync::mpsc::channel::<()>(), done.clone());
-        std::thread::spawn(move || is_woken.iter().try_for_each(|()| done.send(steps(2))));
+        std::thread::spawn(move || {
+            is_woken.iter().map(|()| steps(2)).try_for_each(|()| done.send(()))
+        });
         wake
     };
     for wake in &Vec::from_iter((0..50).map(worker)) {

@@ -88,8 +88,11 @@ impl Crash {
     fn ending(mut self, timeline: &Timeline) -> Option<Finding> {
         let any_run =
             |state: &str| timeline.catalog.runs.iter().any(|(_, run)| run["ended"] == state);
-        let ended = ["crashed", "running", "finished"].into_iter().find(|state| any_run(state));
         let ends = fate::ends(timeline);
+        // A process can be killed after its recorder has finished.
+        let killed = ends.iter().any(|end| end.fate == Fate::Killed).then_some("crashed");
+        let ended =
+            killed.or(["crashed", "running", "finished"].into_iter().find(|it| any_run(it)));
         let open_tracks = timeline.tracks.iter().filter(|track| !track.unfinished.is_empty());
         let with_open_slices: FxHashSet<_> = open_tracks.map(|track| &track.pid).collect();
         let is_notable =

@@ -116,3 +116,18 @@ impl End<'_> {
         Some(fact + &when.unwrap_or_default())
     }
 }
+
+/// Each recorder's description, with a few words on how its process ended. The gravest come first.
+pub fn fates(timeline: &Timeline) -> Vec<(&Value, &'static str)> {
+    let mut ends = ends(timeline);
+    ends.sort_by_key(|end| end.fate);
+    let words = |fate| match fate {
+        Fate::Killed => "crashed",
+        Fate::Gone => "ended without finishing",
+        Fate::Unknown => "unfinished, or running elsewhere",
+        Fate::Running => "running",
+        Fate::Dismissed => "ended, and its parent went on",
+        Fate::Finished => "finished",
+    };
+    ends.into_iter().map(|end| (end.run, words(end.fate))).collect()
+}

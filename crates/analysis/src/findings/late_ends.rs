@@ -2,9 +2,11 @@
 
 use super::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
+use crate::producers::pytorch::is_in_a_graph;
 use crate::timeline::{Slice, Timeline, Track};
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Event, Id, Role};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::json;
 use std::cmp::Reverse;
@@ -13,7 +15,11 @@ use std::cmp::Reverse;
 const TOLERANCE: Nanos = 10_000;
 const KERNELS_KEPT: usize = 100;
 
-pub(super) struct LateEnds;
+#[derive(Default)]
+pub(super) struct LateEnds {
+    /// The starts and ends of graphs' kernels. Branches run at once, whatever stream they name.
+    of_graphs: FxHashSet<(Nanos, Nanos)>,
+}
 
 #[derive(Serialize)]
 struct Late<'a> {
@@ -30,14 +36,19 @@ struct Late<'a> {
 
 impl Analysis for LateEnds {
     fn categories(&self) -> &'static [&'static str] {
-        &[]
+        &["kernel"]
     }
 
-    fn event(&mut self, _: &Event) {}
+    fn event(&mut self, event: &Event) {
+        if is_in_a_graph(&event.args.json()) {
+            self.of_graphs.insert((event.time, event.end()));
+        }
+    }
 
     fn finish(self: Box<Self>, timeline: &Timeline) -> Vec<Finding> {
         let streams = timeline.tracks.iter().filter(|track| track.is_stream);
-        let mut late: Vec<_> = streams.flat_map(|track| on_stream(track, timeline)).collect();
+        let mut late: Vec<_> =
+            streams.flat_map(|track| on_stream(track, &self.of_graphs, timeline)).collect();
         late.sort_by_key(|it| Reverse(it.duration_ns - it.at_most_ns));
         let count = late.len() as u64;
         late.truncate(KERNELS_KEPT);
@@ -66,8 +77,14 @@ impl Analysis for LateEnds {
     }
 }
 
-fn on_stream<'a>(track: &'a Track, timeline: &'a Timeline) -> Vec<Late<'a>> {
-    let is_sound = |it: &&Slice| it.role() == Role::Kernel && it.duration() > 0;
+fn on_stream<'a>(
+    track: &'a Track,
+    of_graphs: &FxHashSet<(Nanos, Nanos)>,
+    timeline: &'a Timeline,
+) -> Vec<Late<'a>> {
+    let is_sound = |it: &&Slice| {
+        it.role() == Role::Kernel && it.duration() > 0 && !of_graphs.contains(&(it.start, it.end))
+    };
     let mut kernels = track.slices.iter().filter(is_sound).peekable();
     let mut late = Vec::new();
     while let Some(kernel) = kernels.next() {

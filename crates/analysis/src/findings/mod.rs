@@ -11,6 +11,8 @@ mod level_zero;
 mod passes;
 mod tuning;
 
+pub use fate::fates;
+
 use crate::content::{Block, Section, Tone};
 use crate::timeline::Timeline;
 use debugcaps_trace::model::Event;
@@ -22,7 +24,7 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
     vec![
         // One line for each backend.
         Box::<crash::Crash>::default(),
-        Box::new(late_ends::LateEnds),
+        Box::<late_ends::LateEnds>::default(),
         Box::<layers::Layers>::default(),
         Box::<passes::Passes>::default(),
         Box::<tuning::Tuning>::default(),
@@ -31,7 +33,7 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
 }
 
 pub(crate) trait Analysis {
-    /// The categories whose events it wants. They are the names of our crates, such as `debugcaps_gpu`.
+    /// The categories whose events it wants. Ours are the names of our crates, such as `debugcaps_gpu`.
     fn categories(&self) -> &'static [&'static str];
 
     /// Sees one such event, of any sort. Events come in no order.
@@ -83,9 +85,6 @@ impl Analyses {
     #[inline]
     pub(crate) fn event(&mut self, event: &Event) {
         let category = event.category();
-        if !category.starts_with("debugcaps") {
-            return;
-        }
         for &(_, place) in self.routes.iter().filter(|(wanted, _)| *wanted == category) {
             self.all[place].event(event);
         }

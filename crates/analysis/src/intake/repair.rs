@@ -14,6 +14,7 @@ const NO_NAME: &[u8] = b"[No name]";
 const FLOAT_EXACT: Nanos = 1 << 52;
 const SECOND: Nanos = 1_000_000_000;
 const DAY: Nanos = 86_400 * SECOND;
+const YEAR: Nanos = 365 * DAY;
 
 /// The last stage before a [`Consumer`].
 pub(super) struct Repair<'c, C> {
@@ -81,13 +82,13 @@ impl<'c, C: Consumer> Repair<'c, C> {
         if let What::Slice { end, .. } = event.what {
             let (role, row) = self.classify(event, item.row);
             let is_lost = match (role.is_device_work(), end <= event.time) {
-                (true, is_empty) => first > SECOND && (is_empty || end >= first),
+                (true, is_empty) => gap > DAY || (first > SECOND && (is_empty || end >= first)),
                 (false, is_empty) => is_empty && first > 60 * SECOND,
             };
-            if is_lost || gap > DAY || (first > 365 * DAY && event.time == 0) {
+            if is_lost || gap > YEAR || (first > YEAR && event.time == 0) {
                 return self.deliver_untimed(&Item { role, row, ..*item }, first);
             }
-        } else if gap > DAY || (gap > SECOND && self.untimed[0] > 0) {
+        } else if gap > YEAR || (gap > SECOND && self.untimed[0] > 0) {
             match event.what {
                 What::Link(_) => self.untimed_links += 1,
                 What::Other { .. } => self.consumer.item(item)?,

@@ -4,12 +4,13 @@ use super::Merged;
 use super::launches::Launches;
 use super::steps::Steps;
 use crate::intake::{Item, Owned, Row};
-use crate::json::{member, text};
+use crate::json::{member, strict, text};
 use crate::nesting::Nesting;
 use crate::units::Nanos;
 use anyhow::Result;
 use debugcaps_trace::model::{Event, Kind, Label, Link, Role, What};
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use std::rc::Rc;
 
 /// An event of a merge. Its track and time are the merge's, and its role is final.
@@ -34,6 +35,23 @@ pub(crate) struct Entry<'a> {
 impl Entry<'_> {
     pub(crate) fn kind(&self) -> Kind {
         if self.item.event.is_async { Kind::Async } else { self.row.facts.kind }
+    }
+
+    /// Its own argument `device`, or else its track's.
+    pub(crate) fn device(&self) -> Option<Cow<'_, str>> {
+        self.argument("device").or(self.row.facts.device.as_deref().map(Cow::from))
+    }
+
+    /// Its own argument `stream`, or else its track's.
+    pub(crate) fn stream(&self) -> Option<Cow<'_, str>> {
+        self.argument("stream").or(self.row.facts.stream.as_deref().map(Cow::from))
+    }
+
+    /// An argument's value as text.
+    pub(crate) fn argument(&self, key: &str) -> Option<Cow<'static, str>> {
+        let mut json = Vec::new();
+        strict::rewrite(member(&self.item.event.args.json(), key)?, &mut json);
+        Some(text(&json).into_owned().into())
     }
 
     /// The op, if this is device work.

@@ -3,7 +3,8 @@
 
 use super::{Claim, Producer, Step, device_row, digits_after, host_row};
 use crate::intake::{Catalog, Row};
-use debugcaps_trace::model::{Event, Label, Role, TrackFacts};
+use crate::json::member;
+use debugcaps_trace::model::{Event, Id, Label, Role, TrackFacts};
 use serde_json::Value;
 
 const OF_A_DEVICE: &[&str] = &["stream", "device", "correlation"];
@@ -43,6 +44,10 @@ impl Producer for PyTorch {
         let (process, thread) = (catalog.process_of(row), row.name().to_ascii_lowercase());
         let stream = digits_after(&thread, "stream ").filter(|_| thread.starts_with("stream"));
         let is_ascend = || catalog.has_process(|name| name == "Ascend Hardware");
+        // The autograd profiler, before Kineto, gives each op's time on a device.
+        if matches!(&row.track.pid, Id::Text(pid) if &**pid == "CUDA functions") {
+            return device_row(Some(Role::Range), Some(&row.track.tid.to_string()), None);
+        }
         match process.name() {
             "Ascend Hardware" => device_row(None, digits_after(&process.labels, " "), stream),
             "CANN" if is_ascend() => host_row(Some(Role::Call)),
@@ -75,6 +80,12 @@ impl Producer for PyTorch {
     fn counters(&self) -> &'static [&'static str] {
         &["( at 0x)[0-9a-fA-F]{6,}", r"(\.py[(:]|^ProfilerStep#|, seq = |, op_id = )[0-9]+"]
     }
+}
+
+/// Whether a kernel with these arguments is a node of a CUDA graph. Other kernels have zeros here.
+pub(crate) fn is_in_a_graph(args: &[u8]) -> bool {
+    let has = |key| member(args, key).is_some_and(|id| id != b"0");
+    memchr::memmem::find(args, b"\"graph ").is_some() && (has("graph id") || has("graph node id"))
 }
 
 fn is_ascend_wait(name: &str) -> bool {

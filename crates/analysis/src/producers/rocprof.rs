@@ -12,6 +12,7 @@ impl Producer for Rocprof {
             "kernel_dispatch" => Claim::of(Role::Kernel),
             "memory_copy" => Claim::given(Role::Copy, &["correlation", "corr_id"]),
             "hip_api" | "hsa_api" | "rccl_api" => Claim::of(Role::Call),
+            _ if label.name() == "<barrier packet>" => Claim::of(Role::Wait),
             _ => None,
         }
     }

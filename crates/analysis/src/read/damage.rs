@@ -37,7 +37,7 @@ impl Damage {
     }
 
     pub(crate) fn note(&mut self, note: String) {
-        if self.notes.len() < NOTES_KEPT {
+        if self.notes.len() < NOTES_KEPT && !self.notes.contains(&note) {
             self.notes.push(note);
         }
     }

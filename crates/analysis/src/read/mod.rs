@@ -37,6 +37,25 @@ impl Document {
         self.fields.insert(key.into(), value.into().to_string().into());
     }
 
+    /// Takes a member of the outer object, of which traces that were joined each have their own.
+    fn add(&mut self, key: String, mut json: Vec<u8>) {
+        let differs = self.fields.get(&key).is_some_and(|earlier| *earlier != json);
+        let trouble = match key.as_str() {
+            "baseTimeNanoseconds" | "beginningOfTime" => "their times do not compare",
+            "distributedInfo" => "their ranks are lost and their devices are mixed",
+            _ => "",
+        };
+        if differs && !trouble.is_empty() {
+            self.damage.note(format!(
+                "it joins traces that differ in {key}, so {trouble}; give `debugcaps export` the separate files"
+            ));
+            if key == "distributedInfo" {
+                json = b"null".into();
+            }
+        }
+        self.fields.insert(key, json);
+    }
+
     fn note_broken(&mut self, stored: &Stored, error: Option<io::Error>) {
         if let (Some(format), Some(error)) = (stored.compression, error) {
             self.damage.note(format!("the {format} data is cut off or damaged: {error}"));

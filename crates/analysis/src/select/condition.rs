@@ -1,6 +1,5 @@
 //! One `--where KEY=VALUE`.
 
-use crate::json::{member, strict, text};
 use crate::merged::{Entry, Merged, thread_name};
 use std::borrow::Cow;
 use std::str::FromStr;
@@ -51,19 +50,14 @@ impl Condition {
 /// What an event has for `key`, as text. An argument stands in for an own key with no value.
 pub(super) fn value_of<'a>(merged: &Merged, entry: &'a Entry, key: &str) -> Option<Cow<'a, str>> {
     let (event, line) = (&entry.item.event, &merged.layout.lines[entry.line]);
-    let argument = || {
-        let mut json = Vec::new();
-        strict::rewrite(member(&event.args.json(), key)?, &mut json);
-        Some(Cow::from(text(&json).into_owned()))
-    };
     let own: Option<Cow<str>> = match key {
         "name" => Some(event.name().into()),
         "category" => Some(event.category().into()),
         "op" => entry.device_op().map(Cow::from),
         "rank" => merged.layout.processes[line.process].rank.map(|it| it.to_string().into()),
         "step" => entry.step.map(|it| it.to_string().into()),
-        "stream" => argument().or(entry.row.facts.stream.as_deref().map(Cow::from)),
-        "device" => argument().or(entry.row.facts.device.as_deref().map(Cow::from)),
+        "stream" => entry.stream(),
+        "device" => entry.device(),
         "kind" => Some(entry.kind().label().into()),
         "role" => Some(entry.item.role.label().into()),
         "track" => {
@@ -73,5 +67,5 @@ pub(super) fn value_of<'a>(merged: &Merged, entry: &'a Entry, key: &str) -> Opti
         "tid" => Some(entry.row.track.tid.to_string().into()),
         _ => None,
     };
-    own.or_else(argument)
+    own.or_else(|| entry.argument(key))
 }

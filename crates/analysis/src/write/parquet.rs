@@ -11,6 +11,8 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -46,6 +48,8 @@ const COLUMNS: [(&str, &str); 21] = [
     ("device", TEXT),
     ("stream", TEXT),
 ];
+/// Above these, the upper bits of an id are a hash.
+const RANKS: u64 = 1 << 20;
 const SELF_NS: usize = 9;
 
 pub(crate) enum Cell {
@@ -76,6 +80,8 @@ pub(super) struct Table<'a, W: Write + Send> {
     columns: [Column; COLUMNS.len()],
     bytes: usize,
     anchor: Nanos,
+    /// What stands in for a rank in ids.
+    unranked: u64,
     /// Each category and name, so that rows share their bytes.
     labels: Memo<[ByteArray; 2]>,
 }
@@ -109,6 +115,8 @@ impl<'a, W: Write + Send> Table<'a, W> {
             columns,
             bytes,
             anchor: merged.anchor().unwrap_or(0),
+            unranked: RANKS
+                + FxBuildHasher.hash_one((merged.anchor(), merged.span())) % (7 * RANKS),
             labels,
         })
     }
@@ -142,14 +150,13 @@ impl<W: Write + Send> Visitor for Table<'_, W> {
     type Mark = Box<[Cell; COLUMNS.len()]>;
 
     fn slice(&mut self, entry: &Entry) -> Result<Self::Mark> {
-        let (event, facts) = (&entry.item.event, &entry.row.facts);
+        let event = &entry.item.event;
         let line = &self.merged.layout.lines[entry.line];
         let rank = self.merged.layout.processes[line.process].rank;
         let number = |number: Option<u64>| number.map_or(Cell::Null, |it| Cell::Number(it as i64));
-        // With the rank in it, an id is unique in a folder of one job's tables.
-        let id = |position: Option<u64>| {
-            number(position.map(|it| (rank.unwrap_or(0) % (1 << 23)) << 40 | it))
-        };
+        // So that an id is unique in a folder of one job's tables.
+        let prefix = rank.map_or(self.unranked, |rank| rank % RANKS);
+        let id = |position: Option<u64>| number(position.map(|it| prefix << 40 | it));
         let [category, name] =
             self.labels.get(event.label, || [event.category().into(), event.name().into()]).clone();
         let is_unfinished = matches!(event.what, What::Slice { is_unfinished: true, .. });
@@ -176,8 +183,8 @@ impl<W: Write + Send> Visitor for Table<'_, W> {
             Cell::Flag(is_unfinished),
             if args.is_empty() { text("{}") } else { Cell::Text(args.into_owned().into()) },
             text(entry.item.role.label()),
-            facts.device.as_deref().map_or(Cell::Null, text),
-            facts.stream.as_deref().map_or(Cell::Null, text),
+            entry.device().as_deref().map_or(Cell::Null, text),
+            entry.stream().as_deref().map_or(Cell::Null, text),
         ]))
     }
 

@@ -19,8 +19,10 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+/// Damage costs a whole block.
+const BLOCK_BYTES: usize = 128 << 10;
 /// Perfetto's own writers keep a packet under 512 KiB.
-const COMPRESSED_AT: usize = 400 << 10;
+const LARGEST_BLOCK: usize = 400 << 10;
 /// Names need not repeat, so past this many bytes of them the tables start over.
 const INTERNED_BYTES: usize = 4 << 20;
 
@@ -77,11 +79,17 @@ impl<W: Write> Writer<W> {
     }
 
     pub(super) fn finish(mut self) -> io::Result<()> {
-        for uuid in Vec::from_iter(self.open.keys().copied()) {
-            self.end_until(uuid, Nanos::MAX)?;
-        }
-        self.compress()?;
+        self.end_block(Nanos::MAX)?;
         self.out.flush()
+    }
+
+    /// A block holds every end up to `time`, so that a file cut after it has no slice open falsely.
+    fn end_block(&mut self, time: Nanos) -> io::Result<()> {
+        for uuid in Vec::from_iter(self.open.keys().copied()) {
+            self.end_until(uuid, time)?;
+        }
+        self.open.retain(|_, ends| !ends.is_empty());
+        self.compress()
     }
 
     fn end_until(&mut self, uuid: u64, time: Nanos) -> io::Result<()> {
@@ -95,7 +103,7 @@ impl<W: Write> Writer<W> {
 
     fn push(&mut self, packet: Packet) -> io::Result<()> {
         frame(&Packet { sequence: Some(1), ..packet }, &mut self.packets)?;
-        if self.packets.len() >= COMPRESSED_AT { self.compress() } else { Ok(()) }
+        if self.packets.len() >= LARGEST_BLOCK { self.compress() } else { Ok(()) }
     }
 
     fn compress(&mut self) -> io::Result<()> {
@@ -235,6 +243,9 @@ impl<W: Write> Writer<W> {
 
 impl<W: Write> Sink for Writer<W> {
     fn event(&mut self, event: &Event) -> io::Result<()> {
+        if self.packets.len() >= BLOCK_BYTES && matches!(event.what, What::Slice { .. }) {
+            self.end_block(event.time.saturating_sub(1))?;
+        }
         let mut args = event.args.json();
         let (kind, phase) = match (event.what, event.is_async) {
             (What::Counter, _) => return self.counter(event),

@@ -75,6 +75,8 @@ struct Report<'a> {
     dropped: u64,
     damage: &'a Damage,
     runs: Vec<&'a Value>,
+    #[serde(skip)]
+    fates: Vec<(&'a Value, &'static str)>,
     metadata: BTreeMap<&'a str, Value>,
     findings: Vec<Finding>,
     names: Vec<times::Row<'a>>,
@@ -158,6 +160,7 @@ impl<'a> Report<'a> {
             start_unix_ns: catalog.anchor().map(|anchor| anchor.saturating_add(first)),
             dropped: catalog.dropped(),
             damage: &catalog.document.damage,
+            fates: debugcaps_analysis::findings::fates(timeline),
             runs: catalog.runs.iter().map(|(_, run)| run).collect(),
             metadata: metadata.collect(),
             findings,

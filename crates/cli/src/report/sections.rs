@@ -38,9 +38,9 @@ pub(super) fn summary(report: &Report, timeline: &Timeline) -> Section {
 
 /// What ran, where, and with which switches.
 pub(super) fn description(report: &Report) -> Vec<Block> {
-    let mut runs = report.runs.clone();
-    runs.sort_by_key(|run| run["ended"] == "finished");
-    let mut blocks: Vec<_> = runs.iter().take(RUNS_SHOWN).map(|run| run_facts(run)).collect();
+    let runs = &report.fates;
+    let mut blocks: Vec<_> =
+        runs.iter().take(RUNS_SHOWN).map(|(run, fate)| run_facts(run, fate)).collect();
     if runs.len() > RUNS_SHOWN {
         let more = counted((runs.len() - RUNS_SHOWN) as u64, "more recorder");
         blocks.push(Block::Text(format!("--json describes {more}.")));
@@ -57,12 +57,12 @@ pub(super) fn description(report: &Report) -> Vec<Block> {
     blocks
 }
 
-fn run_facts(run: &Value) -> Block {
+fn run_facts(run: &Value, fate: &str) -> Block {
     let command = match &run["command"] {
         Value::Array(words) => words.iter().map(plain).collect::<Vec<_>>().join(" "),
         command => plain(command),
     };
-    let process = format!("{} on {}, {}", run["pid"], plain(&run["host"]), plain(&run["ended"]));
+    let process = format!("{} on {}, {fate}", run["pid"], plain(&run["host"]));
     let entries = |key| run[key].as_object().into_iter().flatten();
     let switches: Vec<_> = entries("switches").map(|(k, v)| format!("{k}={}", plain(v))).collect();
     let own = [

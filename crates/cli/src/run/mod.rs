@@ -28,7 +28,7 @@ Exit status: that of CMD; 126 if it cannot be started, 127 if it is not found.";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// The trace to write: gzipped if it ends in .gz; %p is the pid and %r the rank
+    /// The trace to write, in the formats of `export`; %p is the pid and %r the rank
     /// [default: DEBUGCAPS_TRACE, or debugcaps-<program>-<pid>.json]
     #[arg(short, long, value_name = "TRACE")]
     output: Option<PathBuf>,
@@ -83,6 +83,12 @@ impl TypedValueParser for Trimmed {
 impl Args {
     fn collects(&self, interface: Interface) -> bool {
         self.collect.contains(&interface) || self.collect.contains(&Interface::All)
+    }
+
+    /// The run that this one is part of. A script that names the trace with `-o` means to replace it.
+    fn outer_run(&self) -> Option<debugcaps_core::__private::launcher::Run> {
+        use debugcaps_core::__private::launcher::Run;
+        if self.output.is_none() { Some(Run::current()) } else { Run::told() }
     }
 
     /// What is collected, as a comma list.

@@ -21,6 +21,7 @@ pub(super) struct Recording {
     is_chosen: bool,
     /// Whether `output` failed to tell runs apart, so that a trace which is there must be kept.
     is_contested: bool,
+    has_exported: bool,
     /// The trace as the recorders know it: an absolute path of a plain file.
     trace: PathBuf,
     folder: Folder,
@@ -63,6 +64,7 @@ impl Recording {
             output,
             is_chosen: chosen.is_some(),
             is_contested,
+            has_exported: false,
             trace,
             folder,
             own: joined.journal,
@@ -97,7 +99,7 @@ impl Recording {
             Leaving::Before(live) => {
                 let (pid, journal) = (live.pid, self.folder.path().display());
                 output::note(format_args!(
-                    "process {pid} is still recording in {journal}; the last to finish will write the whole trace"
+                    "process {pid} is still recording in {journal}; the last to finish will write the whole trace. If it is killed or leaves by _exit, `debugcaps export` reads that journal"
                 ));
                 return Ok(());
             }
@@ -123,7 +125,12 @@ impl Recording {
 
     /// Returns whether all of the journal could be read.
     fn export(&mut self, args: &Args) -> Result<bool> {
-        if std::mem::take(&mut self.is_contested) && !launcher::is_stream(&self.output) {
+        let run = args.outer_run().filter(|_| self.output != Path::new("-"));
+        let is_of_the_run =
+            !self.has_exported && run.is_some_and(|it| it.has_written(&self.output));
+        let is_stream = launcher::is_stream(&self.output);
+        self.has_exported = true;
+        if (std::mem::take(&mut self.is_contested) || is_of_the_run) && !is_stream {
             while self.output.exists() {
                 self.output = launcher::beside(&self.output);
             }
@@ -138,6 +145,9 @@ impl Recording {
         .with_context(|| {
             format!("the journal is kept in {}, for `debugcaps export`", journal.display())
         })?;
+        if let Some(run) = run.filter(|_| !is_stream) {
+            let _ = fs::File::open(&self.output).map(|file| run.stamp(&file));
+        }
         if summary.events == 0 {
             say_nothing_was_seen(args, &format!("{trace} is empty"));
             return Ok(!summary.is_damaged);
@@ -182,6 +192,10 @@ fn plain_file(output: &Path) -> std::io::Result<PathBuf> {
     let mut path = std::path::absolute(output)?;
     while path.extension().is_some_and(|it| it == "gz") || path.is_symlink() || path.is_dir() {
         path.add_extension("run");
+    }
+    // A child that outlives us writes JSON.
+    if path.extension().is_some_and(|it| it == "pftrace" || it == "parquet") {
+        path.add_extension("json");
     }
     Ok(path)
 }

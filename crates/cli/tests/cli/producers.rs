@@ -79,6 +79,13 @@ fn devices_that_vendors_add_to_pytorch_are_devices() {
 }
 
 #[test]
+fn the_autograd_profiler_has_a_process_for_devices() {
+    let events = [("CPU functions", 5), ("CUDA functions", 40)]
+        .map(|(pid, dur)| with(slice("mm", 0, dur), json!({"pid": pid})));
+    assert_reads(&events, &["device mm 1 40 40", "host mm 1 5 5"]);
+}
+
+#[test]
 fn a_category_that_only_sounds_like_a_devices_is_the_hosts() {
     let events = [
         of("kernel", json!({}), on(1, 1, "syscall", 0, 9)),
@@ -149,6 +156,7 @@ fn rocprofs_processes_are_apis_devices_and_copies() {
         on(1, 0, "CopyHostToDevice", 0, 5),
         on(2, 9, "hipLaunchKernel", 5, 3),
         on(6, 1, "stencil", 9, 30),
+        on(6, 1, "<barrier packet>", 40, 30),
     ];
     let expected =
         ["device CopyHostToDevice 1 5 5", "device stencil 1 30 30", "host hipLaunchKernel 1 3 3"];

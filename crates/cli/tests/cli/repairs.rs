@@ -83,6 +83,11 @@ fn kernels_never_nest_and_an_end_that_covers_later_ones_is_doubted() {
     assert_eq!(json!([finding["kind"], finding["severity"]]), json!(["late_ends", "warning"]));
     assert_has(&finding.to_string(), "scan");
 
+    let node = |kernel| with(kernel, json!({"args": {"stream": 3, "graph node id": 8}}));
+    let branches =
+        Tool::with(list(&[node(kernel("long", 10, 900)), node(kernel("short", 20, 50))]));
+    assert_eq!(branches.report("in.json")["findings"], json!([]));
+
     // With dependent launch, a kernel starts a little before the one ahead of it ends.
     let tool = Tool::with(list(&[0, 48, 96].map(|ts| kernel("add", ts, 50))));
     assert_eq!(tool.report("in.json")["findings"], json!([]));
@@ -124,4 +129,17 @@ fn two_profilers_of_one_process_share_its_threads_and_two_machines_do_not() {
         tool.export("in.json torch.json");
         assert_eq!(row(&tool.report("out.json"), "block")["self_ns"], own * 1000, "{host}");
     }
+}
+
+#[test]
+fn a_run_of_days_keeps_what_it_did_at_time_zero() {
+    let tool = Tool::with(list(&[slice("load", 0, 7), slice("save", 200_000_000_000, 2)]));
+    assert_times(&tool, "in.json", &["host load 1 7 7", "host save 1 2 2"]);
+}
+
+#[test]
+fn ranks_that_were_joined_with_cat_are_not_all_the_last() {
+    let tool = Tool::with([0, 1].map(crate::training::rank).concat());
+    assert_has(&tool.run("report in.json").stderr, "their ranks are lost");
+    tool.refuses("report in.json --where rank=1");
 }

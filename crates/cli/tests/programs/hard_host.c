@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -145,6 +146,13 @@ static void hangs(void) {
     pause();
 }
 
+/* Takes most of an address space that is smaller than twice the default journal. */
+static void is_confined(void) {
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){120 << 20, 120 << 20}) == 0);
+    mark("confined");
+    CHECK(malloc(60 << 20));
+}
+
 static void counts(void) { marks("step", atoi(argument)); }
 
 int main(int count, char **words) {
@@ -158,6 +166,6 @@ int main(int count, char **words) {
 #define CASE(name) if (!strcmp(words[1], #name)) return name(), 0;
     CASE(early_handlers) CASE(late_handlers) CASE(first_marker_in_a_handler) CASE(plain_fork)
     CASE(cancels) CASE(keeps_its_state) CASE(clears_variables)
-    CASE(leaves) CASE(dismisses) CASE(hangs) CASE(counts)
+    CASE(leaves) CASE(dismisses) CASE(hangs) CASE(is_confined) CASE(counts)
     return 2;
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 #[derive(Clone, Copy)]
 pub(crate) struct Relative {
     pub(crate) pid: u32,
+    has_ended: bool,
     parent: u32,
     group: u32,
     session: u32,
@@ -36,6 +37,7 @@ impl Relative {
         let number = |index: usize| fields.get(index)?.parse().ok();
         Some(Self {
             pid: stat.split(' ').next()?.parse().ok()?,
+            has_ended: *fields.first()? == "Z",
             parent: number(1)?,
             group: number(2)?,
             session: number(3)?,
@@ -58,7 +60,20 @@ impl Relative {
 
     /// Whether `parent` only took it over when its real parent ended.
     pub(crate) fn was_adopted_by(&self, parent: &Self) -> bool {
-        parent.session != self.session && (self.session != self.pid || parent.pid == 1)
+        let has_lost_its_leader = || {
+            self.group != 0
+                && self.group != parent.group
+                && Self::read(&self.group.to_string()).is_none_or(|it| it.has_ended)
+        };
+        if parent.session == self.session {
+            return has_lost_its_leader() && !self.is_job_of(parent);
+        }
+        !self.leads_a_session() || parent.pid == 1
+    }
+
+    /// As a service does, or a login's shell.
+    pub(crate) fn leads_a_session(&self) -> bool {
+        self.session == self.pid
     }
 
     /// It started at some moment within these times.

@@ -1,7 +1,7 @@
 //! The `chrome` sink: a journal while the program runs, and Chrome JSON when it ends.
 
 use super::destination::Destination;
-use super::run::{self, shell_word};
+use super::run::{Run, shell_word};
 use crate::message::{say, warn};
 use crate::os::lineage::this_process;
 use crate::settings;
@@ -11,7 +11,6 @@ use debugcaps_trace::journal::{Folder, Journal, Leaving, Recording, Section, Set
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 /// A larger journal would hold up the exit for seconds, and give a trace that no viewer opens.
 const MAX_EXPORT_AT_EXIT: u64 = 256 << 20;
@@ -27,8 +26,8 @@ pub(super) struct ChromeSink {
     /// `None` for a journal in memory.
     folder: Option<Folder>,
     trace: Destination,
-    /// A trace that was written since then is kept.
-    keep_since: Option<SystemTime>,
+    /// `None` for a capture, which replaces any trace.
+    run: Option<Run>,
     is_first: bool,
 }
 
@@ -60,9 +59,8 @@ impl ChromeSink {
         let refused = |error: io::Error| {
             explained(error, format!("cannot write the trace {}", trace.path.display()))
         };
-        let run_start = run::start();
-        let keep_since = (purpose == Purpose::WholeRun).then_some(run_start);
-        let (journal, folder, is_first) = match folder.join(&settings, run_start) {
+        let run = Run::current();
+        let (journal, folder, is_first) = match folder.join(&settings, run.start) {
             Ok(joined) => {
                 if let Some(earlier) = joined.set_aside {
                     let command = export_command(&earlier, &earlier.with_extension("json"));
@@ -90,7 +88,8 @@ impl ChromeSink {
                 (journal, None, true)
             }
         };
-        Ok(Self { journal, folder, trace: trace.clone(), keep_since, is_first })
+        let run = (purpose == Purpose::WholeRun).then_some(run);
+        Ok(Self { journal, folder, trace: trace.clone(), run, is_first })
     }
 
     pub(super) fn metadata(&self, key: &str, value: &Value<'_>) {
@@ -157,7 +156,7 @@ impl ChromeSink {
         is_exit: bool,
     ) -> io::Result<PathBuf> {
         let write = |file: &std::fs::File| recording.write_chrome(file);
-        let (path, summary) = self.trace.write(folder.map(Folder::path), self.keep_since, write)?;
+        let (path, summary) = self.trace.write(folder.map(Folder::path), self.run, write)?;
         if is_exit || summary.dropped > 0 {
             say(closing_line(&path, &summary));
         }
@@ -183,11 +182,9 @@ fn size_limit() -> u64 {
 }
 
 fn closing_line(path: &Path, summary: &Summary) -> String {
-    let line = format!(
-        "wrote {} events to {}; open it at https://ui.perfetto.dev",
-        summary.events,
-        path.display()
-    );
+    let (count, noun) = (summary.events, if summary.events == 1 { "event" } else { "events" });
+    let line =
+        format!("wrote {count} {noun} to {}; open it at https://ui.perfetto.dev", path.display());
     match summary.dropped {
         0 => line,
         dropped => {

@@ -1,6 +1,6 @@
 //! Where a trace goes, and how it gets there without harming what is there already.
 
-use super::run;
+use super::run::{self, Run};
 use super::template::{self, Expanded};
 use crate::files::{create_unique, safe_file_name, with_ending, with_suffix};
 use crate::message::warn;
@@ -8,10 +8,6 @@ use crate::os;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
-
-/// By how much two processes may disagree on when their run began.
-const MARGIN: Duration = Duration::from_millis(1);
 
 #[derive(Clone)]
 pub(super) struct Destination {
@@ -62,11 +58,11 @@ impl Destination {
     /// Writes the trace with `write`, and returns where it is. A file appears whole or not at all:
     /// it is written in `scratch`, which must be on the same file system.
     ///
-    /// A trace that was written after `keep_since` is from another process of this run, and stays.
+    /// A trace from another process of `run` stays.
     pub(super) fn write<T>(
         &self,
         scratch: Option<&Path>,
-        keep_since: Option<SystemTime>,
+        run: Option<Run>,
         write: impl FnOnce(&File) -> io::Result<T>,
     ) -> io::Result<(PathBuf, T)> {
         if self.is_stream {
@@ -76,18 +72,9 @@ impl Destination {
             .map_or_else(|| with_ending(&self.path, ".partial"), |it| it.join("trace.partial"));
         let (file, partial) = create_unique(&partial)?;
         let placed = write(&file).and_then(|written| {
-            // Later processes of the run must see that this was written after it began.
-            if let Some(Ok(ahead)) =
-                keep_since.map(|since| (since + MARGIN).duration_since(SystemTime::now()))
-            {
-                std::thread::sleep(ahead.min(12 * MARGIN));
-            }
-            // File times otherwise come from a coarse clock, or from a server's.
-            let _ = file.set_modified(SystemTime::now());
-            let is_kept = self.path.metadata().and_then(|found| found.modified()).is_ok_and(|at| {
-                self.is_contested
-                    || keep_since.is_some_and(|since| (since..=SystemTime::now()).contains(&at))
-            });
+            run.inspect(|run| run.stamp(&file));
+            let is_kept = (self.is_contested && self.path.exists())
+                || run.is_some_and(|run| run.has_written(&self.path));
             let path =
                 if is_kept { create_unique(&beside(&self.path))?.1 } else { self.path.clone() };
             fs::rename(&partial, &path).map(|()| (path, written))

@@ -7,38 +7,79 @@ use crate::os::{
 };
 use crate::switch::variables;
 use debugcaps_trace::Value;
+use std::fs::File;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 /// A launcher sets this to the Unix time, in nanoseconds, at which it started its program.
 pub(super) const START: &str = "DCAPS_RUN_START";
 
-/// When the run began. What was written since then is another of its processes', and is kept.
-///
-/// The run is the oldest ancestor that was started with our `DEBUGCAPS_TRACE`. The kernel gives its
-/// start only to a hundredth of a second, so this can lie that far in the future.
-pub(super) fn start() -> SystemTime {
-    let told = os::variable(START).and_then(|nanos| nanos.to_str()?.parse().ok());
-    let told = told.map(|nanos| SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos));
-    told.or_else(start_by_lineage).unwrap_or_else(lineage::load_time)
+/// By how much two processes may disagree on when their run began.
+const MARGIN: Duration = Duration::from_millis(1);
+
+/// The oldest ancestor that was started with our `DEBUGCAPS_TRACE`, and all its descendants. None
+/// of them replaces another's trace.
+#[derive(Clone, Copy)]
+pub struct Run {
+    /// The kernel gives it only to a hundredth of a second, so it can lie that far in the future.
+    pub(super) start: SystemTime,
+    /// Its launcher has gone, so it began at some unknown time before `start`.
+    is_orphaned: bool,
 }
 
-fn start_by_lineage() -> Option<SystemTime> {
-    let trace = os::variable(variables::TRACE)?;
-    let this = Relative::this_process()?;
-    let mut oldest = this;
-    while let Some(parent) = oldest.parent() {
-        if oldest.was_adopted_by(&parent) {
-            // Its launcher has gone, and may have written the trace in the same hundredth.
-            return Some(oldest.birth()?.start.min(lineage::load_time()));
-        }
-        if oldest.is_job_of(&parent) || !parent.was_given(variables::TRACE, &trace) {
-            break;
-        }
-        oldest = parent;
+impl Run {
+    /// The one that this process is part of.
+    pub fn current() -> Self {
+        Self::told().or_else(Self::by_lineage).unwrap_or_else(|| Self::since(lineage::load_time()))
     }
-    // The later bound, so that a run which follows another at once is not taken for part of it.
-    let born = oldest.birth()?.end;
-    Some(if oldest.pid == this.pid { born.min(lineage::load_time()) } else { born })
+
+    /// The run of a launcher that this process is under.
+    pub fn told() -> Option<Self> {
+        let nanos = os::variable(START)?.to_str()?.parse().ok()?;
+        Some(Self::since(SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos)))
+    }
+
+    /// Whether one of its processes may have written the file at `path`.
+    pub fn has_written(&self, path: &Path) -> bool {
+        let written = path.metadata().and_then(|found| found.modified());
+        written.is_ok_and(|at| self.is_orphaned || (self.start..=SystemTime::now()).contains(&at))
+    }
+
+    /// Lets its later processes see that `file` was written after it began.
+    pub fn stamp(&self, file: &File) {
+        if let Ok(ahead) = (self.start + MARGIN).duration_since(SystemTime::now()) {
+            std::thread::sleep(ahead.min(12 * MARGIN));
+        }
+        // File times otherwise come from a coarse clock, or from a server's.
+        let _ = file.set_modified(SystemTime::now());
+    }
+
+    fn since(start: SystemTime) -> Self {
+        Self { start, is_orphaned: false }
+    }
+
+    fn by_lineage() -> Option<Self> {
+        let trace = os::variable(variables::TRACE)?;
+        let this = Relative::this_process()?;
+        let mut oldest = this;
+        while let Some(parent) = oldest.parent() {
+            if oldest.was_adopted_by(&parent) {
+                let start = oldest.birth()?.start.min(lineage::load_time());
+                return Some(Self { start, is_orphaned: !oldest.leads_a_session() });
+            }
+            if oldest.is_job_of(&parent) || !parent.was_given(variables::TRACE, &trace) {
+                break;
+            }
+            oldest = parent;
+        }
+        // The later bound, so that a run which follows another at once is not taken for part of it.
+        let born = oldest.birth()?.end;
+        Some(Self::since(if oldest.pid == this.pid {
+            born.min(lineage::load_time())
+        } else {
+            born
+        }))
+    }
 }
 
 pub(super) fn program() -> String {

@@ -7,10 +7,13 @@ use super::parse::{SwitchValue, joined};
 use super::registry::{self, AnySwitch};
 use crate::message::warn;
 use crate::os;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::SystemTime;
 
 /// The process that owes an explanation, or 0. Its forked children owe none.
 static IDLE_PROCESS: AtomicU32 = AtomicU32::new(0);
+static STARTED: OnceLock<SystemTime> = OnceLock::new();
 
 pub(super) fn watch() {
     extern "C" fn on_exit() {
@@ -22,8 +25,15 @@ pub(super) fn watch() {
     // A launcher says itself what it saw.
     if is_set(variables::TRACE) && !is_set(variables::GUEST) {
         let _ = IDLE_PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed);
+        STARTED.get_or_init(SystemTime::now);
         os::call_at_exit(on_exit);
     }
+}
+
+fn a_child_wrote_it() -> bool {
+    let trace = std::env::var_os(variables::TRACE).unwrap_or_default();
+    let written = std::fs::metadata(trace).and_then(|trace| trace.modified());
+    written.is_ok_and(|written| STARTED.get().is_some_and(|started| written >= *started))
 }
 
 #[cfg(feature = "record")]
@@ -34,8 +44,11 @@ pub(crate) fn recording_began() {
 fn explain() {
     let mut switches = registry::switches();
     keep(&mut switches, &|it| it.about().has_events && (!it.about().is_lazy || it.has_been_read()));
-    // A switch that is set and compiled out has had its own hint.
-    if switches.iter().any(|switch| !switch.is_compiled_in() && registry::is_asked_for(*switch)) {
+    // A switch that is set and compiled out has had its own hint. With a plain one on, this process
+    // has only left the work to its children.
+    let is_enough = |it: &dyn AnySwitch| !it.is_compiled_in() || it.syntax() == bool::syntax();
+    if switches.iter().any(|it| is_enough(*it) && registry::is_asked_for(*it)) || a_child_wrote_it()
+    {
         return;
     }
     keep(&mut switches, &|switch| !registry::is_asked_for(switch));

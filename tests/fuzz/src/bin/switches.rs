@@ -26,7 +26,8 @@ struct Grammar {
 fn check<T: SwitchValue + Debug>(variable: &OsStr) {
     if let Ok(Some(value)) = T::from_variable(variable) {
         let text = value.to_text();
-        let again = T::parse(&text).unwrap_or_else(|error| panic!("{value:?} as {text:?}: {error}"));
+        let again =
+            T::parse(&text).unwrap_or_else(|error| panic!("{value:?} as {text:?}: {error}"));
         assert_eq!(again.to_text(), text, "{value:?}");
     }
 }

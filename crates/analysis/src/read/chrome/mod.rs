@@ -160,14 +160,7 @@ impl<S: Sink> Reader<'_, S> {
     fn add_field(&mut self, key: String, json: Vec<u8>) {
         // The constant stands for the map's own cost of an entry.
         self.field_bytes += key.len() + json.len() + 128;
-        let is_anchor = ANCHORS.contains(&key.as_str());
-        if is_anchor && self.document.fields.get(&key).is_some_and(|earlier| *earlier != json) {
-            self.document.damage.note(format!(
-                "it joins traces that differ in {key}, so their times do not compare; \
-                 `debugcaps export` aligns the separate files"
-            ));
-        }
-        self.document.fields.insert(key, json);
+        self.document.add(key, json);
     }
 
     /// The value at hand, if it can be mended, and its length.

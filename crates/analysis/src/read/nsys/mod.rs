@@ -24,6 +24,17 @@ const CALLS: [(&str, &str); 4] = [
     ("CUDNN_EVENTS", "cudnn_api"),
     ("OSRT_API", "osrt_api"),
 ];
+/// How the tables of other interfaces start. An export has them only if they were traced.
+const UNREAD: [&str; 8] = [
+    "MPI_COLLECTIVES",
+    "MPI_P2P",
+    "MPI_START",
+    "OPENMP_EVENT",
+    "OPENGL_",
+    "VULKAN_",
+    "DX12_",
+    "NCCL_",
+];
 /// What every table of device work starts with.
 const WORK: [&str; 6] = ["start", "end", "globalPid", "deviceId", "streamId", "correlationId"];
 /// By CUPTI's number for the direction.
@@ -87,6 +98,14 @@ pub(super) fn read(file: &Path, path: &Path, sink: &mut impl Sink) -> Result<Doc
          `nsys profile --trace cuda,nvtx`"
     );
     arrows.draw(sink)?;
+    if !database.has("StringIds") {
+        document.damage.note("it has no table StringIds, so names are missing".into());
+    }
+    for table in database.tables.iter().filter(|it| UNREAD.iter().any(|api| it.starts_with(api))) {
+        document
+            .damage
+            .note(format!("left out the table {table}, which only Nsight Systems shows"));
+    }
     for problem in database.problems {
         document.damage.note(problem);
     }
@@ -119,9 +138,10 @@ fn until(end: Option<i64>) -> What {
 }
 
 impl<S: Sink> Reader<'_, S> {
-    /// The start that `row` has in its first column, if it has one.
+    /// The start that `row` has in its first column, unless that or the end beside it is damaged.
     fn start(&mut self, row: &Row<'_>) -> Option<Nanos> {
-        let start = time(row.integer(0));
+        let has_sound_end = row.get(1) == ValueRef::Null || time(row.integer(1)).is_some();
+        let start = time(row.integer(0)).filter(|_| has_sound_end);
         self.document.damage.skipped_events += u64::from(start.is_none());
         start
     }

@@ -37,18 +37,23 @@ pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<(Document, O
         document,
         args,
         arrows: Arrows::new(on_disk),
+        open: FxHashMap::default(),
+        latest: 0,
         events: 0,
         lost: 0,
     };
     let (mut described, mut of_the_system) = (0, 0);
     packets::each(stored, &mut Damage::default(), &mut |packet| {
+        let Some(packet) = packet else { return Ok(()) };
         described += u64::from(packet.track_descriptor.is_some() || packet.chrome_events.is_some());
         of_the_system += u64::from(packet.ftrace_events.is_some() || packet.perf_sample.is_some());
         reader.learn(packet)
     })?;
-    let (mut sequences, mut damage) = (FxHashMap::<u32, Sequence>::default(), Damage::default());
-    let broken = packets::each(stored, &mut damage, &mut |packet| {
-        reader.packet(sequences.entry(packet.sequence()).or_default(), packet)
+    let mut sequences = FxHashMap::<u32, Sequence>::default();
+    let mut damage = std::mem::take(&mut reader.document.damage);
+    let broken = packets::each(stored, &mut damage, &mut |packet| match packet {
+        Some(packet) => reader.packet(sequences.entry(packet.sequence()).or_default(), packet),
+        None => reader.give_up_open_slices(),
     })?;
     let Reader { sink, mut arrows, mut document, clocks, events, lost, .. } = reader;
     if events == 0 {
@@ -89,6 +94,9 @@ struct Reader<'a, S> {
     arrows: Arrows,
     document: Document,
     args: Vec<u8>,
+    /// How many slices are open on each row, and the latest time of any event.
+    open: FxHashMap<[u64; 2], u64>,
+    latest: Nanos,
     events: u64,
     lost: u64,
 }
@@ -111,7 +119,7 @@ impl<S: Sink> Reader<'_, S> {
         let (key, mut json) = (String::from_utf8_lossy(metadata.name()), Vec::new());
         push_as_json(&mut json, metadata.json());
         if key != METADATA_EVENT {
-            self.document.fields.insert(key.into(), json);
+            self.document.add(key.into(), json);
             return Ok(());
         }
         let [pid, tid] = ["pid", "tid"].map(|key| integer(&json, key).unwrap_or(0) as u64);
@@ -147,6 +155,14 @@ impl<S: Sink> Reader<'_, S> {
         let pid = legacy.pid_override.map_or(pid, |pid| u64::from(pid as u32));
         let tid = legacy.tid_override.and_then(|tid| tid.try_into().ok()).unwrap_or(tid);
         self.flows(event, &legacy, [pid, tid], time)?;
+        self.latest = self.latest.max(time);
+        match (what, is_async) {
+            (What::Begin, false) => *self.open.entry([pid, tid]).or_default() += 1,
+            (What::End, false) => {
+                _ = self.open.entry([pid, tid]).and_modify(|it| *it = it.saturating_sub(1))
+            }
+            _ => {}
+        }
 
         self.args.clear();
         sequence.push_object(&mut self.args, &event.annotations);
@@ -174,6 +190,18 @@ impl<S: Sink> Reader<'_, S> {
             rest: &rest,
             ..Event::new(&track, time, what, label)
         })?)
+    }
+
+    /// Their ends may be among packets that were lost, and a later end is then another slice's.
+    fn give_up_open_slices(&mut self) -> Result<()> {
+        for ([pid, tid], count) in std::mem::take(&mut self.open) {
+            let track = Track::new(pid, tid);
+            let end = Event::new(&track, self.latest, What::End, self.labels.get(b"", b""));
+            for _ in 0..count {
+                self.sink.event(&Event { args: Args::Json(br#"{"unfinished":true}"#), ..end })?;
+            }
+        }
+        Ok(())
     }
 
     /// Each slice of a flow gets an arrow from the one before it.

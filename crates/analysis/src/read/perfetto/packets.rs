@@ -11,11 +11,11 @@ use std::io::{self, BufRead, BufReader, Read};
 
 const MAX_PACKET_BYTES: u64 = 32 << 20;
 
-/// Gives `visit` each sound packet. Returns why decompression ended early, if it did.
+/// Gives `visit` each sound packet, and `None` where some were lost. Returns why decompression ended early, if it did.
 pub(super) fn each(
     stored: &Stored,
     damage: &mut Damage,
-    visit: &mut dyn FnMut(Packet) -> Result<()>,
+    visit: &mut dyn FnMut(Option<Packet>) -> Result<()>,
 ) -> Result<Option<io::Error>> {
     let mut reader = Reader { damage, visit, offset: 0, inflated: 0 };
     reader.frames(&mut BufReader::with_capacity(1 << 16, stored.bytes()?), false)
@@ -23,19 +23,27 @@ pub(super) fn each(
 
 struct Reader<'a> {
     damage: &'a mut Damage,
-    visit: &'a mut dyn FnMut(Packet) -> Result<()>,
+    visit: &'a mut dyn FnMut(Option<Packet>) -> Result<()>,
     /// Of the outer packet at hand.
     offset: u64,
     inflated: u64,
 }
 
 impl Reader<'_> {
+    fn lose(&mut self, problem: &'static str) -> Result<()> {
+        self.damage.skip((0, self.offset), problem);
+        (self.visit)(None)
+    }
+
     fn frames(&mut self, input: &mut dyn BufRead, is_inner: bool) -> Result<Option<io::Error>> {
         let mut bytes = Vec::new();
         loop {
             let head = match frame(input, &mut bytes) {
                 Ok(Frame::Packet { head }) => head,
                 Ok(Frame::End) => return Ok(None),
+                Ok(Frame::Bad(_)) if is_inner => {
+                    return Ok(Some(io::ErrorKind::InvalidData.into()));
+                }
                 Ok(Frame::Bad(problem)) => {
                     self.damage.skip((0, self.offset), problem);
                     return Ok(None);
@@ -49,23 +57,19 @@ impl Reader<'_> {
                 self.offset,
                 MAX_PACKET_BYTES >> 20
             );
-            if is_inner {
-                self.inflated += head + bytes.len() as u64;
-                check_growth(self.offset + (1 << 20), self.inflated)?;
-            }
             match Packet::decode(&bytes[..]) {
                 Ok(Packet { compressed_packets: Some(packed), .. }) if !is_inner => {
-                    if self
-                        .frames(&mut BufReader::new(ZlibDecoder::new(&packed[..])), true)?
-                        .is_some()
-                    {
-                        self.damage.skip((0, self.offset), "compressed packets are damaged");
+                    // Its checksum comes last, so no packet is believed before that.
+                    let (mut inner, most) = (Vec::new(), 2 * MAX_PACKET_BYTES);
+                    let inflated = ZlibDecoder::new(&packed[..]).take(most).read_to_end(&mut inner);
+                    self.inflated += inner.len() as u64;
+                    check_growth(self.offset + (1 << 20), self.inflated)?;
+                    if inflated.is_err() || self.frames(&mut &inner[..], true)?.is_some() {
+                        self.lose("a block of compressed packets is damaged, with all its events")?;
                     }
                 }
-                Ok(packet) => (self.visit)(packet)?,
-                Err(_) => self
-                    .damage
-                    .skip((0, self.offset), "a packet is damaged, or nests deeper than 100 levels"),
+                Ok(packet) => (self.visit)(Some(packet))?,
+                Err(_) => self.lose("a packet is damaged, or nests deeper than 100 levels")?,
             }
             if !is_inner {
                 self.offset += head + bytes.len() as u64;

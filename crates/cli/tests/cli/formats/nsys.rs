@@ -71,3 +71,12 @@ fn a_cut_off_export_keeps_the_tables_that_are_left() {
     assert_has(&report["damage"]["notes"].to_string(), "NVTX_EVENTS");
     super::assert_survives_damage(bytes);
 }
+
+#[test]
+fn what_is_left_out_or_damaged_is_said() {
+    let changes =
+        "CREATE TABLE MPI_P2P_EVENTS (start); UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET end = 'x'";
+    let report = database(&format!("{SAMPLE} {changes}")).report("in.db");
+    assert_has(&report["damage"]["notes"].to_string(), "MPI_P2P_EVENTS");
+    assert_eq!(json!([report["damage"]["skipped_events"], report["findings"]]), json!([1, []]));
+}

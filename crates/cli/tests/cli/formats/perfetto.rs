@@ -130,3 +130,26 @@ fn what_the_first_version_wrote_opens_whole() {
     }
     assert_eq!(tool.export("stored").phase("f").len(), 4);
 }
+
+#[test]
+fn a_lost_block_lengthens_no_slice() {
+    let rare = |n| with(slice("rare", n * 10, 5), json!({"tid": 2}));
+    let events =
+        (0..20_000).map(|n| if n % 6000 == 0 { rare(n) } else { slice("busy", n * 10, 5) });
+    let tool = Tool::with(list(&events.collect::<Vec<_>>()));
+    tool.run("export in.json -o sound.pftrace");
+    let sound = tool.read("sound.pftrace");
+    for at in (1..6).map(|sixth| sound.len() * sixth / 6).skip(1) {
+        let mut flipped = sound.clone();
+        flipped[at] ^= 4;
+        for damaged in [&flipped, &sound[..at]] {
+            tool.write("damaged", damaged);
+            let report = tool.report("damaged");
+            assert_eq!(report["damage"]["skipped_events"], 1);
+            assert!(
+                report["names"].as_array().unwrap().iter().all(|it| it["max_ns"] == 5000),
+                "{report}"
+            );
+        }
+    }
+}

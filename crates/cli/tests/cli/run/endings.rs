@@ -25,6 +25,8 @@ fn a_worker_that_its_pool_ends_is_a_warning_only_inside_a_range() {
     tool.record("./host dismisses idle");
     assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]));
 
+    assert!(!tool.run("report t.json").stdout.contains("crashed"));
+
     tool.record("./host dismisses busy");
     let finding = &tool.report("t.json")["findings"][0];
     assert_eq!(finding["headline"], "A child process vanished inside load");

@@ -51,3 +51,8 @@ fn clearing_the_environment_does_not_move_the_trace() {
     assert_eq!((per_process(&trace, "after"), &trace.run()["rank"]), (vec![1], &4.into()));
     assert_eq!(tool.folder.files(), ["host", "t.json"]);
 }
+
+#[test]
+fn under_ulimit_v_the_program_keeps_its_address_space() {
+    assert_eq!(Tool::with_hard_host().record("./host is_confined").0.phase("i").len(), 1);
+}

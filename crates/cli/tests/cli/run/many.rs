@@ -63,3 +63,15 @@ fn more_children_than_descriptors_are_all_in_the_trace() {
     let (trace, _) = tool.traced(command.args(["-c", script, env!("CARGO_BIN_EXE_debugcaps")]));
     assert_eq!((process_names(&trace).len(), trace.phase("i").len()), (100, 200));
 }
+
+#[test]
+fn runs_inside_one_run_each_keep_their_trace_and_a_new_run_replaces_it() {
+    let tool = Tool::with_hard_host();
+    let script = r#""$0" run ./host counts 9; "$0" run ./host counts 1; true"#;
+    let mut shell = tool.folder.command("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_debugcaps")]).env("DEBUGCAPS_TRACE", "t.json");
+    shell.succeeds();
+    assert_eq!(marks_in_each_trace(&tool), [1, 9]);
+    tool.record("./host counts 2");
+    assert_eq!(marks_in_each_trace(&tool), [1, 2]);
+}

@@ -11,8 +11,10 @@ pub(crate) use debugcaps_trace::journal::host::unnoticed;
 pub(crate) use fork::{
     is_forked_child, notice_fork, process_identity, wiped, wiped_if_any, wiped_if_ours,
 };
+#[cfg(target_os = "linux")]
+pub(crate) use library::began_unloading;
 pub use library::pin;
-pub(crate) use library::{began_unloading, stay_loaded};
+pub(crate) use library::stay_loaded;
 pub use per_process::PerProcess;
 pub(crate) use thread::thread_name;
 pub use thread::{ThreadEnd, thread_id};

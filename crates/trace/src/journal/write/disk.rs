@@ -82,9 +82,17 @@ cfg_if::cfg_if! {
         }
 
         fn file_size_limit() -> u64 {
+            soft_limit(libc::RLIMIT_FSIZE as _)
+        }
+
+        pub(super) fn address_space_limit() -> u64 {
+            soft_limit(libc::RLIMIT_AS as _)
+        }
+
+        fn soft_limit(resource: u8) -> u64 {
             let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
             // SAFETY: the call writes one `rlimit` through a valid pointer.
-            unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+            unsafe { libc::getrlimit(resource.into(), &mut limit) };
             limit.rlim_cur as _
         }
     } else {
@@ -93,6 +101,10 @@ cfg_if::cfg_if! {
         }
 
         fn file_size_limit() -> u64 {
+            u64::MAX
+        }
+
+        pub(super) fn address_space_limit() -> u64 {
             u64::MAX
         }
     }

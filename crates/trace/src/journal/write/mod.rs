@@ -72,7 +72,9 @@ impl Journal {
         let clock = Clock::start();
         let salt = RandomState::new().hash_one(clock.unix_origin);
         let header = FileHeader::new(version, settings.process.clone(), clock.unix_origin, salt);
-        let limit = settings.limit.clamp(Settings::MIN_LIMIT, isize::MAX as u64) as usize;
+        // All of it is mapped at once, and under `ulimit -v` the host needs its addresses.
+        let limit = settings.limit.min(disk::address_space_limit() / 32);
+        let limit = limit.clamp(Settings::MIN_LIMIT, isize::MAX as u64) as usize;
         let mapping = Arc::new(map(header, limit / BLOCK * BLOCK)?);
         Ok(Arc::new(Self { mapping, clock, streams: AtomicU32::new(0), facts: Mutex::default() }))
     }
