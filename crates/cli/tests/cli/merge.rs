@@ -110,7 +110,7 @@ fn a_merge_does_not_take_in_its_own_earlier_output() {
 #[test]
 fn traces_joined_with_cat_are_reported_if_their_anchors_differ() {
     let messages = |anchor| {
-        let joined = rank(0, Some(ANCHOR)) + &rank(1, Some(anchor));
+        let joined = rank(0, Some(ANCHOR)) + &rank(0, Some(anchor));
         Tool::with(joined).run("report in.json").stderr
     };
     assert_eq!(messages(ANCHOR), "");
