@@ -15,9 +15,11 @@ use clap::Parser;
 const OTHER_WORKSPACES: [&str; 3] = ["bench", "tests/consumers", "tests/fuzz"];
 
 /// Packages that depend on a large third-party library.
-const LONG_BUILDS: [&str; 7] = [
+const LONG_BUILDS: [&str; 9] = [
+    "debugcaps-candle",
     "debugcaps-cranelift",
     "debugcaps-opencl",
+    "debugcaps-ort",
     "debugcaps-tract",
     "debugcaps-wgpu",
     "level-zero-client",

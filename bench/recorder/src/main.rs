@@ -10,6 +10,7 @@ use std::process::Command;
 const MILLION: u64 = 1_000_000;
 /// What is too cheap to time a million of.
 const CHEAP: [&str; 3] = ["empty loop", "debugcaps, off", "tracing, filtered"];
+const IDLE: [&str; 2] = ["idle layer, admitted", "idle layer, filtered"];
 const FLOOR: &str = "two counter reads";
 const OURS: [&str; 5] = [
     "debugcaps",
@@ -35,11 +36,12 @@ fn main() {
 fn subject(name: &str, count: u64) -> (String, Command) {
     let mut command = this_program(&[name, &count.to_string()]);
     command.env("BENCH_MARKERS", if OURS.contains(&name) { "1" } else { "0" });
+    command.env("DEBUGCAPS_FILTER", if name == IDLE[1] { "warn" } else { "" });
     (name.into(), command)
 }
 
 fn compare(rounds: usize) {
-    let dearer = [&[FLOOR][..], &OURS, &FAST_PEERS, &OTHER_PEERS].concat();
+    let dearer = [&[FLOOR][..], &IDLE, &OURS, &FAST_PEERS, &OTHER_PEERS].concat();
     let cheap = CHEAP.map(|name| subject(name, 100 * MILLION));
     let mut subjects: Vec<_> =
         cheap.into_iter().chain(dearer.iter().map(|name| subject(name, MILLION))).collect();

@@ -53,6 +53,10 @@ pub(crate) fn run(subject: &str, count: u64) {
             .unwrap();
             tracing_span(count)
         }
+        "idle layer, admitted" | "idle layer, filtered" => {
+            tracing_subscriber::registry().with(debugcaps::layer()).init();
+            tracing_span(count)
+        }
         "tracing-chrome" => {
             let (layer, _flush) =
                 tracing_chrome::ChromeLayerBuilder::new().file("trace.json").build();

@@ -13,6 +13,8 @@ const MAX_DRIFT: f64 = 1e-4;
 #[derive(Clone, Debug)]
 pub struct DeviceClock {
     nanos_per_tick: f64,
+    /// How many of a timestamp's upper bits mean nothing.
+    unused_bits: u32,
     anchor: Option<Moment>,
     /// The end of the work that was converted last.
     last_end: Option<Moment>,
@@ -28,7 +30,14 @@ struct Moment {
 impl DeviceClock {
     /// A clock whose timestamps count in steps of `nanos_per_tick`, from any origin.
     pub const fn new(nanos_per_tick: f64) -> Self {
-        Self { nanos_per_tick, anchor: None, last_end: None }
+        Self { nanos_per_tick, unused_bits: 0, anchor: None, last_end: None }
+    }
+
+    /// For timestamps that wrap after fewer than 64 `bits`, as Vulkan's may. The clock must then be
+    /// calibrated at least twice in each turn.
+    #[must_use]
+    pub fn with_valid_bits(self, bits: u32) -> Self {
+        Self { unused_bits: 64 - bits.clamp(1, 64), ..self }
     }
 
     /// Says that the device's clock read `ticks` at some moment within `when`.
@@ -70,7 +79,8 @@ impl DeviceClock {
     }
 
     fn nanos_between(&self, from: u64, to: u64) -> f64 {
-        to.wrapping_sub(from) as i64 as f64 * self.nanos_per_tick
+        let ticks = (to.wrapping_sub(from) << self.unused_bits) as i64 >> self.unused_bits;
+        ticks as f64 * self.nanos_per_tick
     }
 }
 
@@ -112,6 +122,14 @@ mod tests {
         clock.calibrate(u64::MAX - 3, at(100)..at(102));
         assert_eq!(clock.to_host(u64::MAX - 11..u64::MAX - 7), at(98)..at(99));
         assert_eq!(clock.to_host(4..44), at(102)..at(112));
+    }
+
+    #[test]
+    fn a_narrow_counter_wraps_too() {
+        let (mut clock, turn) = (DeviceClock::new(1000.0).with_valid_bits(36), 1 << 36);
+        clock.calibrate(turn - 10, at(100)..at(101));
+        assert_eq!(clock.to_host(turn - 5..5), at(105)..at(115));
+        assert_eq!(clock.to_host(20..30), at(130)..at(140));
     }
 
     #[test]

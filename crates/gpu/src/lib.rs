@@ -29,12 +29,14 @@
 //! | `OV_GPU_VALIDATE_OUTPUT_BUFFER=1` | Names the layer that produced a NaN or an infinity |
 //! | `OV_GPU_ENABLE_MARKER=1` | Records a slice for each layer |
 //!
-//! `DEBUGCAPS_HELP=1` lists the rest.
+//! `DEBUGCAPS_HELP=1` lists the rest. Inside [`Step::run`], a layer reports itself with [`layer`], and
+//! needs no handle. [`check`] gives a test what was found.
 
 mod network;
 mod settings;
 mod switches;
 mod tensor;
+mod verdict;
 
 cfg_if::cfg_if! {
     if #[cfg(feature = "gpu-debug")] {
@@ -45,9 +47,10 @@ cfg_if::cfg_if! {
     }
 }
 
-pub use network::{Graph, Layer, Network, Step};
+pub use network::{Graph, Layer, Network, Step, layer};
 pub use switches::Switches;
 pub use tensor::{DType, Element, Fetch, Tensor};
+pub use verdict::{BadValue, Verdict, check};
 
 switches! {
     /// The `OV_GPU_` variables, which [`Network::new`] obeys.
@@ -65,7 +68,7 @@ pub fn init() {
 /// For our macros. Not public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::settings::{Format, Iterations, Listing, Sides};
+    pub use crate::settings::{Format, Iterations, Listing, Sides, Validation};
     pub use core::option::Option;
     pub use core::primitive::{bool, usize};
     pub use core::{cfg, compile_error, concat};

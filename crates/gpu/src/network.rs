@@ -2,6 +2,8 @@
 
 use crate::{Tensor, observer};
 use std::fmt;
+use std::ops::Range;
+use std::time::Instant;
 
 /// A model, which counts its inferences. Threads share it by reference.
 #[must_use = "it does nothing until inferences are reported to it"]
@@ -39,6 +41,17 @@ impl Network {
     #[inline(always)]
     pub fn step(&self) -> Step {
         Step(self.0.step())
+    }
+
+    /// As [`layer`], but outside any inference the layer is one of this model, all by itself.
+    #[inline(always)]
+    pub fn layer<'t>(
+        &self,
+        kind: &str,
+        name: &str,
+        inputs: impl IntoIterator<Item = Tensor<'t>>,
+    ) -> Layer<'static> {
+        Layer(observer::Layer::in_current(Some(&self.0), kind, name, inputs))
     }
 }
 
@@ -95,6 +108,13 @@ impl Step {
         self.0.reads_tensors()
     }
 
+    /// Runs `work` with this as the thread's current inference, to which [`layer`] reports.
+    #[inline(always)]
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _current = self.0.enter();
+        work()
+    }
+
     /// Reports an input of the model, as the output of a layer `parameter:<name>`.
     #[inline(always)]
     pub fn input(&self, name: &str, tensor: Tensor<'_>) {
@@ -116,6 +136,53 @@ impl Step {
     ) -> Layer<'_> {
         Layer(self.0.layer(kind, name, inputs))
     }
+
+    /// Reports a layer that has already run, for a runtime that tells of its layers only afterwards.
+    /// If `ran` gives a device track and a time, the layer's slice is drawn there.
+    #[inline(always)]
+    pub fn past_layer(
+        &self,
+        kind: &str,
+        name: &str,
+        inputs: &[Tensor<'_>],
+        outputs: &[Tensor<'_>],
+        ran: Option<(&str, Range<Instant>)>,
+    ) {
+        self.0.past_layer(kind, name, [inputs, outputs], ran);
+    }
+
+    /// Whether the layers' times are wanted: for skipping a runtime's own profiler.
+    #[inline(always)]
+    pub fn times_layers(&self) -> bool {
+        self.0.times_layers()
+    }
+}
+
+/// As [`Step::layer`], for the inference whose [`Step::run`] this thread is in. Until it is finished,
+/// the layers that the thread reports this way are inside it.
+///
+/// ```
+/// use debugcaps::gpu::{self, Network, Tensor};
+///
+/// fn relu(x: [f32; 2]) -> [f32; 2] {
+///     let layer = gpu::layer("Relu", "act", [Tensor::new(&x, &[2])]);
+///     let y = x.map(|value| value.max(0.0));
+///     layer.finish([Tensor::new(&y, &[2])]);
+///     y
+/// }
+///
+/// let network = Network::new("tiny");
+/// let y = network.step().run(|| relu([1.0, -2.0]));
+/// ```
+///
+/// Outside any inference it reports nothing, and says so once if an `OV_GPU_` switch is on.
+#[inline(always)]
+pub fn layer<'t>(
+    kind: &str,
+    name: &str,
+    inputs: impl IntoIterator<Item = Tensor<'t>>,
+) -> Layer<'static> {
+    Layer(observer::Layer::in_current(None, kind, name, inputs))
 }
 
 /// A layer that is running. If it is dropped without [`Layer::finish`], it counts as failed.
@@ -132,6 +199,13 @@ impl Layer<'_> {
         inputs: impl IntoIterator<Item = Tensor<'t>>,
     ) -> Layer<'_> {
         Layer(self.0.layer(kind, name, inputs))
+    }
+
+    /// Runs `work`, in which [`layer`] reports layers inside this one.
+    #[inline(always)]
+    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _current = self.0.enter();
+        work()
     }
 
     /// Names the kernel that was chosen, for the layer's slice and the profile's `impl` column.

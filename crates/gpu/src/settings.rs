@@ -3,38 +3,55 @@
 use debugcaps_core::{ParseError, SwitchValue};
 use std::ops::RangeInclusive;
 
-/// What `LIST_LAYERS` asks for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Listing {
-    /// No list.
-    #[default]
-    Off,
-    /// List, and end the process.
-    Exit,
-    /// List, and go on.
-    Continue,
+/// An enum that is a boolean, or a word for a third choice.
+macro_rules! boolean_or {
+    ($(#[$docs:meta])* $name:ident { $on:ident, $third:ident = $word:literal }, $syntax:literal) => {
+        $(#[$docs])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq)]
+        pub enum $name {
+            /// 0
+            #[default]
+            Off,
+            /// 1
+            $on,
+            #[doc = $word]
+            $third,
+        }
+
+        impl SwitchValue for $name {
+            fn parse(text: &str) -> Result<Self, ParseError> {
+                match bool::parse(text) {
+                    Ok(is_on) => Ok(if is_on { Self::$on } else { Self::Off }),
+                    Err(_) if text.eq_ignore_ascii_case($word) => Ok(Self::$third),
+                    Err(_) => Err(ParseError::expected::<Self>()),
+                }
+            }
+
+            fn syntax() -> String {
+                $syntax.into()
+            }
+
+            fn to_text(&self) -> String {
+                ["off", "on", $word][*self as usize].into()
+            }
+
+            fn is_on(&self) -> bool {
+                *self != Self::Off
+            }
+        }
+    };
 }
 
-impl SwitchValue for Listing {
-    fn parse(text: &str) -> Result<Self, ParseError> {
-        match bool::parse(text) {
-            Ok(is_on) => Ok(if is_on { Self::Exit } else { Self::Off }),
-            Err(_) if text.eq_ignore_ascii_case("continue") => Ok(Self::Continue),
-            Err(_) => Err(ParseError::expected::<Self>()),
-        }
-    }
+boolean_or! {
+    /// What `LIST_LAYERS` asks for.
+    Listing { Exit, Continue = "continue" },
+    "1 to list and exit, continue to list and go on, or 0"
+}
 
-    fn syntax() -> String {
-        "1 to list and exit, continue to list and go on, or 0".into()
-    }
-
-    fn to_text(&self) -> String {
-        ["off", "on", "continue"][*self as usize].into()
-    }
-
-    fn is_on(&self) -> bool {
-        *self != Self::Off
-    }
+boolean_or! {
+    /// What `VALIDATE_OUTPUT_BUFFER` asks for.
+    Validation { Report, Panic = "panic" },
+    "1 to report and go on, panic to stop at the first, or 0"
 }
 
 /// An enum that is written as one word. The first is the default.

@@ -1,6 +1,6 @@
 //! The backend's set of switches, under any prefix.
 
-use crate::settings::{Format, Iterations, Listing, Sides};
+use crate::settings::{Format, Iterations, Listing, Sides, Validation};
 use crate::{Network, observer};
 use debugcaps_core::{Switch, backend};
 use std::fmt::Display;
@@ -28,7 +28,7 @@ pub struct Switches<const COMPILED_IN: bool> {
     #[doc(hidden)]
     pub dump_batch_limit: &'static Switch<Option<usize>, COMPILED_IN>,
     #[doc(hidden)]
-    pub validate: &'static Switch<bool, COMPILED_IN>,
+    pub validate: &'static Switch<Validation, COMPILED_IN>,
     #[doc(hidden)]
     pub markers: &'static Switch<bool, COMPILED_IN>,
     #[doc(hidden)]
@@ -48,11 +48,16 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
     #[inline(always)]
     pub fn is_on(&self) -> bool {
         self.markers.is_on()
-            || self.validate.is_on()
-            || self.dump_path.is_on()
+            || self.reads_tensors()
             || self.list_layers.is_on()
             || self.print_shapes.is_on()
             || self.profile_path.is_on()
+    }
+
+    /// Whether tensors may be dumped or scanned in some inference.
+    #[inline(always)]
+    pub fn reads_tensors(&self) -> bool {
+        self.validate.is_on() || self.dump_path.is_on()
     }
 
     /// Warns of values that do not parse or have no effect, and says how to rebuild if the feature is off.
@@ -142,7 +147,7 @@ macro_rules! switches {
                 static DUMP_BATCH_LIMIT: p::Option<p::usize> =
                     env(p::concat!($prefix, "DUMP_BATCH_LIMIT")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Name the layer that produces a NaN or an infinity.
-                static VALIDATE: p::bool =
+                static VALIDATE: p::Validation =
                     env(p::concat!($prefix, "VALIDATE_OUTPUT_BUFFER")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Record a slice for each layer.
                 static MARKERS: p::bool =

@@ -67,7 +67,7 @@ impl<'a> Tensor<'a> {
         Self { strides: Some(strides), offset, ..self }
     }
 
-    /// The same bytes as another type: for f16 and bf16 values that are held as `u16`.
+    /// The same bytes as another type: for narrow floats that are held as `u16` or `u8`.
     #[inline(always)]
     #[must_use]
     pub fn with_dtype(self, dtype: DType) -> Self {
@@ -125,6 +125,10 @@ pub enum DType {
     Bool,
     /// Anything else, such as strings. Its values are never read.
     Other,
+    /// Eight bits with four of exponent, known as `e4m3fn`. It ends at 448, and has no infinity.
+    F8E4M3,
+    /// Eight bits with five of exponent: the upper half of an `f16`.
+    F8E5M2,
 }
 
 /// A Rust type that [`Tensor::new`] takes: `f32`, `f64`, `bool` and the sized integers.

@@ -1,5 +1,6 @@
 //! Small runtimes that report their layers. The first argument chooses one.
 
+mod ambient;
 mod transformer;
 
 use debugcaps::gpu::{self, DType, Network, Step, Tensor};
@@ -23,7 +24,14 @@ fn main() {
         ["types"] => types(&Network::new("types").step()),
         ["names", ref names @ ..] => named(&Network::new("names").step(), names),
         ["device"] => device(&Network::new("device").step()),
+        ["checked-device"] => {
+            println!("{:?}", gpu::check(|| device(&Network::new("device").step())).1)
+        }
         ["nested", value] => nested(&Network::new("nested").step(), value.parse().unwrap()),
+        ["masked", inner] => masked(&Network::new("masked").step(), inner),
+        ["ambient", value] => ambient::run(value.parse().unwrap()),
+        ["outside"] => _ = ambient::block("lost", 1.0, 1.0),
+        ["fp8"] => fp8(&Network::new("fp8").step()),
         ["concurrent"] => concurrent(),
         ["captured"] => captured(),
         ["idle"] => {}
@@ -123,6 +131,27 @@ fn nested(step: &Step, value: f32) {
     block.finish([inner]);
     model.finish([inner]);
     step.layer("Div", "beside", [clean]).finish([beside]);
+}
+
+/// A NaN comes in with a block's mask. The innermost layer `shows` that input, `hides` it, or
+/// `divides` and makes a NaN of its own.
+fn masked(step: &Step, inner: &str) {
+    let [clean, bad] = [&[1.0_f32], &[f32::NAN]].map(|it| Tensor::new(it, &[1]));
+    let block = step.layer("Block", "b3", [clean, bad]);
+    let attention = block.layer("Attention", "self", [clean, bad]);
+    let inputs = [("shows", bad), ("divides", clean)].into_iter().filter(|it| it.0 == inner);
+    attention.layer("Add", "mask", inputs.map(|it| it.1)).finish([bad]);
+    attention.finish([bad]);
+    block.finish([bad]);
+}
+
+/// Every value of both types.
+fn fp8(step: &Step) {
+    let bytes: Vec<u8> = (0..=255).collect();
+    for (name, dtype) in [("e4m3", DType::F8E4M3), ("e5m2", DType::F8E5M2)] {
+        let inputs = [Tensor::new(&[1.0_f32], &[1])];
+        step.layer("Cast", name, inputs).finish([Tensor::from_bytes(dtype, &bytes, &[256])]);
+    }
 }
 
 /// Prints how often a device buffer was fetched. Two other views cannot be read.

@@ -5,7 +5,14 @@ use debugcaps::{mark, range};
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 
-scenarios!(host_subscriber, both_directions, layer_in_capture, idle_layer, hostile_moments);
+scenarios!(
+    host_subscriber,
+    both_directions,
+    layer_in_capture,
+    stored_spans,
+    idle_layer,
+    hostile_moments
+);
 
 fn log_to_stdout<S>() -> impl tracing_subscriber::Layer<S>
 where
@@ -61,6 +68,26 @@ fn layer_in_capture() {
     host_work();
     window.finish().unwrap();
     host_work();
+}
+
+/// As a model does that makes its spans when it is loaded.
+fn stored_spans() {
+    tracing_subscriber::registry().with(debugcaps::layer()).init();
+    struct Costly;
+    impl std::fmt::Display for Costly {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            std::process::exit(9)
+        }
+    }
+    let spans = [
+        tracing::trace_span!(target: "model", "linear", width = 8, detail = %Costly),
+        tracing::info_span!(target: "server", "request"),
+    ];
+    println!("{:?}", spans.each_ref().map(tracing::Span::is_disabled));
+    let window = debugcaps::capture("window.json").start().unwrap();
+    spans.iter().for_each(|span| drop(span.enter()));
+    tracing::debug!(target: "server", "detail");
+    window.finish().unwrap();
 }
 
 fn idle_layer() {

@@ -89,6 +89,35 @@ pub fn onnx() -> OsString {
     std::env::join_paths([numpy(), pip("onnx", &wheels)]).unwrap()
 }
 
+/// The shared library in ONNX Runtime's wheel, for `ORT_DYLIB_PATH`.
+pub fn onnx_runtime() -> PathBuf {
+    let folder = std::env::split_paths(&onnx()).last().unwrap().join("onnxruntime/capi");
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    files.into_iter().find(|file| file.to_string_lossy().contains("libonnxruntime.so")).unwrap()
+}
+
+/// A folder that holds `files` of a public model.
+pub fn hugging_face(name: &str, model: &str, files: &[&str]) -> PathBuf {
+    let addresses =
+        files.iter().map(|file| format!("https://huggingface.co/{model}/resolve/main/{file}"));
+    let addresses: Vec<_> = addresses.collect();
+    installed(name, &addresses.join(" "), |folder| {
+        Command::new("curl")
+            .args([
+                "--silent",
+                "--show-error",
+                "--fail",
+                "--location",
+                "--retry",
+                "3",
+                "--remote-name-all",
+            ])
+            .args(&addresses)
+            .current_dir(folder)
+            .succeeds();
+    })
+}
+
 /// A folder for `PYTHONPATH` that holds NumPy.
 pub fn numpy() -> PathBuf {
     pip("numpy", &["numpy==2.4.6"])

@@ -10,8 +10,10 @@ pub mod build;
 mod child;
 pub mod interop;
 pub mod level_zero;
+pub mod minilm;
 mod sandbox;
 mod trace;
+pub mod turns;
 
 pub use sandbox::{Outcome, Run, Sandbox};
 pub use trace::{Slice, Trace};

@@ -30,6 +30,7 @@ pub(crate) fn is_wanted() -> bool {
         let asks = switch::asks_for_a_trace(&[
             settings::SINKS.variable(),
             settings::MAX_SIZE.variable(),
+            switch::variables::FILTER,
             settings::HELP.variable(),
             settings::CHANNELS.variable(),
         ]);

@@ -6,6 +6,8 @@ pub(crate) mod variables {
     pub(crate) const HELP: &str = "DEBUGCAPS_HELP";
     pub(crate) const CHANNELS: &str = "DEBUGCAPS_DEBUG";
     pub(crate) const TRACE: &str = "DEBUGCAPS_TRACE";
+    #[cfg(feature = "layer")]
+    pub(crate) const FILTER: &str = "DEBUGCAPS_FILTER";
     /// A launcher sets this to the path of a library that it loads into the program, and that
     /// records into the same journal. It has not our prefix, of which older releases would warn.
     pub(crate) const GUEST: &str = "DCAPS_GUEST";

@@ -1,12 +1,19 @@
 //! The observer of a build without `gpu-debug`: no data and no code.
 
-use crate::{Switches, Tensor};
+use crate::{Switches, Tensor, Verdict};
 use std::marker::PhantomData;
 
 #[inline(always)]
 pub(crate) fn bytes_of<T>(_: &[T]) -> &[u8] {
     &[]
 }
+
+#[inline(always)]
+pub(crate) fn check<T>(work: impl FnOnce() -> T) -> (T, Verdict) {
+    (work(), Verdict::NotChecked)
+}
+
+pub(crate) struct Entered;
 
 pub(crate) struct Network;
 
@@ -64,7 +71,20 @@ impl Step {
     }
 
     #[inline(always)]
+    pub(crate) fn times_layers(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    pub(crate) fn past_layer<T>(&self, _: &str, _: &str, _: [&[Tensor<'_>]; 2], _: T) {}
+
+    #[inline(always)]
     pub(crate) fn note_input(&self, _: &str, _: &Tensor<'_>) {}
+
+    #[inline(always)]
+    pub(crate) fn enter(&self) -> Entered {
+        Entered
+    }
 
     #[inline(always)]
     pub(crate) fn layer<I>(&self, _: &str, _: &str, _: I) -> Layer<'_> {
@@ -76,8 +96,18 @@ pub(crate) struct Layer<'s>(PhantomData<(&'s Step, debugcaps_core::Range)>);
 
 impl Layer<'_> {
     #[inline(always)]
+    pub(crate) fn enter(&self) -> Entered {
+        Entered
+    }
+
+    #[inline(always)]
     pub(crate) fn layer<I>(&self, _: &str, _: &str, _: I) -> Layer<'_> {
         Layer(PhantomData)
+    }
+
+    #[inline(always)]
+    pub(crate) fn in_current<I>(_: Option<&Network>, _: &str, _: &str, _: I) -> Self {
+        Self(PhantomData)
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! The formats of a dumped tensor: OpenVINO's text and binary, and NumPy's.
 
-use super::values::{Number, joined, widen_bf16};
+use super::values::{Number, joined};
 use crate::DType;
 use crate::settings::Format;
 use debugcaps_core::backend::safe_file_name;
@@ -88,8 +88,10 @@ impl Dense<'_> {
 
     fn write_npy(&self, out: &mut impl Write) -> io::Result<()> {
         const PREAMBLE: &[u8] = b"\x93NUMPY\x01\x00";
+        // NumPy has no such types.
+        let is_widened = matches!(self.dtype, DType::BF16 | DType::F8E4M3 | DType::F8E5M2);
         let (kind, size) = match self.dtype {
-            DType::BF16 => ('f', 4),
+            _ if is_widened => ('f', 4),
             dtype => (dtype.name().chars().next().unwrap_or_default(), dtype.size()),
         };
         let order = if cfg!(target_endian = "big") { '>' } else { '<' };
@@ -104,12 +106,13 @@ impl Dense<'_> {
         out.write_all(PREAMBLE)?;
         out.write_all(&length.to_le_bytes())?;
         writeln!(out, "{header:width$}")?;
-        if self.dtype != DType::BF16 {
+        if !is_widened {
             return out.write_all(self.bytes);
         }
-        let mut widened =
-            self.bytes.chunks_exact(2).map(|it| widen_bf16(u16::from_ne_bytes([it[0], it[1]])));
-        widened.try_for_each(|value| out.write_all(&value.to_ne_bytes()))
+        for element in self.bytes.chunks_exact(self.dtype.size()) {
+            out.write_all(&(self.dtype.value_of(element) as f32).to_ne_bytes())?;
+        }
+        Ok(())
     }
 }
 

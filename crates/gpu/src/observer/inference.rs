@@ -1,15 +1,16 @@
 //! One inference with some switch on.
 
-use super::blame::Blame;
+use super::blame::{Blame, Carriers};
+use super::checks::Checks;
 use super::dump::Dumper;
 use super::model::Model;
 use super::names::{Graph, Namer};
 use super::{CATEGORY, lock, profile, values};
 use crate::Tensor;
-use crate::settings::Listing;
+use crate::settings::{Listing, Validation};
 use debugcaps_core::backend::{self, Site, printable};
 use debugcaps_core::{AsyncRange, Value};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub(super) struct Inference {
@@ -17,6 +18,12 @@ pub(super) struct Inference {
     pub(super) iteration: u64,
     pub(super) marks: bool,
     pub(super) validates: bool,
+    panics: bool,
+    /// Whether a float was scanned, and whether one could not be.
+    pub(super) has_scanned: AtomicBool,
+    pub(super) has_missed: AtomicBool,
+    has_named_a_source: AtomicBool,
+    checks: Checks,
     pub(super) profiles: bool,
     prints_shapes: bool,
     /// Present if this iteration is dumped.
@@ -47,7 +54,7 @@ pub(super) struct Scratch {
 
 impl Inference {
     #[cold]
-    pub(super) fn begin(model: &Arc<Model>, iteration: u64) -> Box<Self> {
+    pub(super) fn begin(model: &Arc<Model>, iteration: u64, checks: Checks) -> Arc<Self> {
         static INFERENCE: Site = Site::new(CATEGORY, "inference", &["network", "iteration"]);
         let switches = model.switches;
         let mut state =
@@ -64,11 +71,16 @@ impl Inference {
             model.start_profile();
         }
         let values = [Value::Text(&model.name), Value::Unsigned(iteration)];
-        Box::new(Self {
+        Arc::new(Self {
             model: model.clone(),
             iteration,
             marks,
             validates: switches.validate.is_on(),
+            panics: switches.validate.get() == Validation::Panic,
+            has_scanned: false.into(),
+            has_missed: false.into(),
+            has_named_a_source: false.into(),
+            checks,
             profiles,
             prints_shapes: switches.print_shapes.is_on(),
             dumper: switches.dump_path.is_on().then(|| Dumper::of(model, iteration)).flatten(),
@@ -94,16 +106,60 @@ impl Inference {
             lock(&self.state).input_layouts.push(profile::layout(tensor));
         }
     }
+
+    /// Tells of the layers that have been blamed since the last call, and panics if that is asked for.
+    pub(super) fn announce_bad_values(&self) {
+        let (model, convicted) =
+            (&self.model, std::mem::take(&mut lock(&self.state).blame.convicted));
+        for source in convicted {
+            let value = source.to_value(model, self.iteration);
+            source.mark(model, self.iteration);
+            self.checks.found(&value);
+            if lock(&model.mentioned).insert(value.layer.clone()) {
+                self.has_named_a_source.store(true, Relaxed);
+                model.log().say(&value);
+            }
+            if self.panics && !std::thread::panicking() {
+                let (variable, layer) =
+                    (model.switches.validate.variable(), printable(&value.layer));
+                panic!("{layer} gave a NaN or an infinity, and {variable}=panic stops there");
+            }
+        }
+    }
+
+    fn announce_carriers(&self, Carriers { count, first }: Carriers) {
+        static SPREAD: Site = Site::new(
+            CATEGORY,
+            "bad values passed on",
+            &["network", "iteration", "count", "layers"],
+        );
+        if count == 0 || !self.has_named_a_source.load(Relaxed) {
+            return;
+        }
+        let layers = first.join(", ") + if count > first.len() { ", …" } else { "" };
+        let (noun, iteration) = (if count == 1 { "layer" } else { "layers" }, self.iteration);
+        self.model.log().say(format_args!(
+            "{count} later {noun} of iteration {iteration} passed bad values on: {layers}"
+        ));
+        let [network, iteration, count] =
+            [self.model.number, iteration, count as u64].map(Value::Unsigned);
+        backend::mark(&SPREAD, None, &[network, iteration, count, Value::Text(&layers)]);
+    }
 }
 
 impl Drop for Inference {
     fn drop(&mut self) {
         drop(std::mem::take(&mut self.slice));
+        lock(&self.state).blame.conclude();
+        self.announce_bad_values();
         let mut state = std::mem::take(&mut *lock(&self.state));
         let (model, iteration) = (&self.model, self.iteration);
         state.scratch.namer.reset();
         lock(&model.spare).push(state.scratch);
-        state.blame.conclude(model, iteration);
+        self.announce_carriers(state.blame.carriers);
+        if self.has_scanned.load(Relaxed) && !self.has_missed.load(Relaxed) && !state.has_failed {
+            self.checks.wholly_checked();
+        }
         if let Some(dumper) = &self.dumper {
             dumper.inference_ended();
         }

@@ -1,132 +1,137 @@
 //! One layer, from its inputs to its outputs.
 
-use super::blame::Seen;
-use super::inference::Inference;
+use super::current::Scope;
+use super::inference::{Inference, State};
+use super::inspection::{Inspection, Notes};
 use super::names::Call;
-use super::{CATEGORY, lock, profile, scan, values};
+use super::source::BadInput;
+use super::{CATEGORY, lock, values};
 use crate::Tensor;
-use debugcaps_core::backend::{self, Site, printable};
-use debugcaps_core::{Range, Value};
+use debugcaps_core::backend::{self, Site};
+use debugcaps_core::{Range, ToValue, Value};
+use std::sync::Arc;
 use std::time::Instant;
-use values::Port;
 
 type Tensors<'a, 't> = &'a mut dyn Iterator<Item = Tensor<'t>>;
 
-pub(super) struct Running<'s> {
-    pub(super) inference: &'s Inference,
-    pub(super) depth: usize,
+/// A running layer is given the last three as notes.
+const KEYS: &[&str] =
+    &["type", "network", "iteration", "call", "inputs", "outputs", "dumps", "bad_values"];
+static LAYER: Site = Site::new(CATEGORY, "layer", KEYS.split_at(5).0);
+static PAST_LAYER: Site = Site::new(CATEGORY, "layer", KEYS);
+
+pub(super) struct Running {
     slice: Range,
-    /// Absent if there is only the slice to record, which then allocates nothing.
-    inspection: Option<Box<Inspection>>,
+    /// With the layer's start. Absent if there is only the slice to record, which allocates nothing.
+    inspection: Option<Box<(Inspection, Instant)>>,
+    /// What the layers inside this one are begun in. It comes last, as it may end the inference.
+    pub(super) inside: Scope,
 }
 
-struct Inspection {
-    call: Call,
-    is_dumped: bool,
-    files: Vec<String>,
-    inputs: Vec<Seen>,
-    input_layouts: String,
-    kernel: Option<String>,
-    start: Instant,
-}
-
-impl<'s> Running<'s> {
-    pub(super) fn begin(
-        inference: &'s Inference,
-        depth: usize,
-        kind: &str,
-        name: &str,
-        inputs: Tensors<'_, '_>,
-    ) -> Self {
-        let mut guard = lock(&inference.state);
-        let state = &mut *guard;
-        if let Some((_, list)) = &mut state.list {
-            list.layer_at(depth, kind, name);
+impl Running {
+    pub(super) fn begin(scope: Scope, kind: &str, name: &str, inputs: Tensors<'_, '_>) -> Self {
+        let inference = &*scope.inference;
+        if inference.reads_tensors() || inference.profiles {
+            return Self::inspect(scope, kind, name, &inputs.collect::<Vec<_>>());
         }
-        let (id, number) = state.scratch.namer.next(kind, name);
-        let order = state.layers_begun;
-        state.layers_begun += 1;
-        if !inference.reads_tensors() && !inference.profiles {
-            let slice = open_slice(inference, id, kind, number, &mut state.scratch.shapes, inputs);
-            return Self { inference, depth, slice, inspection: None };
-        }
-        let call =
-            Call { id: id.into(), kind: kind.into(), name: name.into(), number, order, depth };
-        drop(guard);
+        let mut state = lock(&inference.state);
+        count(&mut state, scope.depth, kind, name);
+        let scratch = &mut state.scratch;
+        let (id, number) = scratch.namer.next(kind, name);
+        let slice = open_slice(inference, id, kind, number, &mut scratch.shapes, inputs);
+        drop(state);
+        Self { slice, inspection: None, inside: Scope { depth: scope.depth + 1, ..scope } }
+    }
 
-        let inputs: Vec<_> = inputs.collect();
-        let mut inspection = Box::new(Inspection {
-            is_dumped: inference.dumper.as_ref().is_some_and(|dumper| dumper.selects(&call)),
-            call,
-            files: Vec::new(),
-            inputs: Vec::new(),
-            input_layouts: if inference.profiles {
-                profile::layouts(&inputs)
-            } else {
-                String::new()
-            },
-            kernel: None,
-            start: Instant::now(),
-        });
-        inspection.inputs = inspection.read(inference, Port::Input, &inputs);
-        let (id, shapes) = (&inspection.call.id, &mut String::new());
-        let slice = open_slice(inference, id, kind, number, shapes, &mut inputs.into_iter());
-        inspection.start = Instant::now();
-        Self { inference, depth, slice, inspection: Some(inspection) }
+    #[inline(never)]
+    fn inspect(scope: Scope, kind: &str, name: &str, inputs: &[Tensor<'_>]) -> Self {
+        let inspection = Inspection::begin(&scope, next_call(&scope, kind, name), inputs);
+        let (Call { id, number, .. }, shapes) = (&inspection.call, &mut String::new());
+        let Scope { inference, depth, bad_input } = scope;
+        let bad_input = bad_input.or_else(|| BadInput::among(id, &inspection.inputs).map(Arc::new));
+        Self {
+            slice: open_slice(&inference, id, kind, *number, shapes, &mut inputs.iter().copied()),
+            inspection: Some(Box::new((inspection, Instant::now()))),
+            inside: Scope { inference, depth: depth + 1, bad_input },
+        }
     }
 
     pub(super) fn set_kernel(&mut self, kernel: &str) {
         self.slice.record("kernel", kernel);
         if let Some(inspection) = &mut self.inspection {
-            inspection.kernel = Some(kernel.to_owned());
+            inspection.0.kernel = Some(kernel.to_owned());
         }
     }
 
     pub(super) fn finish(mut self, outputs: Tensors<'_, '_>) {
-        let Some(mut inspection) = self.inspection.take() else {
+        let Some((inspection, start)) = self.inspection.take().map(|boxed| *boxed) else {
             return self.record_outputs(outputs);
         };
-        let (inference, time) = (self.inference, inspection.start.elapsed());
+        let (inference, time) = (&*self.inside.inference, start.elapsed());
         let outputs: Vec<_> = outputs.collect();
         self.record_outputs(&mut outputs.iter().copied());
-        let seen = inspection.read(inference, Port::Output, &outputs);
-        let Inspection { call, files, inputs, input_layouts, kernel, .. } = *inspection;
-        if !files.is_empty() {
-            self.slice.record("dumps", files.join("\n").as_str());
-        }
-        if inference.validates {
-            let (model, blame) = (&inference.model, &mut lock(&inference.state).blame);
-            if let Some(verdict) = blame.judge(model, inference.iteration, &call, inputs, &seen) {
-                self.slice.record("bad_values", verdict);
+        let Notes { dumps, bad_values } = inspection.finish(inference, &outputs, Some(time));
+        for (key, text) in [("dumps", dumps.as_deref()), ("bad_values", bad_values)] {
+            if let Some(text) = text {
+                self.slice.record(key, text);
             }
         }
-        if inference.profiles {
-            let row = profile::Row {
-                id: call.id,
-                kind: call.kind,
-                network_inputs: lock(&inference.state).input_layouts.join(";"),
-                inputs: input_layouts,
-                outputs: profile::layouts(&outputs),
-                kernel,
-            };
-            inference.model.with_profile(|profile| profile.add(row, call.order, time));
-        }
+        inference.announce_bad_values();
     }
 
     #[cold]
     pub(super) fn fail(&self) {
         self.slice.record("failed", true);
-        lock(&self.inference.state).has_failed = true;
+        lock(&self.inside.inference.state).has_failed = true;
     }
 
     fn record_outputs(&self, outputs: Tensors<'_, '_>) {
         if self.slice.is_on() {
-            let shapes = &mut lock(&self.inference.state).scratch.shapes;
+            let shapes = &mut lock(&self.inside.inference.state).scratch.shapes;
             self.slice.record("outputs", values::describe(shapes, outputs));
         }
     }
 }
 
+pub(super) fn report_past(
+    scope: &Scope,
+    kind: &str,
+    name: &str,
+    [inputs, outputs]: [&[Tensor<'_>]; 2],
+    ran: Option<(&str, std::ops::Range<Instant>)>,
+) {
+    let (inference, call) = (&*scope.inference, next_call(scope, kind, name));
+    let (id, number) = (call.id.clone(), call.number);
+    let time = ran.as_ref().map(|(_, when)| when.end.saturating_duration_since(when.start));
+    let notes = Inspection::begin(scope, call, inputs).finish(inference, outputs, time);
+    if let Some((track, when)) = ran.filter(|_| inference.marks) {
+        let [inputs, outputs] = [inputs, outputs]
+            .map(|side| values::describe(&mut String::new(), &mut side.iter().copied()).to_owned());
+        let last = [outputs.to_value(), notes.dumps.to_value(), notes.bad_values.to_value()];
+        let values = [&first_values(inference, kind, number, &inputs)[..], &last].concat();
+        backend::device_range(&PAST_LAYER, Some(&id), &values).finish(track, when);
+    }
+    inference.announce_bad_values();
+}
+
+/// Returns the layer's place in its inference.
+#[inline(always)]
+fn count(state: &mut State, depth: usize, kind: &str, name: &str) -> u64 {
+    if let Some((_, list)) = &mut state.list {
+        list.layer_at(depth, kind, name);
+    }
+    state.layers_begun += 1;
+    state.layers_begun - 1
+}
+
+fn next_call(Scope { inference, depth, .. }: &Scope, kind: &str, name: &str) -> Call {
+    let mut state = lock(&inference.state);
+    let order = count(&mut state, *depth, kind, name);
+    let (id, number) = state.scratch.namer.next(kind, name);
+    Call { id: id.into(), kind: kind.into(), name: name.into(), number, order, depth: *depth }
+}
+
+#[inline(always)]
 fn open_slice(
     inference: &Inference,
     id: &str,
@@ -135,76 +140,25 @@ fn open_slice(
     shapes: &mut String,
     inputs: Tensors<'_, '_>,
 ) -> Range {
-    static LAYER: Site =
-        Site::new(CATEGORY, "layer", &["type", "network", "iteration", "call", "inputs"]);
     if !inference.marks {
         return Range::default();
     }
-    let values = [
+    let values = first_values(inference, kind, call, values::describe(shapes, inputs));
+    backend::range(&LAYER, Some(id), &values)
+}
+
+#[inline(always)]
+fn first_values<'a>(
+    inference: &Inference,
+    kind: &'a str,
+    call: u64,
+    inputs: &'a str,
+) -> [Value<'a>; 5] {
+    [
         Value::Text(kind),
         Value::Unsigned(inference.model.number),
         Value::Unsigned(inference.iteration),
         if call > 1 { Value::Unsigned(call) } else { Value::Absent },
-        Value::Text(values::describe(shapes, inputs)),
-    ];
-    backend::range(&LAYER, Some(id), &values)
-}
-
-impl Inspection {
-    /// Dumps and scans one side of the layer, as far as the switches ask.
-    fn read(
-        &mut self,
-        inference: &Inference,
-        side: fn(usize) -> Port,
-        tensors: &[Tensor<'_>],
-    ) -> Vec<Seen> {
-        static FETCH: Site = Site::new(CATEGORY, "fetch tensor", &["layer", "network", "port"]);
-        static DUMP: Site = Site::new(CATEGORY, "dump tensor", &["layer", "network", "port"]);
-        static SCAN: Site = Site::new(CATEGORY, "scan tensor", &["layer", "network", "port"]);
-        let (call, model) = (&self.call, &inference.model);
-        let mut seen = Vec::new();
-        for (index, tensor) in tensors.iter().enumerate() {
-            let port = side(index);
-            let slice = |site| {
-                if !inference.marks {
-                    return Range::default();
-                }
-                let (id, port) = (Value::Text(&call.id), port.to_string());
-                backend::range(site, None, &[id, Value::Unsigned(model.number), Value::Text(&port)])
-            };
-            let dumper = inference.dumper.as_ref().filter(|it| self.is_dumped && it.wants(port));
-            // Integers cannot be NaN, but an input's range may explain one.
-            let is_scanned =
-                inference.validates && (matches!(port, Port::Input(_)) || tensor.dtype.is_float());
-            let mut summary = None;
-            if (dumper.is_some() || is_scanned) && tensor.is_readable() {
-                let fetching = tensor.needs_copying().then(|| slice(&FETCH));
-                let bytes = tensor.row_major();
-                drop(fetching);
-                match bytes {
-                    Ok(bytes) => {
-                        if let Some(dumper) = dumper {
-                            let _dumping = slice(&DUMP);
-                            let file = dumper.write(inference, call, port, tensor, &bytes);
-                            self.files.extend(file);
-                        }
-                        if is_scanned {
-                            let _scanning = slice(&SCAN);
-                            summary = Some(scan::summarise(tensor.dtype, &bytes));
-                        }
-                    }
-                    Err(error) => {
-                        let what = format!("{port} of {}", printable(&call.id));
-                        if lock(&model.mentioned).insert(what.clone()) {
-                            model.log().say(format_args!("cannot read {what}: {error}"));
-                        }
-                    }
-                }
-            }
-            if inference.validates {
-                seen.push(Seen { dtype: tensor.dtype, shape: tensor.shape.to_vec(), summary });
-            }
-        }
-        seen
-    }
+        Value::Text(inputs),
+    ]
 }

@@ -4,26 +4,37 @@
 //! as its network, an `Inference` reads the switches once, and a `Running` layer does the work.
 
 mod blame;
+mod checks;
+mod current;
 mod dump;
 mod filter;
 mod formats;
 mod inference;
+mod inspection;
 mod layer;
 mod log;
 mod model;
 mod names;
 mod profile;
 mod scan;
+mod source;
 mod values;
 mod vector;
 
+pub(crate) use checks::check;
 pub(crate) use names::Graph;
 
 use crate::{Switches, Tensor};
+use checks::Checks;
+use current::{Entered, Scope};
+use debugcaps_core::backend;
 use inference::Inference;
 use layer::Running;
 use model::Model;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::time::Instant;
 
 /// The category of every event.
 const CATEGORY: &str = "debugcaps_gpu";
@@ -65,13 +76,15 @@ impl Network {
     #[inline(always)]
     pub(crate) fn step(&self) -> Step {
         Step(self.0.as_ref().and_then(|model| {
-            let iteration = model.next_iteration();
-            model.switches.is_on().then(|| Inference::begin(model, iteration))
+            let (iteration, checks) = (model.next_iteration(), Checks::of_a_new_inference());
+            let inference =
+                model.switches.is_on().then(|| Inference::begin(model, iteration, checks))?;
+            Some(Scope { inference, depth: 0, bad_input: None })
         }))
     }
 }
 
-pub(crate) struct Step(Option<Box<Inference>>);
+pub(crate) struct Step(Option<Scope>);
 
 impl Step {
     #[inline(always)]
@@ -81,31 +94,39 @@ impl Step {
 
     #[inline(always)]
     pub(crate) fn reads_tensors(&self) -> bool {
-        self.0.as_ref().is_some_and(|inference| inference.reads_tensors())
+        self.0.as_ref().is_some_and(|scope| scope.inference.reads_tensors())
     }
 
     #[inline(always)]
-    pub(crate) fn note_input(&self, name: &str, tensor: &Tensor<'_>) {
-        if let Some(inference) = &self.0 {
-            inference.note_input(name, tensor);
+    pub(crate) fn times_layers(&self) -> bool {
+        self.0.as_ref().is_some_and(|scope| scope.inference.marks || scope.inference.profiles)
+    }
+
+    #[inline(always)]
+    pub(crate) fn past_layer(
+        &self,
+        kind: &str,
+        name: &str,
+        tensors: [&[Tensor<'_>]; 2],
+        ran: Option<(&str, Range<Instant>)>,
+    ) {
+        if let Some(scope) = &self.0 {
+            layer::report_past(scope, kind, name, tensors, ran);
         }
     }
 
     #[inline(always)]
-    pub(crate) fn layer<'t>(
-        &self,
-        kind: &str,
-        name: &str,
-        inputs: impl IntoIterator<Item = Tensor<'t>>,
-    ) -> Layer<'_> {
-        let begin = |inference| Running::begin(inference, 0, kind, name, &mut inputs.into_iter());
-        Layer(self.0.as_deref().map(begin))
+    pub(crate) fn note_input(&self, name: &str, tensor: &Tensor<'_>) {
+        if let Some(scope) = &self.0 {
+            scope.inference.note_input(name, tensor);
+        }
     }
-}
 
-pub(crate) struct Layer<'s>(Option<Running<'s>>);
+    #[inline(always)]
+    pub(crate) fn enter(&self) -> Entered {
+        Entered::new(self.0.clone())
+    }
 
-impl Layer<'_> {
     #[inline(always)]
     pub(crate) fn layer<'t>(
         &self,
@@ -113,21 +134,78 @@ impl Layer<'_> {
         name: &str,
         inputs: impl IntoIterator<Item = Tensor<'t>>,
     ) -> Layer<'_> {
-        Layer(self.0.as_ref().map(|outer| {
-            Running::begin(outer.inference, outer.depth + 1, kind, name, &mut inputs.into_iter())
-        }))
+        Layer::within(self.0.clone(), kind, name, inputs)
+    }
+}
+
+pub(crate) struct Layer<'s> {
+    running: Option<Running>,
+    /// Present if it makes itself current.
+    entered: Option<Entered>,
+    step: PhantomData<&'s Step>,
+}
+
+impl Layer<'_> {
+    #[inline(always)]
+    fn within<'t>(
+        scope: Option<Scope>,
+        kind: &str,
+        name: &str,
+        inputs: impl IntoIterator<Item = Tensor<'t>>,
+    ) -> Self {
+        let running = scope.map(|scope| Running::begin(scope, kind, name, &mut inputs.into_iter()));
+        Self { running, entered: None, step: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn in_current<'t>(
+        otherwise: Option<&Network>,
+        kind: &str,
+        name: &str,
+        inputs: impl IntoIterator<Item = Tensor<'t>>,
+    ) -> Self {
+        let scope = current::scope().unwrap_or_else(|| match otherwise {
+            Some(network) => network.step().0,
+            None => {
+                warn_of_no_inference(name);
+                None
+            }
+        });
+        let mut layer = Self::within(scope, kind, name, inputs);
+        layer.entered = layer.running.is_some().then(|| layer.enter());
+        layer
+    }
+
+    #[inline(always)]
+    pub(crate) fn enter(&self) -> Entered {
+        Entered::new(self.inside())
+    }
+
+    #[inline(always)]
+    fn inside(&self) -> Option<Scope> {
+        self.running.as_ref().map(|running| running.inside.clone())
+    }
+
+    #[inline(always)]
+    pub(crate) fn layer<'t>(
+        &self,
+        kind: &str,
+        name: &str,
+        inputs: impl IntoIterator<Item = Tensor<'t>>,
+    ) -> Layer<'_> {
+        Layer::within(self.inside(), kind, name, inputs)
     }
 
     #[inline(always)]
     pub(crate) fn set_kernel(&mut self, kernel: &str) {
-        if let Some(running) = &mut self.0 {
+        if let Some(running) = &mut self.running {
             running.set_kernel(kernel);
         }
     }
 
     #[inline(always)]
     pub(crate) fn finish<'t>(&mut self, outputs: impl IntoIterator<Item = Tensor<'t>>) {
-        if let Some(running) = self.0.take() {
+        if let Some(running) = self.running.take() {
             running.finish(&mut outputs.into_iter());
         }
     }
@@ -136,8 +214,21 @@ impl Layer<'_> {
 impl Drop for Layer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(running) = &self.0 {
+        if let Some(running) = &self.running {
             running.fail();
         }
+    }
+}
+
+fn warn_of_no_inference(name: &str) {
+    static WARNED: Once = Once::new();
+    if crate::SWITCHES.is_on() {
+        WARNED.call_once(|| {
+            backend::warn(format_args!(
+                "the layer {} ran outside any inference, and is not reported. On each thread, \
+                 run the model inside `step.run(|| …)`",
+                backend::printable(name)
+            ));
+        });
     }
 }

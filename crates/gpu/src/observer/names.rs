@@ -47,7 +47,8 @@ impl Namer {
     /// Starts again for the next inference. If most ids went unused, all are forgotten, since an
     /// eager runtime may make up new ones for ever.
     pub(super) fn reset(&mut self) {
-        let used = self.known.iter_mut().map(|it| std::mem::take(&mut it.calls).min(1)).sum::<u64>();
+        let used =
+            self.known.iter_mut().map(|it| std::mem::take(&mut it.calls).min(1)).sum::<u64>();
         if 2 * used < self.known.len() as u64 {
             *self = Self::default();
         }
@@ -146,7 +147,8 @@ mod tests {
         for _ in 0..200 {
             let mut counts = FxHashMap::<String, u64>::default();
             for _ in 0..random.usize(..12) {
-                let [kind, name] = [(); 2].map(|()| random.choice(["a", "A", "a:a", "", "é"]).unwrap());
+                let [kind, name] =
+                    [(); 2].map(|()| random.choice(["a", "A", "a:a", "", "é"]).unwrap());
                 let id = format!("{}:{name}", kind.to_ascii_lowercase());
                 let call = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
                 let id = if call > 1 { format!("{id}#{call}") } else { id };

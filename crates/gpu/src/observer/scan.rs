@@ -4,7 +4,6 @@
 //! value. So three integer extremes of a block give its range and show whether it is clean, in any
 //! float format and with no conversion. Only a block that is not clean is read again.
 
-use super::values::Number;
 use super::vector;
 use crate::DType;
 
@@ -58,10 +57,7 @@ pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
 #[inline(always)]
 fn summarise_blocks(dtype: DType, bytes: &[u8]) -> Summary {
     let size = dtype.size();
-    let value = |element: &[u8]| match dtype.decode(element) {
-        Number::Float(value) => value,
-        Number::Integer(value) => value as f64,
-    };
+    let value = |element: &[u8]| dtype.value_of(element);
     // The least and the greatest element are among these, as floats or as either kind of integer.
     macro_rules! extremes {
         ($block:expr, $unsigned:ty, $signed:ty) => {{
@@ -116,10 +112,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut with_bad_values = 0;
         for round in 0..650 {
+            let floats = [F64, F32, F16, BF16, F8E4M3, F8E5M2];
             let dtype =
-                [F64, F32, F16, BF16, I64, I32, I16, I8, U64, U32, U16, U8, Bool][round % 13];
+                [&floats[..], &[I64, I32, I16, I8, U64, U32, U16, U8, Bool]].concat()[round % 15];
             let count =
-                random.usize(..if round < 26 { 3 * BLOCK_BYTES / dtype.size() } else { 200 });
+                random.usize(..if round < 30 { 3 * BLOCK_BYTES / dtype.size() } else { 200 });
             let (shift, mut bytes) = (random.choice([-1.0, -0.5, 0.0]).unwrap(), vec![0]);
             let bad_one_in = random.choice([50, count + 1, usize::MAX]).unwrap();
             for _ in 0..count {
@@ -139,10 +136,7 @@ mod tests {
             let unaligned = &bytes[1..];
             let mut expected = Summary::new(count);
             for (index, element) in unaligned.chunks(dtype.size()).enumerate() {
-                match dtype.decode(element) {
-                    Number::Float(value) => expected.add(index, value),
-                    Number::Integer(value) => expected.add(index, value as f64),
-                }
+                expected.add(index, dtype.value_of(element));
             }
             with_bad_values += usize::from(expected.nan.count > 0);
             assert_eq!(summarise(dtype, unaligned), expected, "{dtype:?}");

@@ -35,6 +35,8 @@ impl DType {
             Self::F32 => ("f32", 4),
             Self::F16 => ("f16", 2),
             Self::BF16 => ("bf16", 2),
+            Self::F8E4M3 => ("f8e4m3", 1),
+            Self::F8E5M2 => ("f8e5m2", 1),
             Self::I64 => ("i64", 8),
             Self::I32 => ("i32", 4),
             Self::I16 => ("i16", 2),
@@ -57,7 +59,27 @@ impl DType {
     }
 
     pub(super) const fn is_float(self) -> bool {
-        matches!(self, Self::F64 | Self::F32 | Self::F16 | Self::BF16)
+        self.largest_float().is_some()
+    }
+
+    pub(super) const fn largest_float(self) -> Option<f64> {
+        Some(match self {
+            Self::F64 => f64::MAX,
+            Self::F32 | Self::BF16 => f32::MAX as f64,
+            Self::F16 => 65504.0,
+            Self::F8E5M2 => 57344.0,
+            Self::F8E4M3 => 448.0,
+            _ => return None,
+        })
+    }
+
+    /// As [`decode`](Self::decode), with a large integer rounded.
+    #[inline(always)]
+    pub(super) fn value_of(self, bytes: &[u8]) -> f64 {
+        match self.decode(bytes) {
+            Number::Float(value) => value,
+            Number::Integer(value) => value as f64,
+        }
     }
 
     /// The value of one element's `bytes`.
@@ -68,7 +90,9 @@ impl DType {
             Self::F64 => Number::Float(read(bytes)),
             Self::F32 => Number::Float(read::<f32>(bytes).into()),
             Self::F16 => Number::Float(widen_f16(read(bytes)).into()),
-            Self::BF16 => Number::Float(widen_bf16(read(bytes)).into()),
+            Self::BF16 => Number::Float(f32::from_bits(u32::from(read::<u16>(bytes)) << 16).into()),
+            Self::F8E4M3 => Number::Float(widen_e4m3(bytes[0]).into()),
+            Self::F8E5M2 => Number::Float(widen_f16(u16::from(bytes[0]) << 8).into()),
             Self::I64 => Number::Integer(read::<i64>(bytes).into()),
             Self::I32 => Number::Integer(read::<i32>(bytes).into()),
             Self::I16 => Number::Integer(read::<i16>(bytes).into()),
@@ -82,8 +106,10 @@ impl DType {
     }
 }
 
-pub(super) fn widen_bf16(bits: u16) -> f32 {
-    f32::from_bits(u32::from(bits) << 16)
+/// Its bits are those of an f16 that is 256 times smaller.
+fn widen_e4m3(bits: u8) -> f32 {
+    let (sign, magnitude) = (u16::from(bits & 0x80), u16::from(bits & 0x7f));
+    if magnitude == 0x7f { f32::NAN } else { widen_f16(sign << 8 | magnitude << 7) * 256.0 }
 }
 
 /// The `half` crate would do, but it brings a procedural macro into every recording build.

@@ -6,11 +6,9 @@
 #[path = "../examples/onnx/model.rs"]
 mod model;
 
-#[path = "../tests/tract/minilm.rs"]
-mod minilm;
-
 use anyhow::Result;
 use std::time::Instant;
+use test_support::minilm;
 use tract_onnx::prelude::*;
 
 fn main() -> Result<()> {

@@ -24,8 +24,10 @@
 //! ```
 
 mod encoder;
+mod pool;
 mod queries;
 mod track;
+mod wrapping;
 
 pub use encoder::Encoder;
 

@@ -1,11 +1,13 @@
-//! What the submissions to one queue share: a name, a clock and spare query sets.
+//! What the submissions to one queue share: a name, a clock and their device's query sets.
 
+use crate::pool::Pool;
 use crate::queries::Queries;
+use crate::wrapping;
 use debugcaps::backend::{printable, warn};
 use debugcaps::{DeviceClock, DeviceRange};
 use std::fmt::Display;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 use wgpu::{Device, Features, Queue};
 
@@ -15,7 +17,7 @@ pub(crate) struct Track {
     device: Device,
     nanos_per_tick: f64,
     clock: Mutex<DeviceClock>,
-    spare: Mutex<Vec<Queries>>,
+    pub(crate) pool: Arc<Pool>,
     warned: Once,
 }
 
@@ -27,7 +29,7 @@ impl Track {
             device: device.clone(),
             nanos_per_tick,
             clock: DeviceClock::new(nanos_per_tick).into(),
-            spare: Mutex::default(),
+            pool: Pool::of(device),
             warned: Once::new(),
         }
     }
@@ -40,12 +42,11 @@ impl Track {
             );
             return None;
         }
-        let spare = lock(&self.spare).pop();
-        Some(spare.unwrap_or_else(|| Queries::new(&self.device)))
-    }
-
-    pub(crate) fn give_back(&self, queries: Queries) {
-        lock(&self.spare).push(queries);
+        let queries = self.pool.take();
+        if queries.is_none() {
+            self.warn_once("too many passes are in flight. Poll the device more often");
+        }
+        queries
     }
 
     /// Records passes that all ran `within` a time on the host. wgpu cannot read the device's clock
@@ -53,9 +54,11 @@ impl Track {
     pub(crate) fn record(
         &self,
         ranges: Vec<DeviceRange>,
-        ticks: Vec<Range<u64>>,
+        mut ticks: Vec<Range<u64>>,
         within: Range<Instant>,
     ) {
+        let most_nanos = (within.end - within.start).as_nanos() as f64;
+        wrapping::unwrap(&mut ticks, (most_nanos / self.nanos_per_tick) as u64);
         // A driver may leave out a timestamp, as for a pass with nothing in it. The trace counts
         // such a pass as dropped.
         let is_timed = |ticks: &Range<u64>| 0 < ticks.start && ticks.start <= ticks.end;
@@ -79,6 +82,6 @@ impl Track {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -82,3 +82,48 @@ fn each_slice_says_what_its_layer_did_with_bad_values() {
         .map(|id| trace.named(id)[3].args["bad_values"].as_str());
     assert_eq!(verdicts, [Some("mask"), None, Some("produced"), Some("passed on")]);
 }
+
+#[test]
+fn a_nan_that_came_in_with_an_outer_layers_input_names_that_input() {
+    for inner in ["shows", "hides"] {
+        let (_, outcome) = run(&format!("masked {inner}"), &[VALIDATE]);
+        let found = findings(&outcome.stderr);
+        assert_eq!(found.len(), 1, "{}", outcome.stderr);
+        assert_has(found[0], "it came in with input 1 of block:b3,");
+        assert_has(&outcome.stderr, "input 1 of block:b3: f32[1], with 1 NaN");
+    }
+    let (_, outcome) = run("masked divides", &[VALIDATE]);
+    assert_has(&outcome.stderr, "add:mask(0) at iteration 0 of masked: this layer produced it");
+}
+
+#[test]
+fn a_test_is_told_what_was_found_and_never_clean_if_nothing_was_looked_at() {
+    let verdict = |arguments, variables: &[_]| {
+        run(arguments, variables).1.stdout.lines().nth(1).unwrap().to_owned()
+    };
+    assert_eq!(verdict("ambient 1", &[VALIDATE]), "Clean");
+    assert_eq!(verdict("ambient 0", &[VALIDATE]), "div:second.norm true 1");
+    assert_eq!(verdict("ambient 1", &[]), "NotChecked");
+    assert_eq!(verdict("ambient 1", &[("ENABLE_MARKER", "1"), DUMP]), "NotChecked");
+    assert_eq!(verdict("checked-device", &[VALIDATE]), "NotChecked");
+}
+
+#[test]
+fn panic_stops_at_the_first_bad_layer_and_only_there() {
+    let panic = [("VALIDATE_OUTPUT_BUFFER", "panic")];
+    let folder = Sandbox::new();
+    let outcome = runtime(&folder, "ambient 0", &panic).outcome();
+    assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(101), ""));
+    assert_has(&outcome.stderr, "div:second.norm gave a NaN or an infinity, and OV_GPU_VALIDATE");
+    assert_eq!(folder.only_trace().events("i", "bad value").len(), 1);
+    // This one is known to be no mask only when its inference ends.
+    assert_eq!(runtime(&folder, "nested -inf", &panic).outcome().status.code(), Some(101));
+    assert_eq!(run("transformer added none", &panic).1.stderr, "");
+}
+
+#[test]
+fn both_eight_bit_floats_are_scanned() {
+    let said = run("fp8", &[VALIDATE]).1.stderr;
+    assert_has(&said, "f8e4m3[256] from -448.0 to 448.0, with 2 NaN; the first is at [127]");
+    assert_has(&said, "f8e5m2[256] from -57344.0 to 57344.0, with 6 NaN and 1 +inf and 1 -inf");
+}

@@ -68,3 +68,25 @@ fn perfetto_keeps_every_slice() {
         assert_perfetto_imports(&folder.path("trace.json"));
     }
 }
+
+#[test]
+fn eight_bit_floats_are_dumped_and_compared_as_ml_dtypes_reads_them() {
+    let folder = Sandbox::new();
+    for format in ["npy", "binary"] {
+        let variables = [("DUMP_TENSORS_PATH", format), ("DUMP_TENSORS_FORMAT", format)];
+        runtime(&folder, "fp8", &variables).succeeds();
+    }
+    let script = "
+import glob, ml_dtypes, numpy
+for name, kind in [('e4m3', ml_dtypes.float8_e4m3fn), ('e5m2', ml_dtypes.float8_e5m2)]:
+    ours = numpy.load(glob.glob(f'npy/*{name}_dst0.npy')[0])
+    numpy.testing.assert_array_equal(ours, numpy.arange(256, dtype='u1').view(kind).astype('f4'))
+";
+    let mut python = folder.command("python3");
+    python.env("PYTHONPATH", test_support::interop::onnx()).args(["-c", script]).succeeds();
+    let mut tool = folder.command(test_support::build::program("debugcaps"));
+    assert_has(
+        &tool.args(["diff", "npy", "binary"]).succeeds().stdout,
+        "No difference in 4 tensors",
+    );
+}

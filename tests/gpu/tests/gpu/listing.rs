@@ -87,3 +87,14 @@ fn the_log_of_a_live_process_is_left_alone() {
     runtime(&folder, "eager", &[("LIST_LAYERS", "1"), ("LOG_TO_FILE", "gpu.log")]).succeeds();
     assert_eq!([text(&folder, "gpu.log"), text(&folder, "gpu-2.log")], ["theirs", EAGER]);
 }
+
+#[test]
+fn layers_with_no_handle_nest_in_the_current_inference_on_any_thread() {
+    let listed = run("ambient 1", &[("LIST_LAYERS", "continue")]).1.stdout;
+    let [first, second, third] =
+        ["first", "second", "third"].map(|it| format!("block:{it}\n\tdiv:{it}.norm\n"));
+    assert_has(&listed, &[first, second, third].concat());
+    assert_eq!(run("outside", &[]).1.stderr, "");
+    let said = run("outside", &[("LIST_LAYERS", "1")]).1.stderr;
+    assert_eq!(said.matches("ran outside any inference").count(), 1, "{said}");
+}

@@ -107,6 +107,25 @@ fn the_layer_records_only_when_something_asks_for_a_trace() {
 }
 
 #[test]
+fn a_span_from_before_a_capture_is_in_it_if_the_filter_admits_it() {
+    for (filter, disabled, slices, events) in [
+        ("", "[false, false]", &["linear", "request"][..], 1),
+        ("info", "[true, false]", &["request"], 0),
+        (" warn, model = trace ", "[false, true]", &["linear"], 0),
+        ("model=loud", "[false, false]", &["linear", "request"], 1),
+    ] {
+        let sandbox = Sandbox::new();
+        let outcome =
+            switched_off(&sandbox, "stored_spans").env("DEBUGCAPS_FILTER", filter).succeeds();
+        let trace = sandbox.only_trace();
+        assert_eq!((outcome.stdout.trim(), trace.phase("i").len()), (disabled, events), "{filter}");
+        assert_eq!(trace.paths(), slices, "{filter}");
+        assert!(trace.named("linear").iter().all(|slice| slice.args["width"] == 8));
+        assert_eq!(outcome.stderr.contains("targets and levels"), filter.ends_with("loud"));
+    }
+}
+
+#[test]
 fn the_tracing_sinks_drop_and_count_where_that_stack_would_panic() {
     let sandbox = Sandbox::new();
     let outcome = scenario(&sandbox, "hostile_moments")

@@ -71,7 +71,13 @@ pub(super) fn pair<'a>(sides: &'a [Listing; 2], renames: &[[String; 2]]) -> Pair
                     .windows(2)
                     .all(|two| entries[side][two[0]].id == entries[side][two[1]].id)
             };
-            if !(is_one_layer(0) && is_one_layer(1)) {
+            // Where one runtime has fused a layer with others, its inputs are other tensors.
+            let is_typed_input = |side: usize| {
+                let first = group[side].first().map(|&place| &entries[side][place]);
+                first.is_some_and(|it| it.is_input() && it.id != it.name)
+            };
+            let is_by_name = !is_mapped && matches!(spelling, Spelling::Name | Spelling::LooseName);
+            if !(is_one_layer(0) && is_one_layer(1)) || (is_by_name && (0..2).all(is_typed_input)) {
                 continue;
             }
             (0..2).for_each(|side| group[side].sort_by_key(|&place| entries[side][place].network));

@@ -9,6 +9,8 @@ use std::io::{Read, Seek};
 pub(super) enum Kind {
     Float,
     BrainFloat,
+    /// Eight bits, of which four are the exponent.
+    E4M3,
     Signed,
     Unsigned,
     Bool,
@@ -27,7 +29,8 @@ impl DType {
     pub(super) fn named(name: &str) -> Result<Self> {
         let name = name.to_ascii_lowercase();
         let kind = match name.as_str() {
-            "f64" | "f32" | "f16" => Kind::Float,
+            "f64" | "f32" | "f16" | "f8e5m2" | "f8_e5m2" => Kind::Float,
+            "f8e4m3" | "f8_e4m3" => Kind::E4M3,
             "bf16" => Kind::BrainFloat,
             "i64" | "i32" | "i16" | "i8" => Kind::Signed,
             "u64" | "u32" | "u16" | "u8" => Kind::Unsigned,
@@ -39,7 +42,7 @@ impl DType {
     }
 
     pub(super) fn is_integer(self) -> bool {
-        !matches!(self.kind, Kind::Float | Kind::BrainFloat)
+        !matches!(self.kind, Kind::Float | Kind::BrainFloat | Kind::E4M3)
     }
 }
 
@@ -104,7 +107,12 @@ impl Values {
         match (self.dtype.kind, self.dtype.size) {
             (Kind::Float, 8) => fill(bytes, out, f64::from_le_bytes),
             (Kind::Float, 4) => fill(bytes, out, |it| f32::from_le_bytes(it).into()),
-            (Kind::Float, _) => fill(bytes, out, |it| f16::from_le_bytes(it).into()),
+            (Kind::Float, 2) => fill(bytes, out, |it| f16::from_le_bytes(it).into()),
+            (Kind::Float, _) => fill(bytes, out, |[it]| f16::from_le_bytes([0, it]).into()),
+            (Kind::E4M3, _) => fill(bytes, out, |[it]| match u16::from(it & 0x7f) {
+                0x7f => f64::NAN,
+                bits => f64::from(f16::from_bits(u16::from(it & 0x80) << 8 | bits << 7)) * 256.0,
+            }),
             (Kind::BrainFloat, _) => fill(bytes, out, |it| bf16::from_le_bytes(it).into()),
             _ => out
                 .iter_mut()

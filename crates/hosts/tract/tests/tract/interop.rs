@@ -1,15 +1,12 @@
 //! all-MiniLM-L6-v2 through the example, checked by NumPy, ONNX Runtime and Perfetto.
 
-use crate::minilm;
 use serde_json::Value;
 use std::path::Path;
 use std::process::Command;
 use test_support::interop::{assert_perfetto_imports, onnx};
-use test_support::{Outcome, Run, Sandbox, assert_has, build, root};
+use test_support::{Outcome, Run, Sandbox, assert_has, build, minilm, root};
 
-/// Its weight is the one that the tests change.
-const NODE: &str = "/encoder/layer.3/intermediate/dense/MatMul";
-/// tract fuses that node with the next, whose name it keeps.
+/// tract fuses [`minilm::NODE`] with the next, whose name it keeps.
 const LAYER: &str = "optmatmul:/encoder/layer.3/intermediate/dense/Add";
 const OUTPUTS_AS_NPY: [(&str, &str); 2] =
     [("OV_GPU_DUMP_TENSORS", "out"), ("OV_GPU_DUMP_TENSORS_FORMAT", "npy")];
@@ -33,23 +30,6 @@ fn python(folder: &Sandbox, script: &str) -> Command {
     let mut command = folder.command("python3");
     command.env("PYTHONPATH", onnx()).args(["-c", script]);
     command
-}
-
-/// Writes `changed.onnx`, in which `change` has been applied to the `weight` of [`NODE`].
-fn change_weight(folder: &Sandbox, change: &str) {
-    let script = format!(
-        "
-import sys, numpy, onnx
-model = onnx.load(sys.argv[1])
-name = next(node for node in model.graph.node if node.name == '{NODE}').input[1]
-tensor = next(it for it in model.graph.initializer if it.name == name)
-weight = onnx.numpy_helper.to_array(tensor).copy()
-{change}
-tensor.raw_data = weight.tobytes()
-onnx.save(model, 'changed.onnx')
-"
-    );
-    python(folder, &script).arg(minilm::model()).succeeds();
 }
 
 #[test]
@@ -103,7 +83,7 @@ for row in csv.DictReader(open('perf_raw1.csv')):
 #[test]
 fn a_changed_weight_makes_diff_name_its_layer() {
     let folder = Sandbox::new();
-    change_weight(&folder, "weight[5, 100] += 0.5");
+    minilm::change_weight(&folder, "weight[5, 100] += 0.5");
     dump(&folder, minilm::model(), "", "a");
     dump(&folder, "changed.onnx", "", "b");
     let outcome = tool(&folder, "diff a b");
@@ -118,7 +98,7 @@ fn a_changed_weight_makes_diff_name_its_layer() {
 #[test]
 fn a_planted_overflow_is_blamed_on_its_producer() {
     let folder = Sandbox::new();
-    change_weight(&folder, "weight[:, 100] = 3e38");
+    minilm::change_weight(&folder, "weight[:, 100] = 3e38");
     let variables = [("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1"), ("DEBUGCAPS_TRACE", "trace.json")];
     let said = example(&folder, "changed.onnx", "").envs(variables).succeeds().stderr;
     assert_eq!(said.matches("WAS FOUND").count(), 1, "{said}");

@@ -2,6 +2,5 @@
 
 mod interop;
 mod layers;
-mod minilm;
 #[cfg(feature = "snippets-debug")]
 mod passes;

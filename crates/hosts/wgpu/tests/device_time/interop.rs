@@ -89,6 +89,22 @@ fn many_passes_and_encoders_keep_their_names_and_order() {
 }
 
 #[test]
+fn encoders_in_flight_share_four_query_sets_and_those_past_them_still_run() {
+    let (sandbox, outcome) = run("1", || {
+        let gpu = Lavapipe::new(features);
+        let many = || (0..1030).map(|_| gpu.encode(&[("pass", 1)])).collect::<Vec<_>>();
+        drop(many());
+        gpu.timer.submit(many());
+        gpu.wait();
+        gpu.submit(&[("afterwards", 1)]);
+        gpu.wait();
+    });
+    let trace = sandbox.only_trace();
+    assert_eq!((trace.named("pass").len(), trace.named("afterwards").len()), (4 * 4096 / 16, 1));
+    assert_eq!(outcome.stderr.matches("too many passes are in flight").count(), 1);
+}
+
+#[test]
 fn render_passes_are_timed_and_a_callers_own_queries_are_kept() {
     let (sandbox, _) = run("1", || {
         let gpu = Lavapipe::new(features);

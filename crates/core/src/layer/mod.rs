@@ -1,26 +1,29 @@
 //! A host's own `tracing` spans and events, on our timeline.
 
-use crate::names::OWN_TARGET;
+mod fields;
+mod filter;
+
 use crate::recorder::{self, Origin, Token};
-use crate::value::{OwnedValue, ToValue, formatted};
+use crate::value::ToValue;
 use debugcaps_trace::{Site, Value};
+use fields::{Fields, Unformatted};
+use filter::Admitted;
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
-use tracing::field::{Field, Visit};
-use tracing::level_filters::LevelFilter;
-use tracing::subscriber::Interest;
 use tracing::{Event, Metadata, Subscriber, span};
 use tracing_core::callsite::{self, Identifier};
-use tracing_subscriber::layer::{Context, Filter};
+use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
 /// A `tracing_subscriber` layer that records the program's own spans and events.
 ///
 /// It records during a [`capture`](crate::capture), and when the environment sets
-/// `DEBUGCAPS_TRACE` or turns on any switch. Otherwise it does nothing. A span gives a slice each
-/// time it is entered, and an event is named by its message.
+/// `DEBUGCAPS_TRACE` or turns on any switch. A span gives a slice each time it is entered, and an
+/// event is named by its message. `DEBUGCAPS_FILTER` chooses among them.
+///
+/// While nothing records, it enables no event. It keeps alive the spans that the filter admits,
+/// since a span that is made now may be entered in a later capture.
 ///
 /// To call it in every build, depend on `debugcaps` with `features = ["layer"]`.
 ///
@@ -36,7 +39,8 @@ where
     S: Subscriber + for<'a> LookupSpan<'a>,
 {
     IS_IN_USE.store(true, Relaxed);
-    tracing_subscriber::Layer::with_filter(Layer { sites: RwLock::default() }, WhileWanted)
+    filter::read();
+    tracing_subscriber::Layer::with_filter(Layer { sites: RwLock::default() }, Admitted)
 }
 
 static IS_IN_USE: AtomicBool = AtomicBool::new(false);
@@ -44,24 +48,8 @@ static IS_IN_USE: AtomicBool = AtomicBool::new(false);
 /// Has `tracing` ask again which callsites we want, after a capture has started or ended.
 pub(crate) fn recording_changed() {
     if IS_IN_USE.load(Relaxed) {
+        filter::read();
         callsite::rebuild_interest_cache();
-    }
-}
-
-/// Keeps an idle layer from enabling callsites that the host has filtered out.
-struct WhileWanted;
-
-impl<S> Filter<S> for WhileWanted {
-    fn enabled(&self, _: &Metadata<'_>, _: &Context<'_, S>) -> bool {
-        recorder::is_wanted()
-    }
-
-    fn callsite_enabled(&self, _: &'static Metadata<'static>) -> Interest {
-        if recorder::is_wanted() { Interest::sometimes() } else { Interest::never() }
-    }
-
-    fn max_level_hint(&self) -> Option<LevelFilter> {
-        Some(if recorder::is_wanted() { LevelFilter::TRACE } else { LevelFilter::OFF })
     }
 }
 
@@ -72,7 +60,7 @@ struct Layer {
 impl Layer {
     /// `None` if what comes from there is not to be recorded now.
     fn site(&self, metadata: &'static Metadata<'static>) -> Option<&'static Site> {
-        if !recorder::is_wanted() || metadata.target().starts_with(OWN_TARGET) {
+        if !recorder::is_wanted() || !filter::admits(metadata) {
             return None;
         }
         let known = self
@@ -109,9 +97,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         id: &span::Id,
         context: Context<'_, S>,
     ) {
-        if let (Some(_), Some(span)) = (self.site(attributes.metadata()), context.span(id)) {
-            let mut recorded = Recorded::default();
+        let mut recorded = Recorded::default();
+        if self.site(attributes.metadata()).is_some() {
             attributes.record(&mut recorded.fields);
+        } else {
+            attributes.record(&mut Unformatted(&mut recorded.fields));
+        }
+        if let Some(span) = context.span(id).filter(|_| !recorded.fields.0.is_empty()) {
             span.extensions_mut().replace(recorded);
         }
     }
@@ -123,7 +115,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         let mut later = Fields::default();
         record.record(&mut later);
         let mut extensions = span.extensions_mut();
-        let Some(recorded) = extensions.get_mut::<Recorded>() else { return };
+        let mut recorded = extensions.remove::<Recorded>().unwrap_or_default();
         let given = site.keys().iter().zip(later.0).enumerate();
         for (index, (key, value)) in
             given.filter(|(_, (_, value))| value.to_value() != Value::Absent)
@@ -134,6 +126,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
             }
             recorded.fields.set(index, value);
         }
+        extensions.replace(recorded);
     }
 
     fn on_enter(&self, id: &span::Id, context: Context<'_, S>) {
@@ -143,7 +136,6 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         let Some(span) = context.span(id) else { return };
         let Some(site) = self.site(span.metadata()) else { return };
         let mut extensions = span.extensions_mut();
-        // A span that was made as the recording started has none.
         let mut recorded = extensions.remove::<Recorded>().unwrap_or_default();
         let token = recorder::begin(site, None, &recorded.fields.values(), Origin::Tracing);
         recorded.entered.push((this_thread(), token));
@@ -183,45 +175,4 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
 fn this_thread() -> usize {
     thread_local!(static PLACE: u8 = const { 0 });
     PLACE.with(|place| std::ptr::from_ref(place).addr())
-}
-
-/// Values by field index.
-#[derive(Default)]
-struct Fields(Vec<OwnedValue>);
-
-impl Fields {
-    fn set(&mut self, index: usize, value: impl Into<OwnedValue>) {
-        self.0.resize(self.0.len().max(index + 1), Value::Absent.into());
-        self.0[index] = value.into();
-    }
-
-    fn values(&self) -> Vec<Value<'_>> {
-        self.0.iter().map(ToValue::to_value).collect()
-    }
-}
-
-impl Visit for Fields {
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        self.set(field.index(), OwnedValue::Text(formatted(format_args!("{value:?}"))));
-    }
-
-    fn record_str(&mut self, field: &Field, value: &str) {
-        self.set(field.index(), Value::Text(value));
-    }
-
-    fn record_bool(&mut self, field: &Field, value: bool) {
-        self.set(field.index(), Value::Bool(value));
-    }
-
-    fn record_i64(&mut self, field: &Field, value: i64) {
-        self.set(field.index(), Value::Signed(value));
-    }
-
-    fn record_u64(&mut self, field: &Field, value: u64) {
-        self.set(field.index(), Value::Unsigned(value));
-    }
-
-    fn record_f64(&mut self, field: &Field, value: f64) {
-        self.set(field.index(), Value::F64(value));
-    }
 }

@@ -1,0 +1,60 @@
+//! What the search for NaNs and infinities found, as values.
+
+use crate::observer;
+use std::fmt;
+
+/// Runs `work`, and says what `VALIDATE_OUTPUT_BUFFER` found in the inferences that it began on this
+/// thread. It turns no switch on.
+///
+/// ```
+/// use debugcaps::gpu::{self, Network, Tensor, Verdict};
+///
+/// let network = Network::new("tiny");
+/// let ((), verdict) = gpu::check(|| network.step().input("x", Tensor::new(&[f32::NAN], &[1])));
+/// // `Bad` with the switch on, and `NotChecked` without it.
+/// assert_ne!(verdict, Verdict::Clean);
+/// ```
+#[inline(always)]
+pub fn check<T>(work: impl FnOnce() -> T) -> (T, Verdict) {
+    observer::check(work)
+}
+
+/// The answer of [`check`].
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub enum Verdict {
+    /// Nothing was found, but not everything was looked at: the feature or the switch is off, no
+    /// float was reported, one could not be fetched, or an inference has failed or has not ended.
+    NotChecked,
+    /// No layer gave a NaN or an infinity, masks aside.
+    Clean,
+    /// Where they first showed, in order. Layers that only passed them on are not here.
+    Bad(Vec<BadValue>),
+}
+
+/// A layer at which NaNs or infinities first show. It is displayed as the message about it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BadValue {
+    /// The layer's id, as in `relu:act`.
+    pub layer: String,
+    /// The model's name.
+    pub network: String,
+    /// The model's inference, from 0.
+    pub iteration: u64,
+    /// Which of the layer's outputs.
+    pub port: usize,
+    /// Whether the layer made them. Otherwise they came with an input, such as a weight.
+    pub is_producer: bool,
+    /// How many NaNs that output has.
+    pub nan: usize,
+    /// How many infinities, of either sign.
+    pub infinite: usize,
+    pub(crate) message: String,
+}
+
+impl fmt::Display for BadValue {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}

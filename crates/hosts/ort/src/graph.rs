@@ -1,0 +1,107 @@
+//! The nodes of an ONNX file, by the field numbers of its schema. Weights are passed over.
+
+use debugcaps::gpu;
+use prost::Message;
+use std::collections::{BTreeSet, HashSet};
+
+#[derive(Message)]
+struct Model {
+    #[prost(message, optional, tag = "7")]
+    graph: Option<Graph>,
+}
+
+#[derive(Message)]
+pub(crate) struct Graph {
+    #[prost(message, repeated, tag = "1")]
+    pub(crate) nodes: Vec<Node>,
+    #[prost(message, repeated, tag = "11")]
+    inputs: Vec<Named>,
+    #[prost(message, repeated, tag = "12")]
+    outputs: Vec<Named>,
+}
+
+#[derive(Message)]
+struct Named {
+    #[prost(string, tag = "1")]
+    name: String,
+}
+
+#[derive(Message)]
+pub(crate) struct Node {
+    /// An optional one that is left out has an empty name.
+    #[prost(string, repeated, tag = "1")]
+    pub(crate) inputs: Vec<String>,
+    #[prost(string, repeated, tag = "2")]
+    pub(crate) outputs: Vec<String>,
+    #[prost(string, tag = "3")]
+    given_name: String,
+    #[prost(string, tag = "4")]
+    pub(crate) kind: String,
+    #[prost(message, repeated, tag = "5")]
+    attributes: Vec<Attribute>,
+}
+
+#[derive(Message)]
+struct Attribute {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(message, optional, tag = "6")]
+    body: Option<Graph>,
+}
+
+impl Node {
+    /// A node with no name has that of its first output, as in tract.
+    pub(crate) fn name(&self) -> &str {
+        let mut names = std::iter::once(&self.given_name).chain(&self.outputs);
+        names.find(|name| !name.is_empty()).unwrap_or(&self.kind)
+    }
+}
+
+impl Graph {
+    /// Constants are left out, as ONNX Runtime makes weights of them before it numbers the nodes.
+    pub(crate) fn read(model: &[u8]) -> Result<Self, String> {
+        let model = Model::decode(model).map_err(|error| error.to_string())?;
+        let mut graph = model.graph.ok_or("it has no graph")?;
+        graph.nodes.retain(|node| node.kind != "Constant");
+        Ok(graph)
+    }
+
+    pub(crate) fn declare(&self, layers: &mut gpu::Graph) {
+        for node in self.nodes.iter().filter(|node| node.kind != "Constant") {
+            layers.layer(&node.kind, node.name());
+            for Attribute { name, body } in &node.attributes {
+                match (name.as_str(), body) {
+                    (_, None) => {}
+                    ("then_branch", Some(body)) => {
+                        layers.branch("Branch_True", |it| body.declare(it))
+                    }
+                    ("else_branch", Some(body)) => {
+                        layers.branch("Branch_False", |it| body.declare(it))
+                    }
+                    (_, Some(body)) => layers.body(|it| body.declare(it)),
+                }
+            }
+        }
+    }
+
+    /// Our name for a node of ONNX Runtime's profile, which calls one with no name `<type>_<index>`.
+    pub(crate) fn name_of<'a>(&'a self, profiled: &'a str) -> &'a str {
+        let unnamed = || {
+            let (kind, index) = profiled.rsplit_once('_')?;
+            let node = self.nodes.get(index.parse::<usize>().ok()?)?;
+            (node.given_name.is_empty() && node.kind == kind).then(|| node.name())
+        };
+        unnamed().unwrap_or(profiled)
+    }
+
+    /// Makes every tensor that a node reads or writes an output of `model`. Protobuf merges a message
+    /// that is appended to another.
+    pub(crate) fn expose(&self, model: &mut Vec<u8>) {
+        let known: HashSet<_> =
+            self.inputs.iter().chain(&self.outputs).map(|it| &it.name).collect();
+        let used = self.nodes.iter().flat_map(|node| node.inputs.iter().chain(&node.outputs));
+        let hidden: BTreeSet<_> = used.filter(|it| !it.is_empty() && !known.contains(it)).collect();
+        let outputs = hidden.into_iter().map(|name| Named { name: name.clone() }).collect();
+        model.extend(Model { graph: Some(Self { outputs, ..Self::default() }) }.encode_to_vec());
+    }
+}

@@ -1,0 +1,88 @@
+//! Debug capabilities for models that run on [ONNX Runtime](https://onnxruntime.ai), through `ort`.
+//!
+//! Call [`commit_from_file`] in place of the builder's own. With the feature `gpu-debug`, the program
+//! then answers `OV_GPU_ENABLE_MARKER`, `OV_GPU_VALIDATE_OUTPUT_BUFFER` and the other variables of
+//! [`debugcaps::gpu`].
+//!
+//! ```no_run
+//! use ort::{session::Session, value::Tensor};
+//!
+//! let environment = ort::init().build()?;
+//! let mut session = debugcaps_ort::commit_from_file(Session::builder(&environment)?, "model.onnx")?;
+//! let outputs = session.run(ort::inputs![Tensor::from_array(([1, 2], vec![0.5_f32, 2.0]))?])?;
+//! # ort::Result::Ok(())
+//! ```
+
+mod graph;
+mod observer;
+mod profile;
+mod view;
+
+use debugcaps::gpu;
+use observer::Observer;
+use ort::session::builder::SessionBuilder;
+use ort::session::{SessionInputs, SessionOutputs};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+
+/// As [`SessionBuilder::commit_from_file`], for a session whose nodes can be observed.
+pub fn commit_from_file(
+    mut builder: SessionBuilder,
+    path: impl AsRef<Path>,
+) -> ort::Result<Session> {
+    gpu::init();
+    let observer = Observer::new(builder.clone(), path.as_ref());
+    Ok(Session { inner: builder.commit_from_file(path)?, observer })
+}
+
+/// An ONNX Runtime session, to which it dereferences. Only [`run`](Self::run) is observed.
+pub struct Session {
+    inner: ort::session::Session,
+    observer: Observer,
+}
+
+impl Session {
+    /// As `ort`'s own `run`, with the same results, and reports each node to the `OV_GPU_` switches.
+    ///
+    /// A session counts its iterations from its first run with a switch on.
+    #[inline]
+    pub fn run<'s, 'i, 'v: 'i, const N: usize>(
+        &'s mut self,
+        inputs: impl Into<SessionInputs<'i, 'v, N>>,
+    ) -> ort::Result<SessionOutputs<'s>> {
+        if !gpu::SWITCHES.is_on() {
+            return self.inner.run(inputs);
+        }
+        let inputs = inputs.into();
+        let names = self.inner.inputs().iter().map(|input| input.name().to_owned());
+        let named: Vec<_> = match &inputs {
+            SessionInputs::ValueMap(all) => {
+                all.iter().map(|(name, it)| (name.to_string(), &**it)).collect()
+            }
+            SessionInputs::ValueSlice(all) => names.zip(all.iter().map(Deref::deref)).collect(),
+            SessionInputs::ValueArray(all) => names.zip(all.iter().map(Deref::deref)).collect(),
+        };
+        self.observer.run(&mut self.inner, &named)
+    }
+}
+
+impl Deref for Session {
+    type Target = ort::session::Session;
+
+    fn deref(&self) -> &Self::Target {
+        &self.inner
+    }
+}
+
+impl DerefMut for Session {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.inner
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.fmt(out)
+    }
+}

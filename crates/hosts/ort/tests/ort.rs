@@ -1,0 +1,160 @@
+//! Runs models on the real ONNX Runtime under the variables, and reads the output back.
+
+mod interop {
+    use serde_json::Value;
+    use std::path::Path;
+    use std::process::Command;
+    use test_support::interop::{assert_perfetto_imports, onnx, onnx_runtime};
+    use test_support::minilm::{self, NODE};
+    use test_support::{Outcome, Run, Sandbox, assert_has, build};
+
+    const VALIDATE: (&str, &str) = ("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1");
+    const MARKERS: [(&str, &str); 2] =
+        [("OV_GPU_ENABLE_MARKER", "1"), ("DEBUGCAPS_TRACE", "trace.json")];
+
+    fn example(folder: &Sandbox, model: impl AsRef<Path>, arguments: &str) -> Command {
+        let mut command = folder.command(build::example("ort-onnx"));
+        command.env("ORT_DYLIB_PATH", onnx_runtime());
+        command.arg(model.as_ref()).args(arguments.split_whitespace());
+        command
+    }
+
+    fn dump(command: &mut Command, path: &str) -> Outcome {
+        command
+            .env("OV_GPU_DUMP_TENSORS_PATH", path)
+            .env("OV_GPU_DUMP_TENSORS_FORMAT", "npy")
+            .succeeds()
+    }
+
+    fn tool(folder: &Sandbox, arguments: &str) -> Outcome {
+        folder.command(build::program("debugcaps")).args(arguments.split(' ')).outcome()
+    }
+
+    fn python(folder: &Sandbox, script: &str) {
+        folder.command("python3").env("PYTHONPATH", onnx()).args(["-c", script]).succeeds();
+    }
+
+    #[test]
+    fn minilm_keeps_its_bits_and_raises_no_alarm_and_its_nodes_lie_in_their_inference() {
+        let (folder, model) = (Sandbox::new(), minilm::model());
+        let listed = example(&folder, &model, "").env("OV_GPU_LIST_LAYERS", "1").succeeds().stdout;
+        assert!(listed.starts_with("parameter:input_ids\n"), "{listed}");
+        assert_has(&listed, &format!("matmul:{NODE}\n"));
+
+        let result = || std::fs::read(folder.path("out/output0.npy")).unwrap();
+        example(&folder, &model, "--save out").succeeds();
+        let plain = result();
+        for more in [None, Some(VALIDATE)] {
+            let mut command = example(&folder, &model, "--save out --iterations 2");
+            let said = command.envs(MARKERS).envs(more).succeeds().stderr;
+            assert!(result() == plain && said.lines().count() == 1, "{said}");
+            assert_perfetto_imports(&folder.path("trace.json"));
+            let trace = folder.trace("trace.json");
+            let (nodes, inferences) =
+                (trace.named(&format!("matmul:{NODE}")), trace.named("inference"));
+            assert_eq!(nodes.len(), 2);
+            for (node, inference) in nodes.iter().zip(inferences) {
+                assert!(inference.start < node.start && node.end < inference.end);
+                assert_eq!(
+                    [&node.args["type"], &node.args["outputs"]],
+                    ["MatMul", "f32[1,8,1536]"]
+                );
+            }
+            assert_has(&tool(&folder, "report trace.json").stdout, "layers ran");
+        }
+    }
+
+    #[test]
+    fn an_overflow_and_a_nan_in_a_weight_are_each_traced_to_their_node() {
+        let folder = Sandbox::new();
+        for (change, verdict) in [
+            ("weight[:, 100] = 3e38", "this layer produced it from finite inputs"),
+            ("weight[5, 100] = numpy.nan", "it came in with an input"),
+        ] {
+            minilm::change_weight(&folder, change);
+            let said = example(&folder, "changed.onnx", "").envs([VALIDATE]).succeeds().stderr;
+            assert_eq!(said.matches("WAS FOUND").count(), 1, "{said}");
+            assert_has(
+                &said,
+                &format!("matmul:{NODE}(0) at iteration 0 of changed.onnx: {verdict}"),
+            );
+        }
+    }
+
+    #[test]
+    fn diff_pairs_a_dump_with_tracts_and_finds_a_changed_weight() {
+        let folder = Sandbox::new();
+        minilm::change_weight(&folder, "weight[5, 100] += 0.5");
+        dump(&mut example(&folder, minilm::model(), ""), "ort");
+        dump(&mut example(&folder, "changed.onnx", ""), "changed");
+        dump(
+            folder.command(build::example("onnx")).arg(minilm::model()).arg("--no-optimize"),
+            "tract",
+        );
+        let first_difference = |sides: &str| {
+            let outcome = tool(&folder, &format!("diff {sides} --atol 1e-4 --json"));
+            let result: Value = serde_json::from_str(&outcome.stdout).unwrap();
+            assert!(result["tensors"].as_array().unwrap().len() > 200);
+            result["first"]
+                .as_u64()
+                .map(|first| result["tensors"][first as usize]["a"]["layer"].clone())
+        };
+        assert_eq!(first_difference("ort tract"), None);
+        for sides in ["changed ort", "changed tract"] {
+            assert_eq!(first_difference(sides), Some(format!("matmul:{NODE}").into()), "{sides}");
+        }
+    }
+
+    #[test]
+    fn unnamed_nodes_external_weights_and_branches_work() {
+        let folder = Sandbox::new();
+        let script = r#"
+import numpy, onnx, onnx.parser, os
+model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    m (float[1, 64] x) => (float[1, 64] y) {
+        yes = Constant<value = bool {1}>()
+        product = MatMul(x, w)
+        y = If(yes) <then_branch = a () => (float[1, 64] t) { t = Tanh(product) },
+                     else_branch = b () => (float[1, 64] e) { e = Exp(product) }>
+    }""")
+model.graph.initializer.append(onnx.numpy_helper.from_array(2 * numpy.eye(64, dtype='f4'), 'w'))
+os.mkdir('model')
+onnx.save(model, 'model/m.onnx', save_as_external_data=True, location='weights.bin')
+"#;
+        python(&folder, script);
+        let mut command = example(&folder, "model/m.onnx", "");
+        let listed =
+            dump(command.env("OV_GPU_LIST_LAYERS", "continue").envs(MARKERS), "dump").stdout;
+        assert_has(&listed, "parameter:x\nmatmul:product\nif:y\n* Branch_True\n\ttanh:t\n");
+        let trace = folder.trace("trace.json");
+        assert_eq!(["matmul:product", "if:y", "tanh:t"].map(|it| trace.named(it).len()), [1, 1, 0]);
+        let check = "
+import glob, numpy
+load = lambda end: numpy.load(glob.glob(f'dump/*{end}.npy')[0])
+assert (load('product_dst0') == 2 * load('x_dst0')).all() and load('product_src1').trace() == 128
+numpy.testing.assert_allclose(load('if_y_dst0'), numpy.tanh(load('product_dst0')), atol=1e-6)
+";
+        python(&folder, check);
+        example(&folder, "model/m.onnx", "").envs(MARKERS).succeeds();
+        assert_eq!(folder.trace("trace.json").named("matmul:product").len(), 1);
+    }
+
+    #[test]
+    fn a_missing_or_wrong_library_and_a_bad_model_each_get_their_cure() {
+        let folder = Sandbox::new();
+        std::fs::write(folder.path("bad.onnx"), "no model").unwrap();
+        let cure = "set ORT_DYLIB_PATH to libonnxruntime 1.25 or later";
+        for (library, message) in [
+            (Some("absent.so".into()), cure),
+            (Some("libm.so.6".into()), "does not export `OrtGetApiBase`; set ORT_DYLIB_PATH"),
+            (None, cure),
+            (Some(onnx_runtime()), "cannot load bad.onnx as an ONNX model"),
+        ] {
+            let mut command = example(&folder, "bad.onnx", "");
+            command.env_remove("ORT_DYLIB_PATH").envs(library.map(|it| ("ORT_DYLIB_PATH", it)));
+            let outcome = command.outcome();
+            assert_eq!(outcome.status.code(), Some(2));
+            assert_has(&outcome.stderr, message);
+        }
+    }
+}
