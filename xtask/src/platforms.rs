@@ -156,6 +156,8 @@ fn aarch64(tools: &Tools) -> Result<()> {
         .args(["--", "--skip=interop::", "--skip=builds::", "--skip=native::"])
         .envs([(variable("LINKER"), compiler), (variable("RUNNER"), emulator)])
         .envs([("TEST_CC", compiler), ("TEST_EMULATOR", emulator)])
+        // The emulator takes longer over plain code than the compiler does to improve it.
+        .env("CARGO_PROFILE_DEV_OPT_LEVEL", "1")
         .env("QEMU_LD_PREFIX", "/usr/aarch64-linux-gnu")
         .run()
 }

@@ -1,4 +1,4 @@
-//! `cargo xtask bench gpu [scan|layer|model]`: the costs of the gpu backend.
+//! `cargo xtask bench gpu [scan|layer|model|ort|candle]`: the costs of the gpu backend.
 
 use debugcaps::gpu::{DType, Network, Tensor};
 use harness::{Results, print_at_least, print_at_most, this_program};
@@ -16,7 +16,10 @@ fn main() {
         Some("scan") => scan(),
         Some("layer") => layer(),
         Some("model") => model(),
-        Some(other) => panic!("no benchmark {other}: give scan, layer or model"),
+        Some(host @ ("ort" | "candle")) => {
+            assert!(bench_of_host(host, host).status().expect("Cargo starts").success());
+        }
+        Some(other) => panic!("no benchmark {other}: give scan, layer, model, ort or candle"),
         None => [scan, layer, model].iter().for_each(|benchmark| benchmark()),
     }
 }
@@ -93,12 +96,17 @@ fn time_layers() {
     println!("ns {}", best * 1e9 / names.len() as f64);
 }
 
-/// It is built in the main workspace, so that it shares tract's release build with the example.
-fn model() {
+/// It is built in the main workspace, so that it shares its library's release build with the example.
+fn bench_of_host(host: &str, name: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["bench", "--package=debugcaps-tract", "--features=gpu-debug", "--bench=markers"]);
+    cargo.args(["bench", "--features=gpu-debug", "--bench", name]);
+    cargo.arg(format!("--package=debugcaps-{host}"));
     cargo.args(["--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/../../Cargo.toml")]);
-    let results = Results::measure(1, &mut [("MiniLM".into(), cargo)]);
+    cargo
+}
+
+fn model() {
+    let results = Results::measure(1, &mut [("MiniLM".into(), bench_of_host("tract", "markers"))]);
     for (tokens, limit) in [(128, 0.5), (8, 1.5)] {
         let figure = |name| results.median("MiniLM", &format!("{name}_{tokens}"));
         let what = format!(

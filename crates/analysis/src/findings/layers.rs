@@ -2,7 +2,7 @@
 
 use super::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
-use crate::timeline::Timeline;
+use crate::timeline::{Timeline, times};
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Event, Id, What};
 use rustc_hash::FxHashMap;
@@ -107,8 +107,8 @@ impl Analysis for Layers {
         }
     }
 
-    fn finish(self: Box<Self>, _: &Timeline) -> Vec<Finding> {
-        self.first_bad_layer().into_iter().chain(layer_table(self.layers)).collect()
+    fn finish(self: Box<Self>, timeline: &Timeline) -> Vec<Finding> {
+        self.first_bad_layer().into_iter().chain(layer_table(self.layers, timeline)).collect()
     }
 }
 
@@ -179,7 +179,10 @@ impl Layers {
     }
 }
 
-fn layer_table(layers: FxHashMap<Key, Layer>) -> Option<Finding> {
+fn layer_table(layers: FxHashMap<Key, Layer>, timeline: &Timeline) -> Option<Finding> {
+    if layers.is_empty() {
+        return None;
+    }
     let complete = |((_, network, id), layer): (Key, Layer)| {
         let total_ns = layer.total_ns.saturating_sub(layer.debugging_ns).max(0);
         (layer.count > 0).then_some(Layer { id, network, total_ns, ..layer })
@@ -187,7 +190,12 @@ fn layer_table(layers: FxHashMap<Key, Layer>) -> Option<Finding> {
     let mut layers: Vec<_> = layers.into_iter().filter_map(complete).collect();
     layers.sort_by(|a, b| (a.first_start, &a.id).cmp(&(b.first_start, &b.id)));
     let mut slowest: Vec<_> = layers.iter().zip(1..).collect();
-    slowest.sort_by_key(|(layer, _)| std::cmp::Reverse(layer.total_ns));
+    // The outermost layer of a model always lasts longest, which tells nobody anything.
+    let rows = times::by_name(timeline);
+    let self_times: FxHashMap<_, _> = rows.iter().map(|row| (row.name, row.self_ns)).collect();
+    let own_time =
+        |layer: &Layer| self_times.get(&*layer.id).map_or(0, |&it| it.min(layer.total_ns));
+    slowest.sort_by_key(|(layer, _)| std::cmp::Reverse(own_time(layer)));
     let headline = format!(
         "{} ran, and {} took the longest",
         counted(layers.len() as u64, "layer"),
@@ -195,6 +203,7 @@ fn layer_table(layers: FxHashMap<Key, Layer>) -> Option<Finding> {
     );
     let row = |&(layer, order): &(&Layer, u64)| {
         vec![
+            Cell::Time(own_time(layer)),
             Cell::Time(layer.total_ns),
             Cell::Time(layer.total_ns / layer.count as Nanos),
             Cell::Count(layer.count),
@@ -204,7 +213,7 @@ fn layer_table(layers: FxHashMap<Key, Layer>) -> Option<Finding> {
         ]
     };
     let table = Table::new(
-        &["total", "mean", "count", "order", "outputs", "layer"],
+        &["self", "total", "mean", "count", "order", "outputs", "layer"],
         slowest.iter().map(row),
     );
     let mut blocks = vec![Block::Table(table)];

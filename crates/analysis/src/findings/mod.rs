@@ -1,6 +1,6 @@
 //! What a backend has to say about a trace, beyond where the time went.
 //!
-//! To add a backend, implement [`Analysis`] in a file of its own and list it in [`analyses`].
+//! To add a backend, implement `Analysis` in a file of its own and list it in `analyses`.
 //! `report` shows the result on the terminal, in `--json` and on the page.
 
 mod crash;

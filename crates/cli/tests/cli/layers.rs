@@ -67,3 +67,16 @@ fn a_layers_time_leaves_out_the_reading_of_its_tensors() {
     assert!(out["debugging_ns"].as_u64().unwrap() >= 29_000_000);
     assert_eq!(out["total_ns"], row(&report, "result:out")["self_ns"]);
 }
+
+#[test]
+fn the_slowest_layer_is_not_the_one_that_holds_all_others() {
+    let layer = |name, ts, dur| {
+        with(slice(name, ts, dur), json!({"cat": "debugcaps_gpu", "args": {"network": 1}}))
+    };
+    let tool = Tool::with(list(&[
+        layer("model:m", 0, 100),
+        layer("conv:a", 5, 30),
+        layer("conv:b", 40, 50),
+    ]));
+    assert_has(&tool.run("report in.json").stdout, "3 layers ran, and conv:b took the longest");
+}

@@ -22,7 +22,8 @@ pub(crate) struct Relative {
 
 impl Relative {
     pub(crate) fn this_process() -> Option<Self> {
-        Self::read("self")
+        // qemu-user makes up `self/stat`, in a file that `ulimit -f` may forbid it to write.
+        Self::read(&format!("self/task/{}", std::process::id())).or_else(|| Self::read("self"))
     }
 
     pub(crate) fn parent(&self) -> Option<Self> {

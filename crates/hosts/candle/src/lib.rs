@@ -117,3 +117,7 @@ fn is_on() -> bool {
     HINTS.call_once(gpu::init);
     gpu::SWITCHES.is_on()
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/candle.md")]
+mod manual {}

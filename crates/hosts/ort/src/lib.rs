@@ -86,3 +86,7 @@ impl fmt::Debug for Session {
         self.inner.fmt(out)
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/ort.md")]
+mod manual {}

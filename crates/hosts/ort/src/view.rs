@@ -39,7 +39,8 @@ impl<'a> View<'a> {
         };
         let dtype = TYPES.iter().find(|known| known.0 == *ty).map_or(DType::Other, |known| known.2);
         let tensor = value.view().downcast::<DynTensorValueType>().ok();
-        let tensor = tensor.filter(|it| dtype != DType::Other && it.memory_info().is_cpu_accessible());
+        let tensor =
+            tensor.filter(|it| dtype != DType::Other && it.memory_info().is_cpu_accessible());
         let bytes = tensor.and_then(|tensor| match tensor.size()? {
             0 => Some(&[][..]),
             // SAFETY: a tensor in the host's memory has this many bytes there while `value` is borrowed.

@@ -167,13 +167,10 @@ fn a_reader_that_leaves_early_does_not_kill_the_host() {
 fn a_child_that_is_born_after_the_trace_and_outlives_its_launcher_keeps_it() {
     use std::os::unix::process::CommandExt;
     let sandbox = Sandbox::new();
-    let recorder = scenario(&sandbox, "many_steps 9");
     let late = r#"while kill -0 $$ 2>/dev/null && ! grep -q ') Z' /proc/$$/stat; do sleep 0.01; done; "$@" 1"#;
     let script = format!(r#""$@" 9; sleep 0.05; ({late}) &"#);
-    let mut shell = sandbox.command("sh");
-    shell.args(["-c", &script, "sh"]).arg(recorder.get_program());
-    shell.args(recorder.get_args().filter(|word| *word != "9"));
-    shell.envs(recorder.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut shell = switched_on(&sandbox, "sh");
+    shell.args(["-c", &script, "sh"]).args(test_support::emulator()).args([SCENARIO, "many_steps"]);
     // Its stderr is ours, so this waits for the late child too.
     shell.process_group(0).succeeds();
     assert_eq!((sandbox.trace("trace.json").slices.len(), sandbox.files().len()), (10, 2));

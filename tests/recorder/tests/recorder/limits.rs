@@ -48,14 +48,6 @@ fn a_limit_with_no_unit_is_raised_to_the_least_and_explained() {
 }
 
 #[test]
-fn ten_thousand_short_threads_share_a_few_chunks() {
-    let (trace, outcome) = traced("short_threads", &[]);
-    assert_eq!((trace.slices.len(), dropped(&trace)), (10_000, 0));
-    let bytes: u64 = outcome.stdout.trim().parse().unwrap();
-    assert!(bytes < 10_000 * 200, "{bytes} bytes");
-}
-
-#[test]
 fn with_more_live_threads_than_room_every_event_is_kept_or_counted() {
     let (trace, _) = traced("crowd", &[("DEBUGCAPS_MAX_SIZE", "64K")]);
     assert!(!trace.slices.is_empty() && !trace.slices.iter().any(|slice| slice.is_unfinished()));
@@ -91,4 +83,17 @@ fn a_range_that_its_thread_left_open_is_kept_or_counted() {
     let (trace, _) = traced("leaky_threads", &[("DEBUGCAPS_MAX_SIZE", "64K")]);
     assert!(dropped(&trace) > 0 && trace.named("leaked").iter().all(|it| it.is_unfinished()));
     assert_eq!(trace.slices.len() + dropped(&trace), 200 * 101);
+}
+
+/// An emulator takes minutes and gigabytes over so many threads.
+mod native {
+    use super::*;
+
+    #[test]
+    fn ten_thousand_short_threads_share_a_few_chunks() {
+        let (trace, outcome) = traced("short_threads", &[]);
+        assert_eq!((trace.slices.len(), dropped(&trace)), (10_000, 0));
+        let bytes: u64 = outcome.stdout.trim().parse().unwrap();
+        assert!(bytes < 10_000 * 200, "{bytes} bytes");
+    }
 }

@@ -32,10 +32,7 @@ fn a_model_that_was_loaded_before_a_capture_has_named_layers_in_it_and_the_same_
     let outcome = sandbox.run(&[], || {
         let weights = VarBuilder::from_varmap(&VarMap::new(), DType::F32, &Device::Cpu);
         let model = load(weights.clone(), |weights| Llama::load(weights, &config())).unwrap();
-        assert_eq!(
-            tracing::level_filters::LevelFilter::current(),
-            tracing::level_filters::LevelFilter::OFF
-        );
+        assert!(tracing::trace_span!("the program's own").is_disabled());
         let plain = logits(&Llama::load(weights, &config()).unwrap());
         let capture = debugcaps::capture("window.json").set("OV_GPU_ENABLE_MARKER", "1");
         let capture = capture.set("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1").start().unwrap();
