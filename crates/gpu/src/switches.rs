@@ -54,6 +54,12 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
             || self.profile_path.is_on()
     }
 
+    /// Whether slices are to be recorded.
+    #[inline(always)]
+    pub fn marks(&self) -> bool {
+        self.markers.is_on()
+    }
+
     /// Whether tensors may be dumped or scanned in some inference.
     #[inline(always)]
     pub fn reads_tensors(&self) -> bool {

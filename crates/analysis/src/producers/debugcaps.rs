@@ -15,6 +15,7 @@ impl Producer for Debugcaps {
         match label.category() {
             UNTIMED => Claim::of(Role::Untimed),
             "debugcaps_l0" | "debugcaps_opencl" | "debugcaps_wgpu" => Claim::of(Role::Call),
+            "debugcaps_cubecl" if label.name() == "launch" => Claim::of(Role::Call),
             "debugcaps_gpu" => Claim::of(Role::Range),
             _ => None,
         }
