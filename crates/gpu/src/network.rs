@@ -88,7 +88,7 @@ impl Graph {
 }
 
 /// The type of layer that OpenVINO gives to a model's inputs.
-const INPUT: &str = "parameter";
+pub(crate) const INPUT: &str = "parameter";
 
 /// One inference, which ends when this is dropped. Concurrent requests each have their own, and it
 /// may move between threads.
@@ -149,6 +149,13 @@ impl Step {
         ran: Option<(&str, Range<Instant>)>,
     ) {
         self.0.past_layer(kind, name, [inputs, outputs], ran);
+    }
+
+    /// Says that some tensors could not be reported, so that [`check`](crate::check) does not call
+    /// this inference clean.
+    #[inline(always)]
+    pub fn missed_tensors(&self) {
+        self.0.missed_tensors();
     }
 
     /// Whether the layers' times are wanted: for skipping a runtime's own profiler.

@@ -44,7 +44,7 @@ pub struct BadValue {
     pub iteration: u64,
     /// Which of the layer's outputs.
     pub port: usize,
-    /// Whether the layer made them. Otherwise they came with an input, such as a weight.
+    /// Whether the layer is known to have made them: it shows its inputs, and they had none.
     pub is_producer: bool,
     /// How many NaNs that output has.
     pub nan: usize,

@@ -8,6 +8,7 @@
 use super::names::Call;
 use super::scan::Summary;
 use super::source::{BadInput, Seen, Source, summaries};
+use crate::network::INPUT;
 use debugcaps_core::backend::printable;
 use std::sync::Arc;
 
@@ -77,7 +78,9 @@ impl Blame {
         else {
             if summaries(outputs).next().is_some() {
                 self.suspects.retain_mut(|suspect| {
-                    suspect.is_absorbed |= is_input(suspect);
+                    // Tensors that are only watched do not show what they were made from.
+                    let is_watched = suspect.source.inputs.is_empty() && inputs.is_empty();
+                    suspect.is_absorbed |= is_input(suspect) || (is_watched && call.kind != INPUT);
                     !suspect.is_absorbed || suspect.source.could_overflow()
                 });
             }

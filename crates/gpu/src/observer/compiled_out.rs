@@ -71,6 +71,9 @@ impl Step {
     }
 
     #[inline(always)]
+    pub(crate) fn missed_tensors(&self) {}
+
+    #[inline(always)]
     pub(crate) fn times_layers(&self) -> bool {
         false
     }

@@ -33,6 +33,7 @@ use layer::Running;
 use model::Model;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
@@ -95,6 +96,12 @@ impl Step {
     #[inline(always)]
     pub(crate) fn reads_tensors(&self) -> bool {
         self.0.as_ref().is_some_and(|scope| scope.inference.reads_tensors())
+    }
+
+    pub(crate) fn missed_tensors(&self) {
+        if let Some(scope) = &self.0 {
+            scope.inference.has_missed.store(true, Relaxed);
+        }
     }
 
     #[inline(always)]

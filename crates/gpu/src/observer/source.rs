@@ -126,7 +126,7 @@ impl Source {
             network: model.name.clone(),
             iteration,
             port: self.port,
-            is_producer: self.is_producer(),
+            is_producer: self.is_producer() && !self.inputs.is_empty(),
             nan: nan.count,
             infinite: positive_infinity.count + negative_infinity.count,
             message: self.message(model, iteration),
@@ -142,7 +142,7 @@ impl Source {
             _ if !self.is_producer() => {
                 &format!("it came in with {input}, from no layer of this inference")
             }
-            _ if self.inputs.is_empty() => "it starts at this layer, which has no inputs",
+            _ if self.inputs.is_empty() => "it is first seen at this layer, which shows no inputs",
             Some(true) => "this layer produced it from finite inputs",
             Some(false) => "this layer produced it from inputs that were finite but for -inf",
             None => "this layer produced it; the inputs that could be read were finite",

@@ -1,32 +1,37 @@
 //! Makes layers of the spans that a model makes as it is loaded.
 //!
 //! A span belongs for good to the subscriber that was current when it was made. So this one is current
-//! only during the loading, and passes everything on to the program's own.
+//! only during the loading, and passes everything on to the program's own. A span that the program's
+//! wants keeps the id that it got there, since that subscriber may hand the id back through this one.
 
 use crate::naming::{self, Naming};
 use crate::{NETWORK, is_on};
 use debugcaps::gpu::Layer;
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::subscriber::Interest;
 use tracing::{Dispatch, Event, Metadata, Subscriber};
+use tracing_core::span::Current;
+
+/// A span that only we want has this id, plus its place.
+const FIRST_OWN_ID: u64 = u64::MAX << 32;
 
 pub(crate) struct Spans {
     outer: Dispatch,
     is_loading: AtomicBool,
-    /// Whether the program's subscriber has any of the spans.
-    is_shared: AtomicBool,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     naming: Naming,
-    /// A span's id is its place here, from 1.
     spans: Vec<Span>,
+    /// The place of each span that has an id of the program's subscriber.
+    shared: HashMap<Id, usize>,
 }
 
 struct Span {
@@ -34,8 +39,6 @@ struct Span {
     /// Of its weight, or of the module that holds the weights inside it.
     name: Option<String>,
     has_run: bool,
-    /// Its id with the program's subscriber.
-    outer: Option<Id>,
 }
 
 /// A span that a thread is inside.
@@ -52,7 +55,7 @@ thread_local!(static ENTERED: RefCell<Vec<Entered>> = const { RefCell::new(Vec::
 impl Spans {
     pub(crate) fn new() -> Self {
         let outer = tracing::dispatcher::get_default(Dispatch::clone);
-        Self { outer, is_loading: true.into(), is_shared: false.into(), state: Mutex::default() }
+        Self { outer, is_loading: true.into(), state: Mutex::default() }
     }
 
     /// Takes the spans that `build` makes on this thread.
@@ -75,14 +78,15 @@ impl Spans {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn key(&self, id: &Id) -> (usize, usize) {
-        (std::ptr::from_ref(self).addr(), id.into_u64() as usize - 1)
+    /// `None` for a span that is not a model's.
+    fn key(&self, id: &Id) -> Option<(usize, usize)> {
+        let place = own_place(id).or_else(|| self.state().shared.get(id).copied())?;
+        Some((std::ptr::from_ref(self).addr(), place))
     }
 
-    fn outer_id(&self, id: &Id) -> Option<Id> {
-        self.is_shared
-            .load(Relaxed)
-            .then(|| self.state().spans.get(self.key(id).1)?.outer.clone())?
+    /// The program's subscriber, if it knows that span.
+    fn outer_of(&self, id: &Id) -> Option<&Dispatch> {
+        own_place(id).is_none().then_some(&self.outer)
     }
 
     fn begin_layer(&self, span: (usize, usize)) {
@@ -124,52 +128,74 @@ impl Subscriber for Spans {
     }
 
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_span() || self.outer.enabled(metadata)
+        is_a_models(metadata) || self.outer.enabled(metadata)
     }
 
     fn new_span(&self, attributes: &Attributes<'_>) -> Id {
         let metadata = attributes.metadata();
-        // A parent that is named would be known by our id, which means nothing there.
-        let plain = Attributes::new(metadata, attributes.values());
-        let outer = self.outer.enabled(metadata).then(|| self.outer.new_span(&plain));
-        self.is_shared.fetch_or(outer.is_some(), Relaxed);
+        if !is_a_models(metadata) {
+            return self.outer.new_span(attributes);
+        }
+        let outer = self.outer.enabled(metadata).then(|| self.outer.new_span(attributes));
         let (mut state, kind) = (self.state(), metadata.name());
         let place = state.spans.len();
         let name = state.naming.span(place, kind);
-        state.spans.push(Span { kind, name, has_run: false, outer });
-        Id::from_u64(place as u64 + 1)
+        state.spans.push(Span { kind, name, has_run: false });
+        state.shared.extend(outer.clone().map(|id| (id, place)));
+        outer.unwrap_or(Id::from_u64(FIRST_OWN_ID + place as u64))
     }
 
     fn enter(&self, id: &Id) {
-        self.outer_id(id).inspect(|outer| self.outer.enter(outer));
-        if is_on() && !self.is_loading.load(Relaxed) {
-            self.begin_layer(self.key(id));
+        self.outer_of(id).inspect(|outer| outer.enter(id));
+        if is_on()
+            && !self.is_loading.load(Relaxed)
+            && let Some(span) = self.key(id)
+        {
+            self.begin_layer(span);
         }
     }
 
     fn exit(&self, id: &Id) {
-        self.finish_layer(self.key(id));
-        self.outer_id(id).inspect(|outer| self.outer.exit(outer));
+        if let Some(span) = self.key(id) {
+            self.finish_layer(span);
+        }
+        self.outer_of(id).inspect(|outer| outer.exit(id));
     }
 
     fn record(&self, id: &Id, values: &Record<'_>) {
-        self.outer_id(id).inspect(|outer| self.outer.record(outer, values));
+        self.outer_of(id).inspect(|outer| outer.record(id, values));
     }
 
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
+    fn record_follows_from(&self, id: &Id, cause: &Id) {
+        self.outer_of(id).inspect(|outer| outer.record_follows_from(id, cause));
+    }
 
     fn event(&self, event: &Event<'_>) {
-        if event.parent().is_none() {
-            self.outer.event(event);
-        }
+        self.outer.event(event);
+    }
+
+    fn current_span(&self) -> Current {
+        self.outer.current_span()
     }
 
     fn clone_span(&self, id: &Id) -> Id {
-        self.outer_id(id).inspect(|outer| _ = self.outer.clone_span(outer));
-        id.clone()
+        self.outer_of(id).map_or_else(|| id.clone(), |outer| outer.clone_span(id))
     }
 
     fn try_close(&self, id: Id) -> bool {
-        self.outer_id(&id).is_some_and(|outer| self.outer.try_close(outer))
+        let is_closed = self.outer_of(&id).is_some_and(|outer| outer.try_close(id.clone()));
+        if is_closed {
+            self.state().shared.remove(&id);
+        }
+        is_closed
     }
+}
+
+/// No other span is taken: one that only we knew could be named as a parent, where its id means nothing.
+fn is_a_models(metadata: &Metadata<'_>) -> bool {
+    metadata.is_span() && metadata.target().starts_with("candle_")
+}
+
+fn own_place(id: &Id) -> Option<usize> {
+    id.into_u64().checked_sub(FIRST_OWN_ID).map(|place| place as usize)
 }

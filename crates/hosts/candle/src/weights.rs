@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 
 /// Runs `build`, which makes a model from `weights`.
 ///
-/// The `tracing` spans that it makes, as candle-transformers' models do, become layers that are named
+/// The `tracing` spans that candle-transformers makes in it become layers that are named
 /// for their weights. They still reach the program's own subscriber. Each weight is checked and dumped
 /// as the layer `weight:<name>`.
 pub fn load<'a, T>(weights: VarBuilder<'a>, build: impl FnOnce(VarBuilder<'a>) -> T) -> T {

@@ -14,8 +14,6 @@ struct Model {
 pub(crate) struct Graph {
     #[prost(message, repeated, tag = "1")]
     pub(crate) nodes: Vec<Node>,
-    #[prost(message, repeated, tag = "11")]
-    inputs: Vec<Named>,
     #[prost(message, repeated, tag = "12")]
     outputs: Vec<Named>,
 }
@@ -54,6 +52,15 @@ impl Node {
     pub(crate) fn name(&self) -> &str {
         let mut names = std::iter::once(&self.given_name).chain(&self.outputs);
         names.find(|name| !name.is_empty()).unwrap_or(&self.kind)
+    }
+
+    /// The tensors that the nodes of its loop or its branches read.
+    pub(crate) fn read_in_bodies(&self) -> BTreeSet<&str> {
+        let nodes =
+            self.attributes.iter().filter_map(|it| it.body.as_ref()).flat_map(|it| &it.nodes);
+        nodes
+            .flat_map(|node| node.inputs.iter().map(String::as_str).chain(node.read_in_bodies()))
+            .collect()
     }
 }
 
@@ -97,8 +104,7 @@ impl Graph {
     /// Makes every tensor that a node reads or writes an output of `model`. Protobuf merges a message
     /// that is appended to another.
     pub(crate) fn expose(&self, model: &mut Vec<u8>) {
-        let known: HashSet<_> =
-            self.inputs.iter().chain(&self.outputs).map(|it| &it.name).collect();
+        let known: HashSet<_> = self.outputs.iter().map(|it| &it.name).collect();
         let used = self.nodes.iter().flat_map(|node| node.inputs.iter().chain(&node.outputs));
         let hidden: BTreeSet<_> = used.filter(|it| !it.is_empty() && !known.contains(it)).collect();
         let outputs = hidden.into_iter().map(|name| Named { name: name.clone() }).collect();

@@ -16,6 +16,7 @@
 mod graph;
 mod observer;
 mod profile;
+mod sendable;
 mod view;
 
 use debugcaps::gpu;

@@ -6,6 +6,7 @@
 
 use crate::graph::Graph;
 use crate::profile::{Profile, Timed};
+use crate::sendable::Sendable;
 use crate::view::View;
 use debugcaps::backend::{printable, warn};
 use debugcaps::gpu::{Network, Step};
@@ -16,25 +17,26 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 type Inputs<'a> = &'a [(String, &'a DynValue)];
 
 pub(crate) struct Observer {
     /// Absolute, since the program may change its folder.
     path: PathBuf,
-    /// Taken to make the twin.
-    builder: Option<SessionBuilder>,
+    /// When the file had been written, as it was loaded.
+    written: Option<SystemTime>,
+    parts: Sendable,
     /// These are made when they are first needed.
     model: Option<(Graph, Network)>,
     twin: Option<Session>,
-    /// A run's outputs borrow its options.
-    options: Option<RunOptions>,
 }
 
 impl Observer {
     pub(crate) fn new(builder: SessionBuilder, path: &Path) -> Self {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        Self { path, builder: Some(builder), model: None, twin: None, options: None }
+        let parts = Sendable { builder: Some(builder), options: None };
+        Self { written: written(&path), path, parts, model: None, twin: None }
     }
 
     pub(crate) fn run<'s>(
@@ -43,15 +45,17 @@ impl Observer {
         inputs: Inputs<'_>,
     ) -> ort::Result<SessionOutputs<'s>> {
         let path = &*self.path;
-        let (graph, network) = self.model.get_or_insert_with(|| read_model(path, session));
+        let (graph, network) =
+            self.model.get_or_insert_with(|| read_model(path, self.written, session));
         let step = network.step();
         for (name, value) in inputs {
             step.input(name, View::of(Some(value)).tensor());
         }
         if step.reads_tensors()
-            && let Some(builder) = self.builder.take()
+            && let Some(builder) = self.parts.builder.take()
         {
-            self.twin = or_warn(make_twin(builder, path, graph), "get the tensors", path);
+            self.twin =
+                or_warn(make_twin(builder, path, self.written, graph), "get the tensors", path);
         }
         let twin = self.twin.as_mut().filter(|_| step.reads_tensors());
         let has_reported = twin.is_some_and(|twin| {
@@ -59,7 +63,11 @@ impl Observer {
                 .is_some()
         });
 
-        let options = self.options.insert(RunOptions::new()?);
+        if !has_reported || graph.nodes.is_empty() {
+            step.missed_tensors();
+        }
+
+        let options = self.parts.options.insert(RunOptions::new()?);
         let profile = (!has_reported).then(|| start_profile(&step, options, path)).flatten();
         let outputs = session.run_with_options(borrowed(inputs), options)?;
         for Timed { name, kind, track, when, inputs, outputs } in timed_nodes(profile, path) {
@@ -75,8 +83,21 @@ impl Observer {
     }
 }
 
-fn read_model(path: &Path, session: &Session) -> (Graph, Network) {
-    let read = || Ok(Graph::read(&std::fs::read(path)?)?);
+fn written(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
+}
+
+fn read_again(path: &Path, loaded: Option<SystemTime>) -> Result<Vec<u8>, Box<dyn Error>> {
+    let model = std::fs::read(path)?;
+    if written(path) == loaded {
+        Ok(model)
+    } else {
+        Err("it has changed since it was loaded".into())
+    }
+}
+
+fn read_model(path: &Path, loaded: Option<SystemTime>, session: &Session) -> (Graph, Network) {
+    let read = || Ok(Graph::read(&read_again(path, loaded)?)?);
     let graph = or_warn(read(), "list the nodes", path).unwrap_or_default();
     let network =
         Network::new(path.file_name().unwrap_or_default().display()).with_graph(|layers| {
@@ -89,9 +110,10 @@ fn read_model(path: &Path, session: &Session) -> (Graph, Network) {
 fn make_twin(
     builder: SessionBuilder,
     path: &Path,
+    loaded: Option<SystemTime>,
     graph: &Graph,
 ) -> Result<Session, Box<dyn Error>> {
-    let mut model = std::fs::read(path)?;
+    let mut model = read_again(path, loaded)?;
     graph.expose(&mut model);
     let folder = path.parent().unwrap_or(path).to_string_lossy();
     let builder = builder.with_optimization_level(GraphOptimizationLevel::Disable)?;
@@ -117,10 +139,12 @@ fn report_tensors(
     let values: HashMap<_, _> =
         outputs.keys().enumerate().map(|(at, name)| (name, &outputs[at])).chain(given).collect();
     for node in &graph.nodes {
-        let [inputs, outputs] = [&node.inputs, &node.outputs].map(|names| {
-            let present = names.iter().filter(|name| !name.is_empty());
-            present.map(|name| View::of(values.get(name.as_str()).copied())).collect::<Vec<_>>()
-        });
+        // A body reads tensors from around it, and others of its own.
+        let captured = node.read_in_bodies().into_iter().filter(|name| values.contains_key(name));
+        let view = |name: &str| (!name.is_empty()).then(|| View::of(values.get(name).copied()));
+        let inputs =
+            Vec::from_iter(node.inputs.iter().map(String::as_str).chain(captured).filter_map(view));
+        let outputs = Vec::from_iter(node.outputs.iter().filter_map(|name| view(name)));
         let ran = timed.get(node.name()).map(|it| (it.track.as_str(), it.when.clone()));
         report(step, &node.kind, node.name(), [&inputs, &outputs], ran);
     }
@@ -154,10 +178,7 @@ fn timed_nodes(profile: Option<Profile>, path: &Path) -> Vec<Timed> {
 fn or_warn<T>(result: Result<T, Box<dyn Error>>, task: impl Display, path: &Path) -> Option<T> {
     let complain = |error: Box<dyn Error>| {
         let cause = printable(&error.to_string()).into_owned();
-        warn(format_args!(
-            "cannot {task} of {}: {cause}. The model runs without that",
-            path.display()
-        ));
+        warn(format_args!("cannot {task} of {}: {cause}", path.display()));
     };
     result.map_err(complain).ok()
 }

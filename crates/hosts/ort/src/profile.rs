@@ -61,7 +61,12 @@ impl Profile {
 
     /// In order of time, without the nodes of loops' and branches' bodies.
     pub(crate) fn nodes(self) -> Result<Vec<Timed>, Box<dyn Error>> {
-        let file = self.folder.path().read_dir()?.next().ok_or("it wrote no profile")??;
+        let file = self
+            .folder
+            .path()
+            .read_dir()?
+            .next()
+            .ok_or("no profile was written; leave out the session's own `with_profiling`")??;
         let text = std::fs::read(file.path())?;
         let (mut events, mut busy_until) = (events(&text), HashMap::new());
         // A body's nodes are written before their loop.

@@ -139,6 +139,57 @@ numpy.testing.assert_allclose(load('if_y_dst0'), numpy.tanh(load('product_dst0')
         assert_eq!(folder.trace("trace.json").named("matmul:product").len(), 1);
     }
 
+    const ROOT_OF_A_WEIGHT: &str = r#"
+import onnx, onnx.parser
+onnx.save(onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    m (float[1] x, float[1] w) => (float[1] y) <float[1] w = {-1}> {
+        yes = Constant<value = bool {1}>()
+        root = Sqrt(w)
+        y = If(yes) <then_branch = a () => (float[1] t) { t = Add(root, x) },
+                     else_branch = b () => (float[1] e) { e = Exp(x) }>
+    }"""), 'm.onnx')
+"#;
+
+    #[test]
+    fn a_weight_that_is_also_an_input_is_read_and_a_branch_only_passes_on_what_it_captures() {
+        let folder = Sandbox::new();
+        python(&folder, ROOT_OF_A_WEIGHT);
+        let said = example(&folder, "m.onnx", "").envs([VALIDATE]).succeeds().stderr;
+        assert_eq!(said.matches("WAS FOUND").count(), 1, "{said}");
+        assert_has(
+            &said,
+            "sqrt:root(0) at iteration 0 of m.onnx: this layer produced it from finite",
+        );
+    }
+
+    #[cfg(feature = "gpu-debug")]
+    #[test]
+    fn a_session_runs_on_another_thread_and_is_not_judged_by_a_file_that_was_replaced() {
+        use debugcaps::gpu::{Verdict, check};
+        use ort::session::Session;
+        let folder = Sandbox::new();
+        python(&folder, &ROOT_OF_A_WEIGHT.replace("{-1}", "{1}"));
+        let outcome = folder.run(&[VALIDATE], || {
+            let environment =
+                ort::init_from(onnx_runtime()).unwrap().with_telemetry(false).build().unwrap();
+            let load = || {
+                debugcaps_ort::commit_from_file(Session::builder(&environment).unwrap(), "m.onnx")
+                    .unwrap()
+            };
+            let verdict = |mut session: debugcaps_ort::Session| {
+                let x = ort::value::Tensor::from_array(([1], vec![1_f32])).unwrap();
+                std::thread::spawn(move || check(|| session.run(ort::inputs![x]).is_ok()))
+                    .join()
+                    .unwrap()
+            };
+            assert_eq!(verdict(load()), (true, Verdict::Clean));
+            let (session, file) = (load(), std::fs::File::open("m.onnx").unwrap());
+            file.set_modified(std::time::UNIX_EPOCH).unwrap();
+            assert_eq!(verdict(session), (true, Verdict::NotChecked));
+        });
+        assert_has(&outcome.stderr, "it has changed since it was loaded");
+    }
+
     #[test]
     fn a_missing_or_wrong_library_and_a_bad_model_each_get_their_cure() {
         let folder = Sandbox::new();

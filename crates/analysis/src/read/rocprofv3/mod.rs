@@ -53,6 +53,9 @@ pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<(Document, O
         (0, Some((line, _))) => {
             bail!("rocprofv3's JSON is cut off or damaged at line {line}, before its first record")
         }
+        (0, None) if document.damage.skipped_events > 0 => {
+            bail!("no record has the form that rocprofv3 writes; give its file unchanged")
+        }
         (0, None) => bail!(
             "this output of rocprofv3 has no kernel, copy or call; record with `rocprofv3 --sys-trace`"
         ),
@@ -108,7 +111,8 @@ impl Tables {
                 self.gpus.insert(handle, index.unwrap_or(self.gpus.len() as i64));
             }
             "kernel_symbols" => {
-                let name = string(json, "formatted_kernel_name").or(string(json, "kernel_name"));
+                let names = ["formatted_kernel_name", "kernel_name"].map(|key| string(json, key));
+                let name = names.into_iter().flatten().find(|it| !it.is_empty() && it != "null");
                 self.kernels.insert(integer(json, "kernel_id")? as u64, name?);
             }
             "strings.buffer_records" => self.operations.push(strings("operations")),

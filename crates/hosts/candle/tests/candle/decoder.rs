@@ -57,13 +57,16 @@ fn the_programs_own_subscriber_still_gets_its_spans_and_events() {
     let outcome = Sandbox::new().run(&[], || {
         let log = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
         log.with_span_events(FmtSpan::CLOSE).with_writer(std::io::stderr).init();
+        let startup = tracing::info_span!("startup").entered();
         let model = load(VarBuilder::zeros(DType::F32, &Device::Cpu), |weights| {
-            tracing::info!("loading");
+            let inner = tracing::info_span!("inner").entered();
+            assert_eq!(tracing::Span::current().id(), inner.id());
+            tracing::info!(parent: &*startup, "loading");
             Llama::load(weights, &config()).unwrap()
         });
         logits(&model.clone());
     });
-    assert_has(&outcome.stderr, "loading");
+    assert_has(&outcome.stderr, "startup: candle::decoder: loading");
     assert_eq!(
         outcome.stderr.lines().filter(|it| it.contains("mlp") && it.contains("close")).count(),
         2

@@ -42,3 +42,13 @@ fn a_tensor_of_any_type_and_layout_is_dumped_in_row_major_order() {
         assert!(text.ends_with(")\n1.000000\n4.000000\n2.000000\n5.000000\n"), "{name}: {text}");
     }
 }
+
+#[test]
+fn observed_scores_with_a_mask_in_them_raise_no_alarm() {
+    Sandbox::new().run(&[("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1")], || {
+        let scores = Tensor::new(&[[0.5, f32::NEG_INFINITY], [1.0, 2.0]], &Device::Cpu).unwrap();
+        let attend =
+            || candle_nn::ops::softmax((&scores).observe("scores"), 1).unwrap().observe("weights");
+        assert_eq!(gpu::check(|| infer(attend)).1, Verdict::Clean);
+    });
+}

@@ -90,7 +90,7 @@ mod interop {
         let folder = Sandbox::new();
         let run = |settings: &str, saved: &str| {
             let mut command = folder.command(test_support::build::example("onnx"));
-            command.arg(crate::minilm::model()).args(["--save", saved]);
+            command.arg(test_support::minilm::model()).args(["--save", saved]);
             command.env("OV_SNIPPETS_DUMP_LIR", settings).succeeds();
             std::fs::read(folder.path(saved).join("output0.npy")).unwrap()
         };
