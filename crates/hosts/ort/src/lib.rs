@@ -10,7 +10,7 @@
 //! let environment = ort::init().build()?;
 //! let mut session = debugcaps_ort::commit_from_file(Session::builder(&environment)?, "model.onnx")?;
 //! let outputs = session.run(ort::inputs![Tensor::from_array(([1, 2], vec![0.5_f32, 2.0]))?])?;
-//! # ort::Result::Ok(())
+//! # Ok::<(), ort::Error>(())
 //! ```
 
 mod graph;

@@ -218,17 +218,6 @@ fn a_library_with_its_own_prefix_hears_only_that() {
     assert_eq!(toy.dumps(), ["lir_0_Final_control_flow.xml"]);
 }
 
-#[cfg(unix)]
-#[test]
-fn a_limit_on_the_size_of_files_does_not_kill_the_compiler() {
-    let script =
-        r#"ulimit -f 0; OV_SNIPPETS_DUMP_LIR=passes=all exec $TEST_EMULATOR "$0" plain main"#;
-    let (toy, compiler) = (Toy::new(), test_support::build::example("toy-compiler"));
-    let outcome = toy.0.command("sh").args(["-c", script]).arg(compiler).succeeds();
-    assert_has(&outcome.stderr, "cannot write IR dumps");
-    assert_eq!(toy.dumps(), [""; 0]);
-}
-
 #[test]
 fn compiled_out_it_runs_every_pass_and_says_how_to_rebuild() {
     let toy = Toy::new();
@@ -245,4 +234,19 @@ fn a_capture_dumps_the_compiles_that_begin_inside_it() {
     let toy = Toy::new();
     toy.command("capture", &[]).succeeds();
     assert_eq!(toy.dumps(), ["during_lir_0_Final_control_flow.xml"]);
+}
+
+/// An emulator writes files of its own, which `ulimit -f 0` forbids.
+#[cfg(unix)]
+mod native {
+    use super::*;
+
+    #[test]
+    fn a_limit_on_the_size_of_files_does_not_kill_the_compiler() {
+        let script = r#"ulimit -f 0; OV_SNIPPETS_DUMP_LIR=passes=all exec "$0" plain main"#;
+        let (toy, compiler) = (Toy::new(), test_support::build::example("toy-compiler"));
+        let outcome = toy.0.command("sh").args(["-c", script]).arg(compiler).succeeds();
+        assert_has(&outcome.stderr, "cannot write IR dumps");
+        assert_eq!(toy.dumps(), [""; 0]);
+    }
 }

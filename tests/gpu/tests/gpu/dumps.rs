@@ -160,18 +160,6 @@ fn a_folder_that_cannot_be_written_does_not_stop_the_program() {
     assert_has(&outcome.stderr, "and lost 40");
 }
 
-#[cfg(unix)]
-#[test]
-fn a_limit_on_the_size_of_files_does_not_kill_the_program() {
-    let script = r#"ulimit -f 0; export OV_GPU_DUMP_TENSORS_PATH=. OV_GPU_LOG_TO_FILE=log \
-        OV_GPU_DUMP_PROFILING_DATA_PATH=.; exec $TEST_EMULATOR "$0" eager"#;
-    let folder = Sandbox::new();
-    let outcome =
-        folder.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_runtime")]).succeeds();
-    assert_has(&outcome.stderr, "and lost 40");
-    assert_has(&outcome.stderr, "cannot write ./perf_raw");
-}
-
 #[test]
 fn a_device_is_read_only_when_needed_and_then_once() {
     let validate = ("VALIDATE_OUTPUT_BUFFER", "1");
@@ -202,4 +190,21 @@ fn a_capture_looks_at_a_window() {
     let (folder, _) = run("captured", &[]);
     assert_eq!(column(&index(&folder), "iteration"), ["1"; 10].join(" "));
     assert_eq!(folder.trace("window.json").one("loop:l").args["iteration"], 1);
+}
+
+/// An emulator writes files of its own, which `ulimit -f 0` forbids.
+#[cfg(unix)]
+mod native {
+    use super::*;
+
+    #[test]
+    fn a_limit_on_the_size_of_files_does_not_kill_the_program() {
+        let script = r#"ulimit -f 0; export OV_GPU_DUMP_TENSORS_PATH=. OV_GPU_LOG_TO_FILE=log \
+        OV_GPU_DUMP_PROFILING_DATA_PATH=.; exec $TEST_EMULATOR "$0" eager"#;
+        let folder = Sandbox::new();
+        let outcome =
+            folder.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_runtime")]).succeeds();
+        assert_has(&outcome.stderr, "and lost 40");
+        assert_has(&outcome.stderr, "cannot write ./perf_raw");
+    }
 }

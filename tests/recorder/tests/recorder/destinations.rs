@@ -112,23 +112,6 @@ fn a_journal_that_fills_the_disk_keeps_its_newest_events() {
 }
 
 #[test]
-fn under_ulimit_f_the_host_lives_and_the_journal_is_kept() {
-    let sandbox = Sandbox::new();
-    let outcome = with_file_size_limit(&sandbox, 400);
-    assert_says_once(&outcome.stderr, "the journal cannot grow (`ulimit -f`");
-    assert_says_once(
-        &outcome.stderr,
-        "The journal is kept; to get the trace, run: debugcaps export",
-    );
-    assert_eq!(sandbox.files(), [JOURNAL]);
-    assert_eq!(numbers(&recovered(&sandbox.path(JOURNAL)), "step").last(), Some(&49_999));
-
-    let no_files = Sandbox::new();
-    assert_says_once(&with_file_size_limit(&no_files, 0).stderr, "cannot write the trace");
-    assert_eq!(no_files.files(), [""; 0]);
-}
-
-#[test]
 fn a_pipe_gets_the_whole_trace() {
     let sandbox = Sandbox::new();
     let outcome = scenario(&sandbox, "many_steps 20000")
@@ -174,4 +157,26 @@ fn a_child_that_is_born_after_the_trace_and_outlives_its_launcher_keeps_it() {
     // Its stderr is ours, so this waits for the late child too.
     shell.process_group(0).succeeds();
     assert_eq!((sandbox.trace("trace.json").slices.len(), sandbox.files().len()), (10, 2));
+}
+
+/// An emulator writes files of its own, which `ulimit -f 0` forbids.
+mod native {
+    use super::*;
+
+    #[test]
+    fn under_ulimit_f_the_host_lives_and_the_journal_is_kept() {
+        let sandbox = Sandbox::new();
+        let outcome = with_file_size_limit(&sandbox, 400);
+        assert_says_once(&outcome.stderr, "the journal cannot grow (`ulimit -f`");
+        assert_says_once(
+            &outcome.stderr,
+            "The journal is kept; to get the trace, run: debugcaps export",
+        );
+        assert_eq!(sandbox.files(), [JOURNAL]);
+        assert_eq!(numbers(&recovered(&sandbox.path(JOURNAL)), "step").last(), Some(&49_999));
+
+        let no_files = Sandbox::new();
+        assert_says_once(&with_file_size_limit(&no_files, 0).stderr, "cannot write the trace");
+        assert_eq!(no_files.files(), [""; 0]);
+    }
 }

@@ -55,7 +55,7 @@ fn a_model_that_was_loaded_before_a_capture_has_named_layers_in_it_and_the_same_
 #[test]
 fn the_programs_own_subscriber_still_gets_its_spans_and_events() {
     let outcome = Sandbox::new().run(&[], || {
-        let log = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
+        let log = tracing_subscriber::fmt().with_ansi(false).with_max_level(tracing::Level::TRACE);
         log.with_span_events(FmtSpan::CLOSE).with_writer(std::io::stderr).init();
         let startup = tracing::info_span!("startup").entered();
         let model = load(VarBuilder::zeros(DType::F32, &Device::Cpu), |weights| {

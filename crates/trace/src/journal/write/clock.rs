@@ -193,7 +193,8 @@ mod tests {
                 (clock.ticker.nanos(), clock.ticker.now(), clock.ticker.nanos());
             let nanos =
                 anchor.nanos + ((u128::from(ticks - base) * u128::from(anchor.rate)) >> 32) as u64;
-            let slack = after / 200;
+            // An emulator's counter moves by microseconds, which is a hundredth of the calibration.
+            let slack = after / 40;
             assert!((before - slack..after + slack).contains(&nanos), "{before} {nanos} {after}");
         }
     }

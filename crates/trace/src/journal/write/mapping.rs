@@ -56,7 +56,7 @@ impl Mapping {
             let mut disk = Disk::open(path)?;
             // With less disk than this, memory holds more.
             disk.reserve(0..4 * BLOCK)?;
-            if cfg!(windows) {
+            if cfg!(windows) || pages::is_searched_for_leaks() {
                 locked.set_len(limit as u64)?;
             }
             let memory = MmapOptions::new().len(limit).map_raw(&locked)?;

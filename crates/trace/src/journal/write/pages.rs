@@ -14,11 +14,16 @@ mod linux {
 
     /// A child that kept the mapping would keep the file's lock.
     pub(crate) fn keep_from_children(memory: &MmapRaw) {
-        // Valgrind would not know of the hole, and its search for leaks would fault there for minutes.
-        let preloaded = std::env::var_os("LD_PRELOAD").unwrap_or_default();
-        if !preloaded.to_string_lossy().contains("vgpreload_memcheck") {
+        if !is_searched_for_leaks() {
             let _ = memory.advise(Advice::DontFork);
         }
+    }
+
+    /// Valgrind reads every word that it believes is mapped. Where a child has a hole, or the file has
+    /// ended, each read faults, and an exit takes minutes.
+    pub(crate) fn is_searched_for_leaks() -> bool {
+        let preloaded = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        preloaded.to_string_lossy().contains("vgpreload_memcheck")
     }
 
     /// One call instead of a fault for each page.
@@ -59,6 +64,9 @@ mod elsewhere {
     use std::ops::Range;
 
     pub(crate) fn keep_from_children(_: &MmapRaw) {}
+    pub(crate) fn is_searched_for_leaks() -> bool {
+        false
+    }
     pub(crate) fn populate(_: &MmapRaw, _: &Range<usize>) {}
     pub(crate) fn unload(_: &MmapRaw, _: &Range<usize>) {}
     pub(crate) fn blank(_: &MmapRaw) {}
