@@ -15,8 +15,7 @@ use clap::Parser;
 const OTHER_WORKSPACES: [&str; 3] = ["bench", "tests/consumers", "tests/fuzz"];
 
 /// Packages that depend on a large third-party library.
-const LONG_BUILDS: [&str; 9] = [
-    "debugcaps-candle",
+const LONG_BUILDS: [&str; 8] = [
     "debugcaps-cranelift",
     "debugcaps-opencl",
     "debugcaps-ort",
@@ -26,6 +25,13 @@ const LONG_BUILDS: [&str; 9] = [
     "test-project",
     "test-races",
 ];
+
+/// Hosts whose tests take many minutes to build, and so run on request. They are checked apart from
+/// the workspace, so that their dependencies are compiled with one set of features.
+const CANDLE: &str = "--package debugcaps-candle --all-features";
+const CUBECL: &str = "--package debugcaps-cubecl --all-features";
+const THE_REST: &str =
+    "--workspace --all-features --exclude debugcaps-candle --exclude debugcaps-cubecl";
 
 /// Builds, tests and measures debugcaps.
 #[derive(Parser)]
@@ -53,7 +59,7 @@ enum Task {
     },
     /// Install real third-party programs under target/, and test against them
     Interop {
-        /// Run the cases with large downloads, and no others
+        /// Run the cases with large downloads or builds, and no others
         #[arg(long)]
         on_request: bool,
     },
@@ -88,17 +94,7 @@ fn main() -> Result<()> {
             .args((!debug).then_some("--release"))
             .run(),
         Task::Test { all, filter } => test(all, filter),
-        Task::Interop { on_request } => {
-            let filter = if on_request {
-                "interop::on_request"
-            } else {
-                "interop:: --skip interop::on_request"
-            };
-            // Some of these tests run examples, which `--tests` does not build.
-            cargo("test --workspace --all-features --no-run").run()?;
-            cargo(&format!("test --workspace --all-features --no-fail-fast --tests -- {filter}"))
-                .run()
-        }
+        Task::Interop { on_request } => interop(on_request),
         Task::Features => features::check(),
         Task::Platforms(platforms) => platforms.run(),
         Task::Codegen(codegen) => codegen.run(),
@@ -110,7 +106,7 @@ fn main() -> Result<()> {
 }
 
 fn test(all: bool, filter: Option<String>) -> Result<()> {
-    let mut command = cargo("test --workspace --all-features --no-fail-fast");
+    let mut command = cargo(&format!("test {THE_REST} --no-fail-fast"));
     if all {
         command.arg("--");
     } else {
@@ -118,6 +114,19 @@ fn test(all: bool, filter: Option<String>) -> Result<()> {
         command.args(["--", "--skip=builds::"]);
     }
     command.arg("--skip=interop::").args(filter).run()
+}
+
+fn interop(on_request: bool) -> Result<()> {
+    // Some of these tests run examples, which `--tests` does not build.
+    cargo(&format!("test {THE_REST} --no-run")).run()?;
+    let mut tests = cargo(&format!("test {THE_REST} --no-fail-fast --tests --"));
+    if !on_request {
+        return tests.args(["interop::", "--skip", "interop::on_request"]).run();
+    }
+    tests.arg("interop::on_request").run()?;
+    cargo(&format!("test {CANDLE}")).run()?;
+    cargo(&format!("test {CUBECL}")).run()?;
+    cargo(&format!("clippy {CUBECL} --all-targets -- --deny warnings")).run()
 }
 
 fn bench(name: &str, arguments: &[String]) -> Result<()> {
@@ -131,10 +140,14 @@ fn bench(name: &str, arguments: &[String]) -> Result<()> {
 
 fn lint() -> Result<()> {
     cargo("fmt --all --check").run()?;
-    cargo("clippy --workspace --all-features --all-targets -- --deny warnings").run()?;
-    cargo("doc --no-deps --all-features --workspace --lib")
-        .env("RUSTDOCFLAGS", "--deny warnings")
-        .run()?;
+    for (packages, targets) in
+        [(THE_REST, "--all-targets"), (CANDLE, "--all-targets"), (CUBECL, "--lib")]
+    {
+        cargo(&format!("clippy {packages} {targets} -- --deny warnings")).run()?;
+        cargo(&format!("doc --no-deps {packages} --lib"))
+            .env("RUSTDOCFLAGS", "--deny warnings")
+            .run()?;
+    }
     OTHER_WORKSPACES.into_iter().try_for_each(|workspace| {
         let manifest = format!("--manifest-path {workspace}/Cargo.toml");
         cargo(&format!("fmt --all --check {manifest}")).run()?;

@@ -14,7 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let device = Device::wgpu(DeviceKind::DefaultDevice);
     device.seed(1);
-    let [hidden, head] = [(128, 256), (256, 10)].map(|(from, to)| LinearConfig::new(from, to).init(&device));
+    let [hidden, head] =
+        [(128, 256), (256, 10)].map(|(from, to)| LinearConfig::new(from, to).init(&device));
     let input = Tensor::<2>::random([32, 128], Distribution::Default, &device);
     for _ in 0..iterations {
         let start = Instant::now();

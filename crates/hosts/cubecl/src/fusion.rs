@@ -25,7 +25,8 @@ impl FusionObserver for Blocks {
         static SITE: Site = Site::new(CATEGORY, "block", &[]);
         let operations = block.iter().filter_map(name_of).collect::<Vec<_>>().join(" + ");
         if !operations.is_empty() && gpu::SWITCHES.marks() {
-            let _ = BLOCK.try_with(|it| it.set(Some(backend::range(&SITE, Some(&operations), &[]))));
+            let _ =
+                BLOCK.try_with(|it| it.set(Some(backend::range(&SITE, Some(&operations), &[]))));
             let _ = OPERATIONS.try_with(|it| it.replace(Some(operations)));
         }
     }

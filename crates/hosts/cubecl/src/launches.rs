@@ -39,7 +39,11 @@ impl LaunchObserver for Launches {
         let name = type_name_format(kernel, TypeNameFormatLevel::Short);
         let launch = backend::range(&LAUNCH, None, &[name.to_value()]).link();
         let describe = |operations: &RefCell<Option<String>>| {
-            backend::device_range(&KERNEL, Some(&name), &[kernel.to_value(), operations.borrow().to_value()])
+            backend::device_range(
+                &KERNEL,
+                Some(&name),
+                &[kernel.to_value(), operations.borrow().to_value()],
+            )
         };
         let range = OPERATIONS.try_with(describe).unwrap_or_default().launched_by(launch);
         let _ = LAUNCHED.try_with(|it| it.set(Some((range, Instant::now()))));

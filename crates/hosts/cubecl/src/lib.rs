@@ -26,7 +26,9 @@ const CATEGORY: &str = "debugcaps_cubecl";
 pub fn observe() -> Observation {
     gpu::init();
     let mut guards: Vec<Box<dyn Any + Send>> = Vec::new();
-    if gpu::SWITCHES.marks() && let Some((queue, timer)) = timer::start() {
+    if gpu::SWITCHES.marks()
+        && let Some((queue, timer)) = timer::start()
+    {
         #[cfg(feature = "fusion")]
         guards.push(Box::new(fusion::observe()));
         guards.push(Box::new(launches::observe(queue)));

@@ -24,7 +24,8 @@ pub(crate) fn start() -> Option<(Sender<Measured>, Timer)> {
         let _until_the_end = is_running;
         record(measured);
     });
-    let complain = |error| backend::warn(format_args!("CubeCL's kernels are not recorded: {error}"));
+    let complain =
+        |error| backend::warn(format_args!("CubeCL's kernels are not recorded: {error}"));
     thread.map(|_| (queue, Timer(ended))).map_err(complain).ok()
 }
 
@@ -36,7 +37,8 @@ fn record(queue: Receiver<Measured>) {
     for Measured { range, launched, profile, track } in queue {
         // The trace counts a kernel without times as dropped.
         let Some(times) = pollster::block_on(profile.resolve()) else { continue };
-        let [start, end] = [times.start_duration_since(epoch), times.end_duration_since(epoch)].map(|it| it.as_nanos() as u64);
+        let [start, end] = [times.start_duration_since(epoch), times.end_duration_since(epoch)]
+            .map(|it| it.as_nanos() as u64);
         let latest_start = Instant::now().checked_sub(times.duration()).unwrap_or(launched);
         let clock = clocks.entry(track.clone()).or_insert(DeviceClock::new(1.0));
         clock.calibrate(start, launched..latest_start);

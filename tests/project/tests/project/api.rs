@@ -9,6 +9,9 @@ mod interop {
     /// Parts of the tool, whose APIs are not promised.
     const INSIDES: [&str; 2] = ["debugcaps-analysis", "debugcaps-collector"];
 
+    /// Documented as the lint does it, which spares checking their dependencies again.
+    const APART: [&str; 2] = ["debugcaps-candle", "debugcaps-cubecl"];
+
     /// The API of each of `packages`, when Cargo documents them with `arguments`.
     fn public_apis<'a>(packages: &[&'a str], arguments: &str) -> BTreeMap<&'a str, String> {
         let json = Sandbox::new();
@@ -34,8 +37,13 @@ mod interop {
             package["targets"].as_array().unwrap().iter().any(|it| it["kind"][0] == "lib")
         };
         let names = published.iter().filter(is_library).map(|it| it["name"].as_str().unwrap());
-        let libraries: Vec<_> = names.filter(|name| !INSIDES.contains(name)).collect();
-        let with_all = public_apis(&libraries, "--workspace --all-features");
+        let (apart, libraries): (Vec<_>, Vec<_>) =
+            names.filter(|name| !INSIDES.contains(name)).partition(|name| APART.contains(name));
+        let rest = format!("--workspace --all-features --exclude {}", apart.join(" --exclude "));
+        let mut with_all = public_apis(&libraries, &rest);
+        for name in apart {
+            with_all.extend(public_apis(&[name], &format!("--package {name} --all-features")));
+        }
         for (name, api) in &with_all {
             assert_snapshot(
                 &root().join("tests/project/api").join(name).with_extension("txt"),
