@@ -39,6 +39,10 @@ impl Document {
 
     /// Takes a member of the outer object, of which traces that were joined each have their own.
     fn add(&mut self, key: String, mut json: Vec<u8>) {
+        // What is left of a damaged event. With it, an export would read as one event.
+        if key == "ph" {
+            return;
+        }
         let differs = self.fields.get(&key).is_some_and(|earlier| *earlier != json);
         let trouble = match key.as_str() {
             "baseTimeNanoseconds" | "beginningOfTime" => "their times do not compare",

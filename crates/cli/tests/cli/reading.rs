@@ -292,3 +292,10 @@ fn a_huge_member_beside_the_events_is_passed_over() {
     assert_eq!(report["slices"], 1);
     assert_has(&report["damage"]["notes"].to_string(), "systemTraceEvents");
 }
+
+#[test]
+fn a_phase_that_damage_has_left_among_the_outer_members_does_not_spoil_the_export() {
+    let tool = Tool::with(format!(r#"{{"traceEvents":[{}],"ph":"f"}}"#, slice("a", 1, 1)));
+    tool.export("in.json");
+    assert_eq!(tool.report("out.json")["slices"], 1);
+}

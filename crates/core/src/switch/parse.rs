@@ -207,12 +207,8 @@ impl SwitchValue for String {
 
 #[diagnostic::do_not_recommend]
 impl SwitchValue for PathBuf {
-    /// A shell expands `~` only where it is not quoted, and not after `key=`.
     fn parse(text: &str) -> Result<Self, ParseError> {
-        #[allow(deprecated, reason = "only for what it did on Windows before Rust 1.85")]
-        let in_home =
-            text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        Ok(in_home.unwrap_or_else(|| text.into()))
+        Ok(with_home(text.as_ref()))
     }
 
     fn syntax() -> String {
@@ -230,11 +226,19 @@ impl SwitchValue for PathBuf {
     /// A path need not be UTF-8.
     fn from_variable(text: &OsStr) -> Result<Option<Self>, ParseError> {
         match text.to_str().map(unwrapped) {
-            None => Ok(Some(text.into())),
+            None => Ok(Some(with_home(text))),
             Some("") => Ok(None),
             Some(text) => Self::parse(text).map(Some),
         }
     }
+}
+
+/// A shell expands `~` only where it is not quoted, and not after `key=`.
+fn with_home(text: &OsStr) -> PathBuf {
+    let path = PathBuf::from(text);
+    let rest = path.strip_prefix("~").ok().filter(|_| text.as_encoded_bytes().starts_with(b"~/"));
+    #[allow(deprecated, reason = "only for what it did on Windows before Rust 1.85")]
+    rest.and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(path)
 }
 
 /// On whenever the variable is set, even to zero.

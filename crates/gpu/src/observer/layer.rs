@@ -1,6 +1,6 @@
 //! One layer, from its inputs to its outputs.
 
-use super::current::Scope;
+use super::current::{Entered, Scope};
 use super::inference::{Inference, State};
 use super::inspection::{Inspection, Notes};
 use super::names::Call;
@@ -24,15 +24,17 @@ pub(super) struct Running {
     slice: Range,
     /// With the layer's start. Absent if there is only the slice to record, which allocates nothing.
     inspection: Option<Box<(Inspection, Instant)>>,
+    /// Present if it has made itself current.
+    pub(super) entered: Option<Entered>,
     /// What the layers inside this one are begun in. It comes last, as it may end the inference.
     pub(super) inside: Scope,
 }
 
 impl Running {
-    pub(super) fn begin(scope: Scope, kind: &str, name: &str, inputs: Tensors<'_, '_>) -> Self {
+    pub(super) fn begin(scope: &Scope, kind: &str, name: &str, inputs: Tensors<'_, '_>) -> Self {
         let inference = &*scope.inference;
         if inference.reads_tensors() || inference.profiles {
-            return Self::inspect(scope, kind, name, &inputs.collect::<Vec<_>>());
+            return Self::inspect(scope.clone(), kind, name, &inputs.collect::<Vec<_>>());
         }
         let mut state = lock(&inference.state);
         count(&mut state, scope.depth, kind, name);
@@ -40,7 +42,12 @@ impl Running {
         let (id, number) = scratch.namer.next(kind, name);
         let slice = open_slice(inference, id, kind, number, &mut scratch.shapes, inputs);
         drop(state);
-        Self { slice, inspection: None, inside: Scope { depth: scope.depth + 1, ..scope } }
+        Self {
+            slice,
+            inspection: None,
+            entered: None,
+            inside: Scope { depth: scope.depth + 1, ..scope.clone() },
+        }
     }
 
     #[inline(never)]
@@ -52,6 +59,7 @@ impl Running {
         Self {
             slice: open_slice(&inference, id, kind, *number, shapes, &mut inputs.iter().copied()),
             inspection: Some(Box::new((inspection, Instant::now()))),
+            entered: None,
             inside: Scope { inference, depth: depth + 1, bad_input },
         }
     }
@@ -80,7 +88,7 @@ impl Running {
     }
 
     #[cold]
-    pub(super) fn fail(&self) {
+    pub(super) fn fail(self) {
         self.slice.record("failed", true);
         lock(&self.inside.inference.state).has_failed = true;
     }

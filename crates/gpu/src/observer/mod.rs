@@ -32,6 +32,7 @@ use inference::Inference;
 use layer::Running;
 use model::Model;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -141,27 +142,23 @@ impl Step {
         name: &str,
         inputs: impl IntoIterator<Item = Tensor<'t>>,
     ) -> Layer<'_> {
-        Layer::within(self.0.clone(), kind, name, inputs)
+        Layer::within(self.0.as_ref(), kind, name, inputs)
     }
 }
 
-pub(crate) struct Layer<'s> {
-    running: Option<Running>,
-    /// Present if it makes itself current.
-    entered: Option<Entered>,
-    step: PhantomData<&'s Step>,
-}
+/// `finish` or `drop` takes its content, so one that is off needs no call to be dropped.
+pub(crate) struct Layer<'s>(ManuallyDrop<Option<Running>>, PhantomData<&'s Step>);
 
 impl Layer<'_> {
     #[inline(always)]
     fn within<'t>(
-        scope: Option<Scope>,
+        scope: Option<&Scope>,
         kind: &str,
         name: &str,
         inputs: impl IntoIterator<Item = Tensor<'t>>,
     ) -> Self {
-        let running = scope.map(|scope| Running::begin(scope, kind, name, &mut inputs.into_iter()));
-        Self { running, entered: None, step: PhantomData }
+        let running = scope.map(|it| Running::begin(it, kind, name, &mut inputs.into_iter()));
+        Self(ManuallyDrop::new(running), PhantomData)
     }
 
     #[inline(always)]
@@ -178,19 +175,21 @@ impl Layer<'_> {
                 None
             }
         });
-        let mut layer = Self::within(scope, kind, name, inputs);
-        layer.entered = layer.running.is_some().then(|| layer.enter());
+        let mut layer = Self::within(scope.as_ref(), kind, name, inputs);
+        if let Some(running) = &mut *layer.0 {
+            running.entered = Some(Entered::new(Some(running.inside.clone())));
+        }
         layer
     }
 
     #[inline(always)]
     pub(crate) fn enter(&self) -> Entered {
-        Entered::new(self.inside())
+        Entered::new(self.inside().cloned())
     }
 
     #[inline(always)]
-    fn inside(&self) -> Option<Scope> {
-        self.running.as_ref().map(|running| running.inside.clone())
+    fn inside(&self) -> Option<&Scope> {
+        self.0.as_ref().map(|running| &running.inside)
     }
 
     #[inline(always)]
@@ -205,14 +204,14 @@ impl Layer<'_> {
 
     #[inline(always)]
     pub(crate) fn set_kernel(&mut self, kernel: &str) {
-        if let Some(running) = &mut self.running {
+        if let Some(running) = &mut *self.0 {
             running.set_kernel(kernel);
         }
     }
 
     #[inline(always)]
     pub(crate) fn finish<'t>(&mut self, outputs: impl IntoIterator<Item = Tensor<'t>>) {
-        if let Some(running) = self.running.take() {
+        if let Some(running) = self.0.take() {
             running.finish(&mut outputs.into_iter());
         }
     }
@@ -221,7 +220,7 @@ impl Layer<'_> {
 impl Drop for Layer<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(running) = &self.running {
+        if let Some(running) = self.0.take() {
             running.fail();
         }
     }
