@@ -295,7 +295,8 @@ fn a_huge_member_beside_the_events_is_passed_over() {
 
 #[test]
 fn a_phase_that_damage_has_left_among_the_outer_members_does_not_spoil_the_export() {
-    let tool = Tool::with(format!(r#"{{"traceEvents":[{}],"ph":"f"}}"#, slice("a", 1, 1)));
+    let tool =
+        Tool::with(format!(r#"{{"traceEvents":[{}],"ph":"f","args":[1}}"#, slice("a", 1, 1)));
     tool.export("in.json");
     assert_eq!(tool.report("out.json")["slices"], 1);
 }
