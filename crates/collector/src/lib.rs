@@ -87,6 +87,7 @@ extern "C" fn on_load() {
     }
 }
 
+/// The number puts it before the recorder's own constructors, which must know that they are a guest's.
 #[used]
-#[unsafe(link_section = ".init_array")]
+#[unsafe(link_section = ".init_array.00101")]
 static ON_LOAD: extern "C" fn() = on_load;

@@ -39,7 +39,7 @@ impl CaptureBuilder {
         crate::switch::init();
         let id = recorder::start_capture(&self.path, self.settings)?;
         #[cfg(feature = "layer")]
-        crate::layer::recording_changed();
+        crate::layer::recording_began();
         Ok(Capture { id: Some(id) })
     }
 }
@@ -65,7 +65,7 @@ impl Capture {
     fn end(&mut self) -> Option<Result<PathBuf, CaptureError>> {
         let written = recorder::finish_capture(self.id.take()?);
         #[cfg(feature = "layer")]
-        crate::layer::recording_changed();
+        crate::layer::recording_ended().inspect(|complaint| warn(complaint));
         written
     }
 }

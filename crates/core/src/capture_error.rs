@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-/// Why a capture did not start, or did not write its trace.
+/// Why a capture did not start, or why it or a snapshot did not write its trace.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CaptureError {
@@ -14,14 +14,16 @@ pub enum CaptureError {
     BadSetting(String),
     /// The journal or the trace could not be written.
     Io(io::Error),
+    /// There is nothing to take a snapshot of. The text says why.
+    NotRecording(String),
 }
 
 impl fmt::Display for CaptureError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::CompiledOut(text) | Self::BadSetting(text) => out.write_str(text),
+            Self::CompiledOut(text) | Self::BadSetting(text) | Self::NotRecording(text) => out.write_str(text),
             Self::AlreadyRunning => out.write_str(
-                "a trace is already being recorded; finish the other capture, or unset the variables \
+                "a trace is already being recorded; finish the other capture or attach, or unset the variables \
                  that record the whole run",
             ),
             Self::Io(error) => error.fmt(out),

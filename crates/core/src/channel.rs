@@ -121,6 +121,7 @@ impl Shared {
     #[cold]
     #[inline(never)]
     fn first_check(&self) -> bool {
+        crate::postponed::run();
         self.entry.gate.settle(|| is_selected(&self.entry, &CHANNELS.get()))
     }
 

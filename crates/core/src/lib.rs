@@ -31,7 +31,9 @@ mod macros;
 mod message;
 mod names;
 mod os;
+mod postponed;
 mod settings;
+mod snapshot;
 mod switch;
 mod value;
 
@@ -44,6 +46,15 @@ cfg_if::cfg_if! {
     }
 }
 
+cfg_if::cfg_if! {
+    if #[cfg(all(feature = "record", target_os = "linux"))] {
+        mod attach;
+    } else {
+        #[path = "attach/compiled_out.rs"]
+        mod attach;
+    }
+}
+
 pub use capture::{Capture, CaptureBuilder, capture};
 pub use capture_error::CaptureError;
 pub use channel::Channel;
@@ -53,6 +64,7 @@ pub use device_clock::DeviceClock;
 pub use guard::{AsyncRange, Link, Range};
 #[cfg(feature = "layer")]
 pub use layer::layer;
+pub use snapshot::{Snapshot, snapshot};
 pub use switch::{ByteSize, ParseError, Switch, SwitchValue, init};
 pub use value::ToValue;
 
@@ -78,9 +90,22 @@ pub fn record_panics() {
     recorder::record_panics();
 }
 
+/// Lets the process's own user record it with `debugcaps attach`, as `DEBUGCAPS_ATTACH=1` does.
+///
+/// It starts one thread, which waits on a local socket. Calling it again does nothing, and so does
+/// calling it in a build that does not record, or outside Linux.
+#[inline]
+pub fn allow_attach() {
+    attach::allow();
+}
+
 /// For the code that our macros expand to. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "record")]
+    pub use crate::attach::LISTEN_AT_LOAD;
+    #[cfg(all(feature = "record", target_os = "linux"))]
+    pub use crate::attach::protocol;
     pub use crate::names::{checked_keys, crate_name, explain_braces, is_format_string, unraw};
     #[cfg(all(feature = "record", not(target_family = "wasm")))]
     pub use crate::recorder::{guest, launcher};

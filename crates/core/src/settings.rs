@@ -11,7 +11,7 @@ use std::path::PathBuf;
 crate::switch! {
     /// The trace's path, in which %p is the pid and %r the rank in a distributed job. Unset, it is
     /// debugcaps-<program>-<pid>.json.
-    pub(crate) static TRACE: PathBuf = env(variables::TRACE), feature("record"), package("debugcaps"), lazy(), no_events();
+    pub(crate) static TRACE: PathBuf = env(variables::TRACE), feature("record"), package("debugcaps"), lazy(), no_events(), read_once();
 
     /// Where events go. Unset, that is chrome and any vendor profiler that is attached.
     pub(crate) static SINKS: Vec<SinkName> = env("DEBUGCAPS_SINK"), feature("record"), package("debugcaps"), lazy(), no_events();
@@ -19,20 +19,27 @@ crate::switch! {
     /// The size of the journal. When it is full, the oldest events make room.
     pub(crate) static MAX_SIZE: ByteSize =
         env("DEBUGCAPS_MAX_SIZE"), feature("record"), default(ByteSize(64 << 20)), package("debugcaps"), lazy(), no_events();
+
+    /// What a clean exit does with the journal: export it as the trace, keep it, or discard it.
+    pub(crate) static AT_EXIT: AtExit = env("DEBUGCAPS_AT_EXIT"), feature("record"), package("debugcaps"), lazy(), no_events(), read_once();
+
+    /// Let the process's own user record it with `debugcaps attach`.
+    pub(crate) static ATTACH: bool = env(variables::ATTACH), feature("record"), package("debugcaps"), lazy(), no_events(), read_once();
 }
 
 /// In every build, so that the help works, and a channel that is compiled out can say so.
 macro_rules! in_every_build {
-    ($name:ident: $type:ty = $variable:expr, $docs:literal) => {
+    ($name:ident: $type:ty = $variable:expr, $docs:literal $(, $option:ident)?) => {
         pub(crate) static $name: Switch<$type, true> = Switch::new(
-            About::new($variable, $docs, "", None, None, "debugcaps").no_events(),
+            About::new($variable, $docs, "", None, None, "debugcaps").no_events()$(.$option())?,
             <$type>::default,
+            None,
         );
         crate::__submit!(Registration::new(&$name));
     };
 }
 
-in_every_build!(HELP: bool = variables::HELP, "List every switch in this program on stderr, and go on.");
+in_every_build!(HELP: bool = variables::HELP, "List every switch in this program on stderr, and go on.", read_once);
 in_every_build!(
     CHANNELS: Vec<String> = variables::CHANNELS,
     "Print the messages of these debug channels on stderr: names, globs such as rock-*, or all."
@@ -47,36 +54,54 @@ pub(crate) fn trace_path() -> PathBuf {
     Some(TRACE.get()).filter(|path| !is_boolean(path)).unwrap_or_default()
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum SinkName {
-    Chrome,
-    Tracing,
-    TracingChrome,
-    Roctx,
-    Nvtx,
-    Stderr,
+/// An enum that is written as one word.
+macro_rules! words {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident { $($(#[$docs:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, PartialEq)]
+        $visibility enum $name { $($(#[$docs])* $variant),+ }
+
+        impl SwitchValue for $name {
+            fn parse(text: &str) -> Result<Self, ParseError> {
+                options::choose::<Self>(text, &[$($word),+]).map(|index| [$(Self::$variant),+][index])
+            }
+
+            fn syntax() -> String {
+                options::one_of(&[$($word),+])
+            }
+
+            fn to_text(&self) -> String {
+                [$($word),+][*self as usize].into()
+            }
+
+            fn is_on(&self) -> bool {
+                true
+            }
+        }
+    };
 }
 
-impl SinkName {
-    const ALL: [Self; 6] =
-        [Self::Chrome, Self::Tracing, Self::TracingChrome, Self::Roctx, Self::Nvtx, Self::Stderr];
-    const NAMES: [&str; 6] = ["chrome", "tracing", "tracing-chrome", "roctx", "nvtx", "stderr"];
+words! {
+    pub(crate) SinkName {
+        Chrome = "chrome",
+        Tracing = "tracing",
+        TracingChrome = "tracing-chrome",
+        Roctx = "roctx",
+        Nvtx = "nvtx",
+        Stderr = "stderr",
+    }
 }
 
-impl SwitchValue for SinkName {
-    fn parse(text: &str) -> Result<Self, ParseError> {
-        options::choose::<Self>(text, &Self::NAMES).map(|index| Self::ALL[index])
-    }
-
-    fn syntax() -> String {
-        options::one_of(&Self::NAMES)
-    }
-
-    fn to_text(&self) -> String {
-        Self::NAMES[*self as usize].into()
-    }
-
-    fn is_on(&self) -> bool {
-        true
+words! {
+    /// The values of `DEBUGCAPS_AT_EXIT`.
+    #[derive(Default)]
+    pub AtExit {
+        /// Write the trace, and remove the journal.
+        #[default]
+        Export = "export",
+        /// Leave the journal as it is.
+        Keep = "keep",
+        /// Remove the journal, unless the program failed.
+        Discard = "discard",
     }
 }

@@ -38,6 +38,7 @@
 //! |---|---|---|
 //! | Where does the time go? | [`range!`], [`marker`], and [`device_range!`] for a device | `record` |
 //! | How do I record one request, or one test? | [`capture()`] | `record` |
+//! | What is my running service doing? | [`allow_attach`], [`snapshot()`] | `record` |
 //! | What is my library deciding? | [`channel!`], [`debug!`] | `record` |
 //! | Where are my own `tracing` spans? | `layer()` | `layer` |
 //! | Which layers run, and which one made the NaN? | [`gpu`] | `gpu-debug` |
@@ -63,8 +64,9 @@
 pub use debugcaps_core::layer;
 pub use debugcaps_core::{
     AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, Channel, DeviceClock, DeviceRange,
-    Link, ParseError, Range, Switch, SwitchValue, ToValue, Value, async_range, backend, capture,
-    channel, counter, debug, device_range, init, mark, metadata, range, record_panics, switch,
+    Link, ParseError, Range, Snapshot, Switch, SwitchValue, ToValue, Value, allow_attach,
+    async_range, backend, capture, channel, counter, debug, device_range, init, mark, metadata,
+    range, record_panics, snapshot, switch,
 };
 
 /// ```

@@ -130,7 +130,8 @@ macro_rules! switches {
             p::switch! {
                 /// Print each layer's id in execution order.
                 static LIST_LAYERS: p::Listing =
-                    env(p::concat!($prefix, "LIST_LAYERS")), feature($feature) $(, $option $arguments)*, no_events();
+                    env(p::concat!($prefix, "LIST_LAYERS")), feature($feature) $(, $option $arguments)*, no_events(),
+                    intervenes(|it| *it == p::Listing::Exit);
                 /// Print the shapes of the model's inputs after each inference.
                 static PRINT_SHAPES: p::bool =
                     env(p::concat!($prefix, "PRINT_INPUT_DATA_SHAPES")), feature($feature) $(, $option $arguments)*, no_events();
@@ -154,7 +155,8 @@ macro_rules! switches {
                     env(p::concat!($prefix, "DUMP_BATCH_LIMIT")), feature($feature) $(, $option $arguments)*, no_events();
                 /// Name the layer that produces a NaN or an infinity.
                 static VALIDATE: p::Validation =
-                    env(p::concat!($prefix, "VALIDATE_OUTPUT_BUFFER")), feature($feature) $(, $option $arguments)*, no_events();
+                    env(p::concat!($prefix, "VALIDATE_OUTPUT_BUFFER")), feature($feature) $(, $option $arguments)*, no_events(),
+                    intervenes(|it| *it == p::Validation::Panic);
                 /// Record a slice for each layer.
                 static MARKERS: p::bool =
                     env(p::concat!($prefix, "ENABLE_MARKER")), feature($feature) $(, $option $arguments)*;

@@ -5,29 +5,29 @@ use std::ffi::OsStr;
 
 debugcaps_core::switch! {
     /// Follow Level Zero calls: log them on stderr, trace them as slices, or track what leaks.
-    pub(crate) static MODES: Modes = env("DEBUGCAPS_L0"), feature("l0-log"), package("debugcaps"), lazy();
+    pub(crate) static MODES: Modes = env("DEBUGCAPS_L0"), feature("l0-log"), package("debugcaps"), lazy(), read_once();
 
     /// The Level Zero functions to log and trace. `*` matches any text, and a leading `-` excludes.
     pub(crate) static FILTER: Vec<String> =
-        env("DEBUGCAPS_L0_FILTER"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
+        env("DEBUGCAPS_L0_FILTER"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 
     /// A mask: 1 has the Level Zero loader log each call, and 2 has it validate arguments.
-    pub(crate) static DEBUG: Atoi = env("UR_L0_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
+    pub(crate) static DEBUG: Atoi = env("UR_L0_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 
     /// Stands in for UR_L0_DEBUG when that is not set.
-    pub(crate) static OLD_DEBUG: Atoi = env("ZE_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
+    pub(crate) static OLD_DEBUG: Atoi = env("ZE_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 
     /// Has the Level Zero loader count what is created and destroyed.
     pub(crate) static LEAKS_DEBUG: Atoi =
-        env("UR_L0_LEAKS_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
+        env("UR_L0_LEAKS_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 
     /// Chooses Unified Runtime's v2 adapter. With the legacy one, the loader's variables are not set.
     pub(crate) static UR_V2: UsesV2 =
-        env("UR_LOADER_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
+        env("UR_LOADER_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 
     /// As UR_LOADER_USE_LEVEL_ZERO_V2. Either one is enough.
     pub(crate) static SYCL_V2: UsesV2 =
-        env("SYCL_UR_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events();
+        env("SYCL_UR_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 }
 
 /// Gives the rebuild hints, or the warnings about values.

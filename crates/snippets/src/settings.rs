@@ -163,6 +163,13 @@ impl SwitchValue for NameModifier {
 #[derive(Clone, Debug, Default)]
 pub struct LastPass(pub(crate) u64);
 
+impl LastPass {
+    /// Whether any pass is skipped.
+    pub fn skips(&self) -> bool {
+        self.0 != u64::MAX
+    }
+}
+
 impl SwitchValue for LastPass {
     fn parse(text: &str) -> Result<Self, ParseError> {
         // As in LLVM, where this is how the numbers are first looked at.

@@ -46,7 +46,8 @@ macro_rules! switches {
 
                 /// Number the optional compiler passes on stderr, and skip those after this one.
                 static LIMIT: $crate::__private::Option<$crate::__private::LastPass> =
-                    env("DEBUGCAPS_PASS_LIMIT"), feature($feature) $(, package($package))?, lazy(), no_events();
+                    env("DEBUGCAPS_PASS_LIMIT"), feature($feature) $(, package($package))?, lazy(), no_events(),
+                    intervenes(|limit| limit.as_ref().is_some_and(|last| last.skips()));
 
                 /// Set by `debugcaps bisect`: where the passes are counted and logged.
                 static BISECT: $crate::__private::PathBuf =

@@ -7,7 +7,7 @@ use tracing::field::{Field, Visit};
 
 /// Values by field index.
 #[derive(Default)]
-pub(super) struct Fields(pub(super) Vec<OwnedValue>);
+pub(super) struct Fields(Vec<OwnedValue>);
 
 impl Fields {
     pub(super) fn set(&mut self, index: usize, value: impl Into<OwnedValue>) {
@@ -15,8 +15,34 @@ impl Fields {
         self.0[index] = value.into();
     }
 
-    pub(super) fn values(&self) -> Vec<Value<'_>> {
-        self.0.iter().map(ToValue::to_value).collect()
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Those that have a value, each with its index.
+    pub(super) fn given(self) -> impl Iterator<Item = (usize, OwnedValue)> {
+        self.0.into_iter().enumerate().filter(|(_, value)| value.to_value() != Value::Absent)
+    }
+
+    /// Gives `action` the text of the field `name_at`, and the values of the others.
+    pub(super) fn with_values<T>(
+        &self,
+        name_at: Option<usize>,
+        action: impl FnOnce(Option<&str>, &[Value<'_>]) -> T,
+    ) -> T {
+        let (mut few, mut many) = ([Value::Absent; 8], Vec::new());
+        let values = few.get_mut(..self.0.len()).unwrap_or_else(|| {
+            many.resize(self.0.len(), Value::Absent);
+            &mut many
+        });
+        let mut name = None;
+        for (index, field) in self.0.iter().enumerate() {
+            match field.to_value() {
+                Value::Text(text) if name_at == Some(index) => name = Some(text),
+                value => values[index] = value,
+            }
+        }
+        action(name, values)
     }
 }
 

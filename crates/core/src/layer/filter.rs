@@ -3,6 +3,7 @@
 use crate::names::OWN_TARGET;
 use crate::recorder;
 use crate::switch::{ParseError, SwitchValue};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use tracing::Metadata;
 use tracing::level_filters::LevelFilter;
@@ -19,6 +20,8 @@ const CAN_RECORD: bool = cfg!(all(feature = "record", not(target_family = "wasm"
 
 /// The switch's value, which every span needs and only a capture changes.
 static CHOICE: RwLock<Choice> = RwLock::new(Choice(None));
+
+static GENERATION: AtomicU32 = AtomicU32::new(1);
 
 #[derive(Clone, Default)]
 struct Choice(Option<Targets>);
@@ -46,6 +49,24 @@ impl SwitchValue for Choice {
 pub(super) fn read() {
     let choice = FILTER.get();
     *CHOICE.write().unwrap_or_else(PoisonError::into_inner) = choice;
+    GENERATION.fetch_add(1, Relaxed);
+}
+
+/// Changes whenever a capture begins or ends, and so whenever the filter may have.
+#[inline]
+pub(super) fn generation() -> u32 {
+    GENERATION.load(Relaxed)
+}
+
+pub(super) fn most_verbose() -> LevelFilter {
+    match &*CHOICE.read().unwrap_or_else(PoisonError::into_inner) {
+        _ if !CAN_RECORD => LevelFilter::OFF,
+        Choice(Some(targets)) => targets
+            .iter()
+            .map(|(_, level)| level)
+            .fold(targets.default_level().unwrap_or(LevelFilter::OFF), Ord::max),
+        Choice(None) => LevelFilter::TRACE,
+    }
 }
 
 pub(super) fn admits(metadata: &Metadata<'_>) -> bool {
@@ -68,14 +89,10 @@ impl<S> Filter<S> for Admitted {
     }
 
     fn callsite_enabled(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if is_wanted(metadata) { Interest::sometimes() } else { Interest::never() }
+        if is_wanted(metadata) { Interest::always() } else { Interest::never() }
     }
 
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        match &*CHOICE.read().unwrap_or_else(PoisonError::into_inner) {
-            _ if !CAN_RECORD => Some(LevelFilter::OFF),
-            Choice(Some(targets)) => Filter::<S>::max_level_hint(targets),
-            Choice(None) => Some(LevelFilter::TRACE),
-        }
+        Some(most_verbose())
     }
 }

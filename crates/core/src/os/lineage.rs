@@ -119,3 +119,20 @@ fn uptime() -> Option<Duration> {
 fn uptime() -> Option<Duration> {
     None
 }
+
+/// Whether the main thread has ended, and only threads of this `name` are left. Until then this
+/// does not allocate, since a shell's own `malloc` may not expect a second thread.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_left_to(name: &str) -> bool {
+    use std::io::Read;
+    let has_ended =
+        |stat: &[u8]| stat.rsplit(|&it| it == b')').next().is_some_and(|it| it.starts_with(b" Z"));
+    let mut stat = [0; 64];
+    let length = std::fs::File::open("/proc/self/stat").and_then(|mut file| file.read(&mut stat));
+    let is_no_hindrance = |thread: std::fs::DirEntry| {
+        let stat = std::fs::read(thread.path().join("stat")).unwrap_or_default();
+        has_ended(&stat) || String::from_utf8_lossy(&stat).contains(&format!("({name})"))
+    };
+    has_ended(&stat[..length.unwrap_or(0)])
+        && std::fs::read_dir("/proc/self/task").is_ok_and(|all| all.flatten().all(is_no_hindrance))
+}

@@ -44,6 +44,12 @@ pub(crate) fn wiped_if_ours() -> Option<&'static Wiped> {
 
 pub(crate) use wiped_if_ours as wiped_if_any;
 
+pub(crate) fn watch_exit_status() {}
+
+pub(crate) fn exit_is_a_failure() -> bool {
+    false
+}
+
 pub(crate) fn process_identity() -> u32 {
     1
 }

@@ -6,6 +6,7 @@ use super::destination::Destination;
 use super::sinks::Plan;
 use super::{hooks, lifecycle, local, start};
 use crate::capture_error::CaptureError;
+use crate::settings::MAX_SIZE;
 use crate::switch::Overrides;
 use std::path::{Path, PathBuf};
 
@@ -13,13 +14,31 @@ pub(crate) fn start_capture(
     template: &Path,
     settings: Vec<(String, String)>,
 ) -> Result<u32, CaptureError> {
+    let trace = || Destination::new(template, &std::env::current_dir().unwrap_or_default());
+    start(trace, Purpose::Capture, settings)
+}
+
+/// Starts a capture that leaves its journal in `folder`, for someone else to export.
+#[cfg(target_os = "linux")]
+pub(crate) fn start_window(
+    folder: &Path,
+    settings: Vec<(String, String)>,
+) -> Result<u32, CaptureError> {
+    start(|| Destination::new("window".as_ref(), folder), Purpose::Window, settings)
+}
+
+fn start(
+    trace: impl FnOnce() -> Destination,
+    purpose: Purpose,
+    settings: Vec<(String, String)>,
+) -> Result<u32, CaptureError> {
     let overrides = Overrides::checked(settings)?;
     let started = local::with(|_| {
         hooks::watch_exit();
         let plan = Plan::of_capture(&overrides);
         let open = |id| {
-            let trace = Destination::new(template, &std::env::current_dir().unwrap_or_default());
-            let chrome = ChromeSink::start(&trace, Purpose::Capture)?;
+            let trace = trace();
+            let chrome = ChromeSink::start(&trace, purpose, overrides.get(&MAX_SIZE))?;
             Ok(start::open(id, Some(chrome), plan, &trace, &overrides))
         };
         lifecycle::start_capture(&ThisProcess, open, || overrides.apply())

@@ -3,8 +3,8 @@
 use super::destination::Destination;
 use super::run::{Run, shell_word};
 use crate::message::{say, warn};
-use crate::os::lineage::this_process;
-use crate::settings;
+use crate::os::{self, lineage::this_process};
+use crate::settings::{self, AtExit};
 use crate::switch::{ByteSize, SwitchValue};
 use debugcaps_trace::Value;
 use debugcaps_trace::journal::{Folder, Journal, Leaving, Recording, Section, Settings, Summary};
@@ -19,13 +19,20 @@ const MAX_EXPORT_AT_EXIT: u64 = 256 << 20;
 pub(super) enum Purpose {
     WholeRun,
     Capture,
+    /// A capture whose journal `debugcaps attach` exports.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    Window,
 }
 
 pub(super) struct ChromeSink {
     pub(super) journal: Arc<Journal>,
     /// `None` for a journal in memory.
     folder: Option<Folder>,
+    /// Our own, in that folder.
+    pub(super) file: Option<PathBuf>,
     trace: Destination,
+    purpose: Purpose,
+    at_exit: AtExit,
     /// `None` for a capture, which replaces any trace.
     run: Option<Run>,
     is_first: bool,
@@ -34,21 +41,26 @@ pub(super) struct ChromeSink {
 impl ChromeSink {
     /// Nobody is there to handle an error, so this falls back to the temporary folder.
     pub(super) fn for_the_run(trace: &Destination) -> Option<Self> {
-        let started = Self::start(trace, Purpose::WholeRun).or_else(|error| {
-            let elsewhere = Destination::temporary();
+        let start = |trace| Self::start(trace, Purpose::WholeRun, settings::MAX_SIZE.get());
+        let elsewhere = Destination::temporary();
+        let started = start(trace).or_else(|error| {
             warn(format_args!(
                 "{error}. It goes to {} instead; DEBUGCAPS_TRACE sets the path",
                 elsewhere.path.display()
             ));
-            Self::start(&elsewhere, Purpose::WholeRun)
+            start(&elsewhere)
         });
         started.inspect_err(|error| warn(format_args!("{error}. Nothing is recorded"))).ok()
     }
 
-    pub(super) fn start(trace: &Destination, purpose: Purpose) -> io::Result<Self> {
+    pub(super) fn start(
+        trace: &Destination,
+        purpose: Purpose,
+        limit: ByteSize,
+    ) -> io::Result<Self> {
         let settings = Settings {
             process: this_process(),
-            limit: size_limit(),
+            limit: size_limit(limit),
             warn: |message| warn(message),
         };
         let folder = Folder::of_trace(&if trace.is_stream {
@@ -60,7 +72,7 @@ impl ChromeSink {
             explained(error, format!("cannot write the trace {}", trace.path.display()))
         };
         let run = Run::current();
-        let (journal, folder, is_first) = match folder.join(&settings, run.start) {
+        let (journal, folder, file, is_first) = match folder.join(&settings, run.start) {
             Ok(joined) => {
                 if let Some(earlier) = joined.set_aside {
                     let command = export_command(&earlier, &earlier.with_extension("json"));
@@ -68,7 +80,7 @@ impl ChromeSink {
                         "an earlier run left its journal here. It has been moved; to read it, run: {command}"
                     ));
                 }
-                (joined.journal, Some(folder), joined.is_first)
+                (joined.journal, Some(folder), Some(joined.file), joined.is_first)
             }
             Err(error) => {
                 if !trace.is_stream {
@@ -85,11 +97,22 @@ impl ChromeSink {
                 warn(format_args!(
                     "cannot map a journal in {path} ({error}). It is kept in memory, so a crash will lose it"
                 ));
-                (journal, None, true)
+                (journal, None, None, true)
             }
         };
         let run = (purpose == Purpose::WholeRun).then_some(run);
-        Ok(Self { journal, folder, trace: trace.clone(), run, is_first })
+        let at_exit = run.map_or(AtExit::Export, |_| settings::AT_EXIT.get());
+        if at_exit == AtExit::Discard {
+            os::watch_exit_status();
+        }
+        Ok(Self { journal, folder, file, trace: trace.clone(), purpose, at_exit, run, is_first })
+    }
+
+    /// What this process has recorded so far, through any copy of debugcaps.
+    pub(super) fn own_recording(&self) -> io::Result<Recording> {
+        let stored = self.folder.as_ref().and_then(|folder| Recording::open(folder.path()).ok());
+        let own = stored.and_then(|all| all.of_process(&this_process()));
+        own.map_or_else(|| Recording::of_memory(&self.journal), Ok)
     }
 
     pub(super) fn metadata(&self, key: &str, value: &Value<'_>) {
@@ -107,6 +130,10 @@ impl ChromeSink {
 
     /// Writes the trace if no other recorder is still live, and returns its path.
     pub(super) fn finish(&self, is_exit: bool) -> io::Result<PathBuf> {
+        if self.purpose == Purpose::Window {
+            self.journal.finish();
+            return Ok(PathBuf::new());
+        }
         let Some(folder) = &self.folder else {
             self.journal.finish();
             let failed = |error| {
@@ -134,6 +161,16 @@ impl ChromeSink {
             explained(error, format!("cannot read back the journal {}", folder.path().display()))
         };
         let recording = Recording::open(folder.path()).map_err(gone)?;
+        match self.at_exit {
+            AtExit::Export => {}
+            AtExit::Discard if !os::exit_is_a_failure() && recording.ended_well() => {
+                return folder.remove().map(|()| PathBuf::new());
+            }
+            AtExit::Keep | AtExit::Discard => {
+                say(format_args!("the journal is kept. To get the trace, run: {command}"));
+                return Ok(folder.path().into());
+            }
+        }
         if is_exit && recording.size() > MAX_EXPORT_AT_EXIT {
             let size = recording.size() >> 20;
             say(format_args!(
@@ -170,8 +207,7 @@ impl ChromeSink {
     }
 }
 
-fn size_limit() -> u64 {
-    let ByteSize(limit) = settings::MAX_SIZE.get();
+fn size_limit(ByteSize(limit): ByteSize) -> u64 {
     if limit < Settings::MIN_LIMIT {
         let least = ByteSize(Settings::MIN_LIMIT).to_text();
         warn(format_args!(

@@ -4,7 +4,7 @@ use crate::capture_error::CaptureError;
 use debugcaps_trace::{Site, Value};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Token(());
@@ -49,13 +49,29 @@ empty! {
     fn finish_capture(u32) -> Option<Result<PathBuf, CaptureError>>;
 }
 
+#[cfg(feature = "layer")]
+empty! {
+    fn begin_life(&'static Site, &[Value<'_>], Option<Instant>) -> Token;
+    fn end_life(Token, Range<Instant>);
+    fn withdraw_life(Token);
+}
+
+#[inline]
+pub(crate) fn write_snapshot(_: &Path, _: Option<Duration>) -> Result<PathBuf, CaptureError> {
+    Err(cannot_record())
+}
+
 pub(crate) fn start_capture(_: &Path, _: Vec<(String, String)>) -> Result<u32, CaptureError> {
+    Err(cannot_record())
+}
+
+fn cannot_record() -> CaptureError {
     let cure = if cfg!(target_family = "wasm") {
         "Nothing is recorded in WebAssembly"
     } else {
         "Rebuild with the library's own debug feature, or with `--features debugcaps/record`"
     };
-    Err(CaptureError::CompiledOut(format!("this build cannot record. {cure}")))
+    CaptureError::CompiledOut(format!("this build cannot record. {cure}"))
 }
 
 #[derive(Debug, Default)]

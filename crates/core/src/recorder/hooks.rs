@@ -6,7 +6,7 @@ use crate::os;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Has the trace written at exit, and keeps this library loaded until then.
-pub(super) fn watch_exit() {
+pub(crate) fn watch_exit() {
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if IS_WATCHING.swap(true, Relaxed) {
         return;
@@ -26,8 +26,8 @@ extern "C" fn on_exit() {
 #[cfg(unix)]
 mod unix {
     use crate::os;
-    use crate::recorder::{rank, run};
-    use crate::settings::{MAX_SIZE, SINKS, TRACE};
+    use crate::recorder::{rank, role, run};
+    use crate::settings::{AT_EXIT, MAX_SIZE, SINKS, TRACE};
     use crate::switch::{Overrides, variables};
 
     #[used]
@@ -43,6 +43,8 @@ mod unix {
                     TRACE.variable(),
                     SINKS.variable(),
                     MAX_SIZE.variable(),
+                    AT_EXIT.variable(),
+                    role::PAUSED,
                     run::START,
                     variables::GUEST,
                 ];

@@ -1,6 +1,6 @@
 //! For a program that starts others, and writes their trace. Not public API.
 
-use super::run;
+use super::{role, run};
 use crate::switch::variables;
 use std::path::Path;
 use std::process::Command;
@@ -10,6 +10,7 @@ pub use super::destination::{beside, default_name, is_stream};
 pub use super::run::Run;
 pub use super::template::{Expanded, expand};
 pub use crate::os::lineage::this_process;
+pub use crate::settings::AtExit;
 
 /// Tells the recorders of `command` that they are part of `run`, or else of one that starts now, and
 /// which library is its `guest`.
@@ -17,4 +18,15 @@ pub fn introduce(command: &mut Command, run: Option<Run>, guest: &Path) {
     let start = run.map_or_else(SystemTime::now, |run| run.start);
     let start = start.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     command.env(run::START, start.as_nanos().to_string()).env(variables::GUEST, guest);
+}
+
+/// Has the recorders of `command` do nothing until someone attaches.
+pub fn pause(command: &mut Command) {
+    command.env(role::PAUSED, std::process::id().to_string()).env(variables::ATTACH, "1");
+}
+
+/// What the user wants done with the journal.
+pub fn at_exit() -> Result<AtExit, crate::ParseError> {
+    let text = std::env::var_os(crate::settings::AT_EXIT.variable()).unwrap_or_default();
+    Ok(<AtExit as crate::SwitchValue>::from_variable(&text)?.unwrap_or_default())
 }

@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `events`, `device`, `captures`, `panics`, `guest`, `launcher` | The ways in |
+//! | `events`, `device`, `lives`, `captures`, `snapshots`, `panics`, `guest`, `launcher` | The ways in |
 //! | `local` | Each thread's view of the session, so that an event takes no lock |
 //! | `start`, `hooks`, `exit` | What starts and ends the session of a whole run |
 //! | `current`, `lifecycle` | Which session runs, and how that changes |
@@ -25,6 +25,7 @@ mod hooks;
 mod lane;
 pub mod launcher;
 mod lifecycle;
+mod lives;
 mod local;
 mod metadata;
 mod panics;
@@ -33,6 +34,7 @@ mod role;
 mod run;
 mod session;
 mod sinks;
+mod snapshots;
 mod start;
 mod template;
 mod token;
@@ -43,6 +45,15 @@ pub(crate) use device::Launched;
 pub(crate) use events::{
     at_exit, begin, begin_async, counter, end, end_async, follow, link, mark, note, set_metadata,
 };
+pub(crate) use lives::{begin_life, end_life, withdraw_life};
 pub(crate) use panics::record_panics;
+pub(crate) use snapshots::write_snapshot;
 pub(crate) use start::is_wanted;
 pub(crate) use token::{Origin, Token};
+#[cfg(target_os = "linux")]
+pub(crate) use {
+    captures::start_window,
+    hooks::watch_exit,
+    role::is_a_bystander,
+    snapshots::{Occupation, occupation},
+};

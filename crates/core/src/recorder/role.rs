@@ -2,7 +2,7 @@
 
 use crate::os;
 use crate::switch::{skip_init, variables};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
 static IS_GUEST: AtomicBool = AtomicBool::new(false);
 
@@ -16,6 +16,25 @@ pub fn become_guest() {
 
 pub(super) fn is_guest() -> bool {
     IS_GUEST.load(Relaxed)
+}
+
+/// A launcher sets this to its pid, to have nothing recorded but captures.
+pub(super) const PAUSED: &str = "DCAPS_PAUSED";
+
+pub(super) fn is_paused() -> bool {
+    const UNREAD: u8 = 2;
+    static ANSWER: AtomicU8 = AtomicU8::new(UNREAD);
+    if ANSWER.load(Relaxed) == UNREAD {
+        ANSWER.store(os::variable(PAUSED).is_some().into(), Relaxed);
+    }
+    ANSWER.load(Relaxed) == 1
+}
+
+/// Whether this is a guest in a process that may be only a shell or a helper of the program.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_a_bystander() -> bool {
+    let parent = std::os::unix::process::parent_id().to_string();
+    is_guest() && os::variable(PAUSED).is_none_or(|launcher| launcher != *parent)
 }
 
 /// Whether `variable`, a path or a list of them, names a launcher's guest.

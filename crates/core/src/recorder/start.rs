@@ -5,7 +5,7 @@ use super::current::{self, ThisProcess};
 use super::destination::Destination;
 use super::session::Session;
 use super::sinks::Plan;
-use super::{hooks, lifecycle, metadata, run};
+use super::{hooks, lifecycle, metadata, role, run};
 use crate::os::PerProcess;
 use crate::settings;
 use crate::switch::{self, Overrides};
@@ -27,13 +27,16 @@ static FIRST_FOLDER: PerProcess<Option<PathBuf>> = PerProcess::new(Option::take)
 pub(crate) fn is_wanted() -> bool {
     if ENVIRONMENT_ASKS.load(Relaxed) == UNKNOWN && !current::is_recording() {
         switch::init();
-        let asks = switch::asks_for_a_trace(&[
-            settings::SINKS.variable(),
-            settings::MAX_SIZE.variable(),
-            switch::variables::FILTER,
-            settings::HELP.variable(),
-            settings::CHANNELS.variable(),
-        ]);
+        let asks = !role::is_paused()
+            && switch::asks_for_a_trace(&[
+                settings::AT_EXIT.variable(),
+                settings::ATTACH.variable(),
+                settings::SINKS.variable(),
+                settings::MAX_SIZE.variable(),
+                switch::variables::FILTER,
+                settings::HELP.variable(),
+                settings::CHANNELS.variable(),
+            ]);
         ENVIRONMENT_ASKS.store(asks.into(), Relaxed);
     }
     ENVIRONMENT_ASKS.load(Relaxed) == YES || current::is_recording()
@@ -42,12 +45,17 @@ pub(crate) fn is_wanted() -> bool {
 /// The session for an event, which this starts if it should.
 #[cold]
 pub(super) fn session_for_event() -> Option<Arc<Session>> {
+    crate::postponed::run();
+    if role::is_paused() && !current::is_recording() {
+        return None;
+    }
     // After a capture, an event can still arrive from a thread that saw the switch just before it
     // was put back. That must not start a recording of the whole run.
     let is_asked = || {
-        !Overrides::have_been_applied()
-            || switch::any_was_found_on()
-            || ENVIRONMENT_ASKS.load(Relaxed) == YES
+        !role::is_paused()
+            && (!Overrides::have_been_applied()
+                || switch::any_was_found_on()
+                || ENVIRONMENT_ASKS.load(Relaxed) == YES)
     };
     let prepare = || {
         hooks::watch_exit();

@@ -5,6 +5,7 @@ pub(crate) mod variables {
     pub(crate) const PREFIX: &str = "DEBUGCAPS_";
     pub(crate) const HELP: &str = "DEBUGCAPS_HELP";
     pub(crate) const CHANNELS: &str = "DEBUGCAPS_DEBUG";
+    pub(crate) const ATTACH: &str = "DEBUGCAPS_ATTACH";
     pub(crate) const TRACE: &str = "DEBUGCAPS_TRACE";
     #[cfg(feature = "layer")]
     pub(crate) const FILTER: &str = "DEBUGCAPS_FILTER";
@@ -25,6 +26,8 @@ pub struct About {
     pub(super) is_lazy: bool,
     /// Whether turning it on could record anything.
     pub(super) has_events: bool,
+    /// Whether another value comes too late once the program has started.
+    pub(super) is_read_once: bool,
 }
 
 impl About {
@@ -39,7 +42,8 @@ impl About {
     ) -> Self {
         let package =
             if let Some(package) = package { package } else { crate::names::crate_name(module) };
-        Self { variable, docs, package, version, feature, is_lazy: false, has_events: true }
+        let (is_lazy, has_events, is_read_once) = (false, true, false);
+        Self { variable, docs, package, version, feature, is_lazy, has_events, is_read_once }
     }
 
     /// The option `package(..)`.
@@ -57,9 +61,24 @@ impl About {
         Self { has_events: false, ..self }
     }
 
+    /// The option `read_once()`.
+    pub const fn read_once(self) -> Self {
+        Self { is_read_once: true, ..self }
+    }
+
     /// Whether debugcaps declares it, and not the program or one of its libraries.
     pub(super) fn is_built_in(&self) -> bool {
         self.package == "debugcaps" || self.variable.starts_with(variables::PREFIX)
+    }
+
+    /// The first paragraph of the doc comment, on one line.
+    pub(super) fn summary(&self) -> String {
+        let mut summary = String::new();
+        for line in self.docs.split('\n').map(str::trim).take_while(|line| !line.is_empty()) {
+            summary += if summary.is_empty() { "" } else { " " };
+            summary += line;
+        }
+        summary
     }
 
     pub(super) fn rebuild_hint(&self) -> String {

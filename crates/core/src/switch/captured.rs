@@ -5,12 +5,13 @@
 
 use std::ffi::OsString;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 pub(super) struct Captured<T> {
     first: OnceLock<Box<Entry<T>>>,
     /// The current value's place in the list, from 1. 0 is none.
     selected: AtomicUsize,
+    was_read: AtomicBool,
 }
 
 struct Entry<T> {
@@ -22,7 +23,24 @@ struct Entry<T> {
 
 impl<T> Captured<T> {
     pub(super) const fn new() -> Self {
-        Self { first: OnceLock::new(), selected: AtomicUsize::new(0) }
+        Self {
+            first: OnceLock::new(),
+            selected: AtomicUsize::new(0),
+            was_read: AtomicBool::new(false),
+        }
+    }
+
+    /// As [`get`](Self::get), for the program.
+    pub(super) fn read(&self) -> Option<&T> {
+        let value = self.get()?;
+        if !self.was_read() {
+            self.was_read.store(true, SeqCst);
+        }
+        Some(value)
+    }
+
+    pub(super) fn was_read(&self) -> bool {
+        self.was_read.load(SeqCst)
     }
 
     pub(super) fn get(&self) -> Option<&T> {
@@ -40,6 +58,7 @@ impl<T> Captured<T> {
             (slot, place) = (&other.next, place + 1);
         }
         slot.get_or_init(|| Box::new(Entry { text: text.into(), value, next: OnceLock::new() }));
+        self.was_read.store(false, SeqCst);
         self.selected.store(place, SeqCst);
     }
 

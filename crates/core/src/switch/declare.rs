@@ -23,13 +23,15 @@
 /// | `package("name")` | The package that the rebuild hint names, if users enable the feature through another one of the same version. |
 /// | `lazy()` | Say nothing about the variable until the switch is read. For a variable that may be meant for another library in the process. |
 /// | `no_events()` | The switch records nothing, so it is not offered to someone who set only `DEBUGCAPS_TRACE`. |
+/// | `read_once()` | Your library reads it only as it starts, which `debugcaps attach` then says. |
+/// | `intervenes(test)` | The values that pass this `fn(&Type) -> bool` change what the program does, so `debugcaps attach` refuses them. |
 #[macro_export]
 macro_rules! switch {
     ($(
         $(#[$($attribute:tt)*])*
         $visibility:vis static $name:ident: $type:ty = env($variable:expr), feature($feature:literal)
             $(, default($default:expr))? $(, package($package:expr))? $(, lazy $lazy:tt)?
-            $(, no_events $no_events:tt)?;
+            $(, no_events $no_events:tt)? $(, read_once $read_once:tt)? $(, intervenes($intervenes:expr))?;
     )*) => {$(
         $(#[$($attribute)*])*
         $visibility static $name: $crate::Switch<$type, { $crate::__private::cfg!(feature = $feature) }> = {
@@ -46,15 +48,17 @@ macro_rules! switch {
                     $crate::__private::option_env!("CARGO_PKG_VERSION"),
                     $crate::__private::module_path!(),
                 )
-                $(.package($package))? $(.lazy $lazy)? $(.no_events $no_events)?,
+                $(.package($package))? $(.lazy $lazy)? $(.no_events $no_events)? $(.read_once $read_once)?,
                 $crate::__default_or!($($default)?),
+                $crate::__never_or!($($intervenes)?),
             )
         };
     )*};
     ($($other:tt)*) => {
         $crate::__private::compile_error!(
             "expected `static NAME: Type = env(\"VARIABLE\"), feature(\"feature\");`, where `default(value)`, \
-             `package(\"name\")`, `lazy()` and `no_events()` may follow the feature, in that order"
+             `package(\"name\")`, `lazy()`, `no_events()`, `read_once()` and `intervenes(test)` may follow \
+             the feature, in that order"
         );
     };
 }
@@ -81,12 +85,27 @@ macro_rules! __default_or {
     };
 }
 
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __never_or {
+    () => {
+        $crate::__private::None
+    };
+    ($test:expr) => {
+        $crate::__private::Some($test)
+    };
+}
+
 // Chosen here, because a `cfg` in the expansion would see the caller's features.
 #[cfg(feature = "record")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __require_record {
-    ($feature:literal) => {};
+    ($feature:literal) => {
+        // Nothing calls the listener's constructor, so a static library would be linked without it.
+        #[used]
+        static __DEBUGCAPS_LISTENER: &extern "C" fn() = &$crate::__private::LISTEN_AT_LOAD;
+    };
 }
 
 #[cfg(not(feature = "record"))]

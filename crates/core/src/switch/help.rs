@@ -57,14 +57,9 @@ fn add_switch(out: &mut String, named: &[&dyn AnySwitch]) {
     *out += &entry;
 }
 
-/// The name, and the first paragraph of the doc comment.
 fn heading(about: &About) -> String {
-    let mut summary = String::new();
-    for line in about.docs.split('\n').map(str::trim).take_while(|line| !line.is_empty()) {
-        summary += if summary.is_empty() { "\n    " } else { " " };
-        summary += line;
-    }
-    format!("\n{}{summary}\n", about.variable)
+    let summary = about.summary();
+    format!("\n{}{}{summary}\n", about.variable, if summary.is_empty() { "" } else { "\n    " })
 }
 
 fn feature(about: &About, is_compiled_in: bool) -> String {

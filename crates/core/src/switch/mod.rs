@@ -13,6 +13,8 @@ mod help;
 mod idle;
 mod init;
 pub mod options;
+#[cfg(all(feature = "record", target_os = "linux"))]
+pub(crate) mod outside;
 #[cfg(all(feature = "record", not(target_family = "wasm")))]
 mod overrides;
 mod parse;
@@ -26,6 +28,8 @@ pub(crate) use about::variables;
 pub(crate) use channels::is_selected;
 pub(crate) use gate::Gate;
 pub use init::init;
+#[cfg(all(feature = "record", target_os = "linux"))]
+pub(crate) use overrides::check;
 pub use parse::{ByteSize, ParseError, SwitchValue};
 pub(crate) use registry::ChannelEntry;
 pub use registry::Registration;

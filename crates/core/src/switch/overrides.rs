@@ -3,6 +3,7 @@
 use super::about::variables;
 use super::parse::SwitchValue;
 use super::registry::{self, Registration};
+use super::typed::Switch;
 use super::{channels, spelling};
 use crate::capture_error::CaptureError;
 use crate::os;
@@ -45,7 +46,14 @@ impl Overrides {
         APPLIED_BY.load(SeqCst) != 0
     }
 
-    pub(crate) fn value_of(&self, variable: &str) -> Option<&str> {
+    /// The value that `switch` will have once these are applied.
+    pub(crate) fn get<T: SwitchValue>(&self, switch: &Switch<T, true>) -> T {
+        let set =
+            self.value_of(switch.variable()).and_then(|it| T::from_variable(it.as_ref()).ok()?);
+        set.unwrap_or_else(|| switch.get())
+    }
+
+    fn value_of(&self, variable: &str) -> Option<&str> {
         self.0.iter().rfind(|(name, _)| name == variable).map(|(_, value)| value.as_str())
     }
 
@@ -76,7 +84,7 @@ fn set<'a>(value_of: impl Fn(&str) -> Option<&'a str>) {
     }
 }
 
-fn check(variable: &str, value: &str) -> Result<(), CaptureError> {
+pub(crate) fn check(variable: &str, value: &str) -> Result<(), CaptureError> {
     let mut named = registry::switches();
     named.retain(|switch| switch.about().variable == variable);
     let Some(first) = named.first() else {

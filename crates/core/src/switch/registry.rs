@@ -19,6 +19,15 @@ pub trait AnySwitch: Sync {
     /// False if the variable has not been read.
     #[cfg(feature = "record")]
     fn is_on_without_overrides(&self) -> bool;
+    /// Whether `text` would change what the program does.
+    #[cfg(feature = "record")]
+    fn intervenes(&self, text: &OsStr) -> bool;
+    /// Its value now. Asking does not count as reading it.
+    #[cfg(feature = "record")]
+    fn current_text(&self) -> String;
+    /// Whether the program has asked for its value since it was last overridden.
+    #[cfg(feature = "record")]
+    fn override_was_read(&self) -> bool;
     /// Gives it the value of `text`, or with `None`, the environment's again.
     #[cfg(feature = "record")]
     fn set_for_capture(&self, text: Option<&OsStr>);

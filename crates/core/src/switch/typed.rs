@@ -24,6 +24,8 @@ pub struct Switch<T, const COMPILED_IN: bool> {
     gate: Gate,
     about: About,
     default: fn() -> T,
+    #[cfg_attr(not(feature = "record"), allow(dead_code))]
+    intervenes: Option<fn(&T) -> bool>,
     from_environment: OnceLock<T>,
     /// Only one thread fills the cell, so that nobody waits on it: not even a forked child.
     is_being_filled: AtomicBool,
@@ -32,11 +34,12 @@ pub struct Switch<T, const COMPILED_IN: bool> {
 
 impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     #[doc(hidden)]
-    pub const fn new(about: About, default: fn() -> T) -> Self {
+    pub const fn new(about: About, default: fn() -> T, intervenes: Option<fn(&T) -> bool>) -> Self {
         Self {
             gate: Gate::new(),
             about,
             default,
+            intervenes,
             from_environment: OnceLock::new(),
             is_being_filled: AtomicBool::new(false),
             captured: Captured::new(),
@@ -75,6 +78,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
         }
         let is_on = os::unnoticed(|| {
             init();
+            crate::postponed::run();
             self.gate.settle(|| self.current().is_on())
         });
         IS_CHECKING.set(false);
@@ -82,7 +86,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     }
 
     fn current(&self) -> Cow<'_, T> {
-        match if cfg!(feature = "record") { self.captured.get() } else { None } {
+        match if cfg!(feature = "record") { self.captured.read() } else { None } {
             Some(value) => Cow::Borrowed(value),
             None => self.read_environment(),
         }
@@ -169,6 +173,25 @@ impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_I
     #[cfg(feature = "record")]
     fn is_on_without_overrides(&self) -> bool {
         self.from_environment.get().is_some_and(T::is_on)
+    }
+
+    #[cfg(feature = "record")]
+    fn intervenes(&self, text: &OsStr) -> bool {
+        self.intervenes.zip(self.parse(text).ok()).is_some_and(|(test, value)| test(&value))
+    }
+
+    #[cfg(feature = "record")]
+    fn current_text(&self) -> String {
+        let unread = || os::variable(self.about.variable).and_then(|text| self.parse(&text).ok());
+        match self.captured.get().or(self.from_environment.get()) {
+            Some(value) => value.to_text(),
+            None => unread().unwrap_or_else(self.default).to_text(),
+        }
+    }
+
+    #[cfg(feature = "record")]
+    fn override_was_read(&self) -> bool {
+        self.captured.was_read()
     }
 
     #[cfg(feature = "record")]

@@ -28,6 +28,8 @@ pub struct Folder(PathBuf);
 pub struct Joined {
     /// Its own file.
     pub journal: Arc<Journal>,
+    /// The path of that file.
+    pub file: PathBuf,
     /// Whether no other recorder was live.
     pub is_first: bool,
     /// Where the journal of an earlier run was moved to.
@@ -112,9 +114,10 @@ impl Folder {
                 created => break created.inspect_err(|_| drop(fs::remove_dir(&self.0)))?,
             }
         };
-        let _ = roster::add(&self.0, &self.file_of(&settings.process, number));
+        let file = self.file_of(&settings.process, number);
+        let _ = roster::add(&self.0, &file);
         drop(lock);
-        Ok(Joined { journal, is_first, set_aside })
+        Ok(Joined { journal, file, is_first, set_aside })
     }
 
     /// Finishes `journal`, and says whether its recorder was the last.

@@ -21,6 +21,8 @@ pub(super) mod tag {
     pub(in super::super) const FOLLOWS: u8 = 13;
     pub(in super::super) const DEVICE: u8 = 14;
     pub(in super::super) const FACT: u8 = 15;
+    pub(in super::super) const RETIMED: u8 = 16;
+    pub(in super::super) const WITHDRAWN: u8 = 17;
 }
 
 const ABSENT: u8 = 0;

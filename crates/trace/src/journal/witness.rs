@@ -29,6 +29,12 @@ impl Witness {
         }
     }
 
+    /// Notes in a recorder's `file` that its process was alive until a moment ago.
+    pub fn saw_it_go(file: &Path) -> io::Result<()> {
+        let Source { header, .. } = Source::of_file(file)?;
+        testify(file, FileHeader::SEEN_AT, header.time_of(SystemTime::now()))
+    }
+
     /// Notes who is alive. A recorder that has died since the last look gets the time of that one.
     pub fn look(&mut self) {
         for file in journal_files(&self.folder).unwrap_or_default() {

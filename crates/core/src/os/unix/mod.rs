@@ -1,13 +1,17 @@
 //! Linux, macOS and the other Unixes.
 
+mod exit_status;
 mod fork;
 mod library;
 mod per_process;
+#[cfg(target_os = "linux")]
+pub(crate) mod socket;
 mod thread;
 mod variables;
 mod writing;
 
 pub(crate) use debugcaps_trace::journal::host::unnoticed;
+pub(crate) use exit_status::{exit_is_a_failure, watch_exit_status};
 pub(crate) use fork::{
     is_forked_child, notice_fork, process_identity, wiped, wiped_if_any, wiped_if_ours,
 };

@@ -5,7 +5,7 @@ use super::{nvtx, roctx, stderr, tracing, tracing_chrome};
 use crate::recorder::destination::Destination;
 use crate::recorder::role;
 use crate::settings::{SINKS, SinkName};
-use crate::switch::{Overrides, SwitchValue};
+use crate::switch::Overrides;
 
 /// The sinks of a session that is about to start, with their vendor libraries loaded.
 pub(in crate::recorder) struct Plan {
@@ -23,10 +23,7 @@ impl Plan {
 
     /// A capture always writes its own trace. `tracing-chrome` can serve only one file in a process.
     pub(in crate::recorder) fn of_capture(overrides: &Overrides) -> Self {
-        let set = overrides
-            .value_of(SINKS.variable())
-            .and_then(|text| Vec::from_variable(text.as_ref()).ok()?);
-        let mut plan = Self::new(set.unwrap_or_else(|| SINKS.get()));
+        let mut plan = Self::new(overrides.get(&SINKS));
         plan.names.retain(|name| *name != SinkName::TracingChrome);
         plan
     }

@@ -44,6 +44,15 @@ pub(super) enum Record<'a> {
     Linked {
         serial: u64,
     },
+    Withdrawn {
+        serial: u64,
+    },
+    Retimed {
+        serial: u64,
+        start: u64,
+        /// 0 if it has not ended.
+        end: u64,
+    },
     Follows {
         serial: u64,
         source: RangeId,
@@ -141,6 +150,12 @@ impl<'a> Records<'a> {
             tag::THREAD => Record::Thread { tid: fields.varint()?, name: fields.text()? },
             tag::LINKED => Record::Linked { serial: fields.varint()? },
             tag::FOLLOWS => Record::Follows { serial: fields.varint()?, source: range_id(fields)? },
+            tag::RETIMED => Record::Retimed {
+                serial: fields.varint()?,
+                start: plausible(fields.varint()?)?,
+                end: plausible(fields.varint()?)?,
+            },
+            tag::WITHDRAWN => Record::Withdrawn { serial: fields.varint()? },
             tag::NOTE => Record::Note {
                 serial: fields.varint()?,
                 key: fields.text()?,

@@ -9,17 +9,18 @@ mod timeline;
 
 pub(crate) use decode::values as decode_values;
 
-use super::{Journal, Process};
+use super::{Journal, Process, Status};
 use crate::chrome::{Field, Writer};
 use crate::model::{Args, Description, Id, Label, Sink};
 use crate::stages::{Arrows, Numbers, Spill, in_memory};
 use replay::{Placement, Replay};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
-use source::{Source, journal_files};
+use source::{Ended, Source, journal_files};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 use timeline::{Output, Timeline};
 
 /// The version of `docs/trace-format.md`.
@@ -30,6 +31,8 @@ pub struct Recording {
     /// By start time.
     sources: Vec<Source>,
     unreadable: Vec<String>,
+    /// What ended before this Unix time is left out.
+    since: u64,
 }
 
 /// What to do with a thread that several recorders of one process wrote from.
@@ -59,9 +62,9 @@ impl Recording {
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         if !path.is_dir() {
-            return Ok(Self { sources: vec![Source::of_file(path)?], unreadable: Vec::new() });
+            return Ok(Self::of(vec![Source::of_file(path)?]));
         }
-        let mut recording = Self { sources: Vec::new(), unreadable: Vec::new() };
+        let mut recording = Self::of(Vec::new());
         for file in journal_files(path)? {
             match Source::of_file(&file) {
                 Ok(source) => recording.sources.push(source),
@@ -80,7 +83,32 @@ impl Recording {
 
     /// Opens a journal that has no file.
     pub fn of_memory(journal: &Arc<Journal>) -> io::Result<Self> {
-        Ok(Self { sources: vec![Source::of_memory(journal)?], unreadable: Vec::new() })
+        Ok(Self::of(vec![Source::of_memory(journal)?]))
+    }
+
+    fn of(sources: Vec<Source>) -> Self {
+        Self { sources, unreadable: Vec::new(), since: 0 }
+    }
+
+    /// The part that `process` recorded, if there is one.
+    pub fn of_process(mut self, process: &Process) -> Option<Self> {
+        self.sources.retain(|source| source.header.process == *process);
+        (!self.sources.is_empty()).then(|| Self::of(self.sources))
+    }
+
+    /// Leaves out what ended before `time`.
+    pub fn since(self, time: SystemTime) -> Self {
+        let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        Self { since: since.as_nanos() as u64, ..self }
+    }
+
+    /// Whether each recorder has finished, and none has failed.
+    pub fn ended_well(&self) -> bool {
+        let is_well = |it: &Source| {
+            it.ended == Ended::Finished
+                && matches!(it.header.status, None | Some(Status::Exited(0)))
+        };
+        self.unreadable.is_empty() && self.sources.iter().all(is_well)
     }
 
     /// The size of its files, in bytes.
@@ -117,7 +145,8 @@ impl Recording {
         spill: Spill,
     ) -> io::Result<Summary> {
         let base = self.sources[0].header.origin;
-        let mut output = Output { sink, arrows: Arrows::new(spill), lane_ids: Numbers::default() };
+        let (arrows, since) = (Arrows::new(spill), self.since.saturating_sub(base));
+        let mut output = Output { sink, arrows, lane_ids: Numbers::default(), since };
         let mut summary = Summary { damage: self.unreadable.clone(), ..Summary::default() };
         let mut pids = Numbers::default();
         let mut processes = FxHashMap::<&Process, (u64, u32)>::default();
@@ -170,15 +199,28 @@ fn read_recorder(
     }
     let last_event = replay.last_time - start;
     replay.finish(start + decode::plausible(ending::last_known_time(source)).unwrap_or(0))?;
-    let Replay { facts: [mut run, switches, metadata], orphans, mut timeline, .. } = replay;
+    let Replay {
+        facts: [mut run, switches, metadata],
+        orphans,
+        withdrawn,
+        has_recent_gap,
+        mut timeline,
+        ..
+    } = replay;
     let written = timeline.events;
     let lost = match header.version {
         1 => orphans,
+        // What made room was older than anything that is asked for.
+        _ if timeline.too_old > 0 && !has_recent_gap => 0,
         // Whatever the cause, an event that a stream has had is either written or lost.
-        _ => tally.events.into_values().fold(0, u64::saturating_add).saturating_sub(written),
+        _ => tally
+            .events
+            .into_values()
+            .fold(0, u64::saturating_add)
+            .saturating_sub(written + withdrawn),
     };
     let dropped = tally.dropped.saturating_add(lost);
-    summary.events += written;
+    summary.events += written - timeline.too_old;
     summary.dropped = summary.dropped.saturating_add(dropped);
 
     // `debugcaps run` joins a journal only to be the last to leave it.

@@ -31,6 +31,9 @@ pub(super) struct Replay<'o, 's, S: ?Sized> {
     pub(super) last_time: u64,
     /// Ranges that ended, but whose beginning is lost.
     pub(super) orphans: u64,
+    pub(super) withdrawn: u64,
+    /// Whether records may be missing from the time that the timeline keeps.
+    pub(super) has_recent_gap: bool,
     streams: BTreeMap<u32, StreamState>,
 }
 
@@ -39,6 +42,8 @@ struct StreamState {
     /// The last chunk that was read to its end, and the length of its records.
     sequence: u64,
     length: u64,
+    /// Whether records are missing before the chunk that is being read.
+    follows_a_gap: bool,
     /// A `BEGIN` below this serial number is a copy of one that was read already.
     unseen_serial: u64,
     last_time: u64,
@@ -64,6 +69,8 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
             threads: FxHashMap::default(),
             facts: Default::default(),
             orphans: 0,
+            withdrawn: 0,
+            has_recent_gap: false,
             streams: BTreeMap::new(),
         }
     }
@@ -73,11 +80,13 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
         let id = chunk.header.stream;
         let mut stream = self.streams.remove(&id).unwrap_or_default();
         let mut records = Records::new(&chunk.records, version);
-        let mut unread = records.remaining();
+        let (mut unread, too_old) = (records.remaining(), self.timeline.too_old);
         while let Some(record) = records.decode() {
             self.apply(record, id, &mut stream)?;
             unread = records.remaining();
         }
+        self.has_recent_gap |=
+            std::mem::take(&mut stream.follows_a_gap) && self.timeline.too_old == too_old;
         stream.sequence = if unread == 0 && !chunk.is_cut { chunk.header.sequence } else { 0 };
         stream.length = chunk.records.len() as u64;
         self.last_time = self.last_time.max(stream.last_time);
@@ -145,6 +154,19 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
                     additions.is_linked = true;
                 }
             }
+            Record::Retimed { serial, start: began, end } => {
+                let of_no_thread = stream.thread.as_mut().filter(|(_, it)| it.tid.is_none());
+                if let Some(range) = of_no_thread.and_then(|(_, it)| it.open.get_mut(serial)) {
+                    range.start = range.start.min(start + began);
+                    if end != 0 {
+                        range.additions().end = Some((start + end).max(range.start + 1));
+                    }
+                }
+            }
+            Record::Withdrawn { serial } => {
+                let range = stream.thread.as_mut().and_then(|(_, it)| it.open.end(serial));
+                self.withdrawn += u64::from(range.is_some());
+            }
             Record::Follows { serial, source } => {
                 if let Some(additions) = additions(stream, serial) {
                     additions.follows.push(source);
@@ -154,7 +176,7 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
                 if previous != stream.sequence || length.is_some_and(|it| it != stream.length) =>
             {
                 // Records are missing. The copies that follow say what is really still open.
-                (stream.unseen_serial, stream.last_time) = (0, 0);
+                (stream.unseen_serial, stream.last_time, stream.follows_a_gap) = (0, 0, true);
                 if let Some((_, nesting)) = &mut stream.thread {
                     drop(nesting.open.end_all());
                 }

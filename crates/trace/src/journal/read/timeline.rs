@@ -31,6 +31,8 @@ pub(super) struct Additions {
     pub(super) notes: BTreeMap<Vec<u8>, Box<[u8]>>,
     pub(super) is_linked: bool,
     pub(super) follows: Vec<RangeId>,
+    /// When it ended, if that was before its `END` was written.
+    pub(super) end: Option<u64>,
 }
 
 impl Pending {
@@ -62,6 +64,8 @@ pub(super) struct Output<'s, S: ?Sized> {
     pub(super) sink: &'s mut S,
     pub(super) arrows: Arrows,
     pub(super) lane_ids: Numbers,
+    /// What ended before this time is left out.
+    pub(super) since: u64,
 }
 
 /// One recorder's part of a trace. A track is known by its tid.
@@ -70,6 +74,8 @@ pub(super) struct Timeline<'o, 's, S: ?Sized> {
     pub(super) pid: u64,
     /// Slices, instants and counter samples so far.
     pub(super) events: u64,
+    /// Those of them that were left out for their age.
+    pub(super) too_old: u64,
     json: Vec<u8>,
     device_lanes: FxHashMap<Rc<str>, NamedLanes>,
     /// Each with its track and its end.
@@ -79,7 +85,16 @@ pub(super) struct Timeline<'o, 's, S: ?Sized> {
 impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
     pub(super) fn new(output: &'o mut Output<'s, S>, pid: u64) -> Self {
         let (json, device_lanes, device_work) = Default::default();
-        Self { output, pid, events: 0, json, device_lanes, device_work }
+        Self { output, pid, events: 0, too_old: 0, json, device_lanes, device_work }
+    }
+
+    /// Counts an event that ended at `time`, and says whether it is left out.
+    #[inline]
+    fn passes_over(&mut self, time: u64) -> bool {
+        let is_too_old = time < self.output.since;
+        self.events += 1;
+        self.too_old += u64::from(is_too_old);
+        is_too_old
     }
 
     #[inline]
@@ -90,13 +105,15 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         end: u64,
         is_finished: bool,
     ) -> io::Result<()> {
-        self.events += 1;
+        if self.passes_over(end) {
+            return Ok(());
+        }
         let (start, end) = (range.start as Nanos, end.max(range.start) as Nanos);
         let (track, what) =
             (Track::new(self.pid, tid), What::Slice { end, is_unfinished: !is_finished });
         let mut event = Event::new(&track, start, what, &range.label);
         event.args = Args::Packed(&range.label, &range.values);
-        if let Some(Additions { notes, is_linked, follows }) = range.additions.as_deref() {
+        if let Some(Additions { notes, is_linked, follows, .. }) = range.additions.as_deref() {
             if !notes.is_empty() {
                 let keys = range.label.keys().iter().map(Box::as_ref);
                 let first = keys.zip(decode::values(&range.values));
@@ -129,6 +146,10 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         end: u64,
         is_finished: bool,
     ) -> io::Result<()> {
+        let end = range.additions.as_ref().and_then(|it| it.end).unwrap_or(end);
+        if end < self.output.since {
+            return self.slice(range, 0, end, is_finished);
+        }
         let when = range.start as Nanos..end as Nanos;
         let tid = lanes.place(when, || self.add_track(name, Some(facts)))?;
         self.slice(range, tid, end, is_finished)
@@ -160,7 +181,9 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         label: &Rc<Label>,
         args: Args<'_>,
     ) -> io::Result<()> {
-        self.events += 1;
+        if self.passes_over(time) {
+            return Ok(());
+        }
         let track = Track::new(self.pid, tid);
         let event = Event::new(&track, time as Nanos, What::Instant, label);
         self.output.sink.event(&Event { args, rest: br#""s":"t""#, ..event })
@@ -178,7 +201,9 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         if !is_number {
             return self.instant(tid, time, &what.label, args);
         }
-        self.events += 1;
+        if self.passes_over(time) {
+            return Ok(());
+        }
         let track = Track::new(self.pid, tid);
         let event = Event::new(&track, time as Nanos, What::Counter, &what.label);
         self.output.sink.event(&Event { args, ..event })

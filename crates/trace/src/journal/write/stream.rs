@@ -169,6 +169,26 @@ impl Stream {
         RangeId { stream: self.id, serial }
     }
 
+    /// Says that an open async range really began at `start`, and if it is about to end, that it
+    /// really did at `end`.
+    pub fn retime(&mut self, serial: u64, start: Instant, end: Option<Instant>) {
+        if self.reserve(LONG_HEAD + 3 * MAX_VARINT).is_some() {
+            let (start, end) =
+                (self.ticker.nanos_at(start), end.map_or(0, |end| self.ticker.nanos_at(end)));
+            let record = self.append_record(tag::RETIMED, |out| {
+                _ = out.varint(serial).varint(start).varint(end)
+            });
+            self.open.add(Addition { serial, key_end: record.len() as u32, record });
+        }
+    }
+
+    /// Says that an async range which is about to end was begun in error.
+    pub fn withdraw(&mut self, serial: u64) {
+        if self.reserve(LONG_HEAD + MAX_VARINT).is_some() {
+            self.append_record(tag::WITHDRAWN, |out| _ = out.varint(serial));
+        }
+    }
+
     /// Draws an arrow from `source` to an open range.
     pub fn follow(&mut self, serial: u64, source: RangeId) {
         if self.reserve(LONG_HEAD + 3 * MAX_VARINT).is_some() {
