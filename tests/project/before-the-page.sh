@@ -88,6 +88,12 @@ case "$(basename "$PAGE" .md)" in
   markers) users_crate 'matmul(2, 3, "gemm");' ;;
   channels) users_crate '' ;;
   journal) killed_demo ;;
+  service)
+    # It ends with this shell, which holds its input.
+    coproc SERVER { DEBUGCAPS_ATTACH=1 exec server; }
+    read -r _ <&"${SERVER[0]}"
+    export pid=$SERVER_PID
+    ;;
   tool)
     killed_demo
     demo_trace before.json 1

@@ -11,6 +11,7 @@ const MILLION: u64 = 1_000_000;
 /// What is too cheap to time a million of.
 const CHEAP: [&str; 3] = ["empty loop", "debugcaps, off", "tracing, filtered"];
 const IDLE: [&str; 2] = ["idle layer, admitted", "idle layer, filtered"];
+const SPANS: [&str; 2] = ["bare registry", "recording layer"];
 const FLOOR: &str = "two counter reads";
 const OURS: [&str; 5] = [
     "debugcaps",
@@ -37,11 +38,14 @@ fn subject(name: &str, count: u64) -> (String, Command) {
     let mut command = this_program(&[name, &count.to_string()]);
     command.env("BENCH_MARKERS", if OURS.contains(&name) { "1" } else { "0" });
     command.env("DEBUGCAPS_FILTER", if name == IDLE[1] { "warn" } else { "" });
+    if name == SPANS[1] {
+        command.env("DEBUGCAPS_TRACE", "trace.json");
+    }
     (name.into(), command)
 }
 
 fn compare(rounds: usize) {
-    let dearer = [&[FLOOR][..], &IDLE, &OURS, &FAST_PEERS, &OTHER_PEERS].concat();
+    let dearer = [&[FLOOR][..], &IDLE, &SPANS, &OURS, &FAST_PEERS, &OTHER_PEERS].concat();
     let cheap = CHEAP.map(|name| subject(name, 100 * MILLION));
     let mut subjects: Vec<_> =
         cheap.into_iter().chain(dearer.iter().map(|name| subject(name, MILLION))).collect();
@@ -83,6 +87,12 @@ fn compare(rounds: usize) {
         "whole-process CPU / tracing-chrome's",
         cpu(OURS[0]) / cpu("tracing-chrome"),
         1.0 / 25.0,
+    );
+    let over_the_registry = |name| cpu(name) - cpu(SPANS[0]);
+    print_at_most(
+        "CPU that layer() adds to a registry / that tracing-chrome adds",
+        over_the_registry(SPANS[1]) / over_the_registry("tracing-chrome"),
+        0.1,
     );
     for (millions, runs) in [(1, &results), (10, &long)] {
         for name in [OURS[0], OURS[3]] {

@@ -53,7 +53,11 @@ pub(crate) fn run(subject: &str, count: u64) {
             .unwrap();
             tracing_span(count)
         }
-        "idle layer, admitted" | "idle layer, filtered" => {
+        "bare registry" => {
+            tracing_subscriber::registry().init();
+            tracing_span(count)
+        }
+        "idle layer, admitted" | "idle layer, filtered" | "recording layer" => {
             tracing_subscriber::registry().with(debugcaps::layer()).init();
             tracing_span(count)
         }

@@ -1,9 +1,12 @@
 //! The `debugcaps` tool: repairs, merges, summarises, compares and opens traces.
 
+mod attach;
 mod bisect;
 mod diff;
 mod explain;
 mod export;
+#[cfg(target_os = "linux")]
+mod interrupt;
 mod options;
 mod output;
 mod render;
@@ -23,6 +26,7 @@ Systems, or rocprofv3's JSON. It may be compressed with gzip or zstd.
 
 Examples:
   debugcaps run -o trace.json -- ./program     Record an unmodified program
+  debugcaps attach 4127 --for 5s -o now.json   Record a process that is running
   debugcaps report trace.json                  Where did the time go?
   debugcaps report trace.json.journal          What was running when it crashed?
   debugcaps export rank*.json -o all.json.gz   All ranks on one timeline
@@ -43,6 +47,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Attach(attach::Args),
     Report(report::Args),
     Export(export::Args),
     Diff(diff::Args),
@@ -59,6 +64,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args),
+        Command::Attach(args) => attach::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Diff(args) => diff::run(&args),

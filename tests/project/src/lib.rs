@@ -15,6 +15,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     markers: "docs/markers.md",
+    service: "docs/service.md",
     switches: "docs/switches.md",
     channels: "docs/channels.md",
     tuning: "docs/tuning.md",

@@ -11,6 +11,9 @@ scenarios!(
     layer_in_capture,
     stored_spans,
     idle_layer,
+    global_filter,
+    profiling_scopes,
+    kept_and_reentered,
     hostile_moments
 );
 
@@ -95,6 +98,35 @@ fn idle_layer() {
     tracing_subscriber::registry().with(log).with(debugcaps::layer()).init();
     tracing::trace!(argument = std::fs::write("evaluated", "").is_ok());
     tracing::info!("logged");
+}
+
+/// With the argument `cured`, the filter stands where the message says.
+fn global_filter() {
+    let (registry, filter) =
+        (tracing_subscriber::registry(), tracing::level_filters::LevelFilter::INFO);
+    if argument() == "cured" {
+        registry.with(log_to_stdout().with_filter(filter)).with(debugcaps::layer()).init();
+    } else {
+        registry.with(filter).with(log_to_stdout()).with(debugcaps::layer()).init();
+    }
+    drop(tracing::trace_span!("linear").entered());
+}
+
+fn profiling_scopes() {
+    tracing_subscriber::registry().with(debugcaps::layer()).init();
+    profiling::function_scope!();
+    profiling::scope!("inner");
+}
+
+/// Spans that are entered again and again, and are no futures.
+fn kept_and_reentered() {
+    tracing_subscriber::registry().with(debugcaps::layer()).init();
+    for _ in 0..3 {
+        let span = tracing::info_span!("layer");
+        for _ in 0..3 {
+            span.in_scope(|| std::thread::sleep(std::time::Duration::from_millis(1)));
+        }
+    }
 }
 
 struct MarksWhenDropped;

@@ -64,7 +64,12 @@ impl Signals {
     /// Runs `command` to its end. Afterwards only Ctrl-C can interrupt us, so that the second
     /// `SIGTERM` of an impatient launcher does not cost the trace. The journal that `witness`
     /// watches gets the program's status, and the times at which its processes were last alive.
-    pub(super) fn run(self, command: &mut Command, mut witness: Witness) -> io::Result<ExitStatus> {
+    pub(super) fn run(
+        self,
+        command: &mut Command,
+        mut witness: Witness,
+        on_start: impl FnOnce(u32),
+    ) -> io::Result<ExitStatus> {
         let Self { held, earlier_mask, earlier_sigchld } = self;
         // SAFETY: these calls are safe between `fork` and `exec`, and take initialised values.
         unsafe {
@@ -78,6 +83,7 @@ impl Signals {
             });
         }
         let mut child = command.spawn()?;
+        on_start(child.id());
         let started = Instant::now();
         let mut next_look = started + LEAST_PAUSE;
         let status = loop {

@@ -48,6 +48,9 @@ impl Collector {
 
     pub(super) fn attach(&self, args: &Args, command: &mut Command) {
         launcher::introduce(command, args.outer_run(), &self.path);
+        if args.paused {
+            launcher::pause(command);
+        }
         command.env(CHOICE, args.collected());
         if args.collects(Interface::L0) {
             if var_os("DEBUGCAPS_L0").is_none_or(|modes| modes.is_empty()) {

@@ -36,6 +36,9 @@ pub(crate) struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
     #[arg(default_value = "roctx,nvtx,itt,sparselt", value_parser = Trimmed)]
     collect: Vec<Interface>,
+    /// Record nothing until someone runs `debugcaps attach`
+    #[arg(long)]
+    paused: bool,
     /// The program and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -115,7 +118,12 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let signals = child::Signals::take_over();
     let recording = recording::Recording::start(args)?;
     command.env("DEBUGCAPS_TRACE", recording.variable());
-    let status = match signals.run(&mut command, recording.witness()) {
+    let started = |pid| {
+        if args.paused {
+            output::note(format_args!("recording is off until you run: debugcaps attach {pid}"));
+        }
+    };
+    let status = match signals.run(&mut command, recording.witness(), started) {
         Ok(status) => status,
         Err(error) => {
             recording.abandon();
@@ -126,7 +134,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(death) = child::death(status) {
         output::note(format_args!("{} {death}", program.display()));
     }
-    let written = recording.finish(args);
+    let written = recording.finish(args, status.success());
     drop(collector);
     match written {
         Err(error) if status.success() => return Err(error),

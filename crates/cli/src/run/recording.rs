@@ -8,8 +8,8 @@ use crate::output;
 use anyhow::{Context, Result};
 use debugcaps_analysis::Selection;
 use debugcaps_analysis::units::counted;
-use debugcaps_core::__private::launcher;
-use debugcaps_trace::journal::{Folder, Journal, Leaving, Process, Witness};
+use debugcaps_core::__private::launcher::{self, AtExit};
+use debugcaps_trace::journal::{self, Folder, Journal, Leaving, Process, Witness};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,6 +22,7 @@ pub(super) struct Recording {
     /// Whether `output` failed to tell runs apart, so that a trace which is there must be kept.
     is_contested: bool,
     has_exported: bool,
+    at_exit: AtExit,
     /// The trace as the recorders know it: an absolute path of a plain file.
     trace: PathBuf,
     folder: Folder,
@@ -30,6 +31,7 @@ pub(super) struct Recording {
 
 impl Recording {
     pub(super) fn start(args: &Args) -> Result<Self> {
+        let at_exit = launcher::at_exit().context("DEBUGCAPS_AT_EXIT is not valid")?;
         let chosen =
             args.output.clone().or_else(|| std::env::var_os("DEBUGCAPS_TRACE").map(Into::into));
         let chosen = chosen.filter(|path| !path.as_os_str().is_empty());
@@ -65,6 +67,7 @@ impl Recording {
             is_chosen: chosen.is_some(),
             is_contested,
             has_exported: false,
+            at_exit,
             trace,
             folder,
             own: joined.journal,
@@ -87,11 +90,15 @@ impl Recording {
         }
     }
 
-    pub(super) fn finish(mut self, args: &Args) -> Result<()> {
+    pub(super) fn finish(mut self, args: &Args, has_succeeded: bool) -> Result<()> {
         let ourselves = launcher::this_process();
         let others: Vec<_> = self.folder.live().filter(|other| *other != ourselves).collect();
         // Before we leave, so that none of them can remove the journal while it is read.
-        if !others.is_empty() && !others.iter().any(|other| is_this_tool(other, &ourselves)) {
+        let exports = self.at_exit == AtExit::Export;
+        if exports
+            && !others.is_empty()
+            && !others.iter().any(|other| is_this_tool(other, &ourselves))
+        {
             self.export(args)?;
         }
         let _newcomers_wait = match self.folder.leave(&self.own) {
@@ -104,16 +111,25 @@ impl Recording {
                 return Ok(());
             }
         };
-        let is_whole = if self.is_chosen || !self.is_empty() {
+        let can_go = if args.paused && self.is_empty() {
+            true
+        } else if !exports && !self.is_empty() {
+            let ended_well =
+                || journal::Recording::open(self.folder.path()).is_ok_and(|it| it.ended_well());
+            self.at_exit == AtExit::Discard && has_succeeded && ended_well()
+        } else if exports && (self.is_chosen || !self.is_empty()) {
             self.export(args)?
         } else {
             say_nothing_was_seen(args, "No trace was written");
             true
         };
-        if is_whole {
+        if can_go {
             let _ = self.folder.remove();
         } else {
-            output::note(format_args!("the journal is kept in {}", self.folder.path().display()));
+            output::note(format_args!(
+                "the journal is kept in {}, for `debugcaps export`",
+                self.folder.path().display()
+            ));
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod crashes;
 mod destinations;
 mod hosts;
 mod interop;
+mod layer;
 mod limits;
 mod markers;
 mod parsers;

@@ -204,3 +204,17 @@ fn a_capture_holds_only_its_own_passes() {
     });
     assert_eq!(passes(&sandbox.only_trace()), ["inside"]);
 }
+
+#[test]
+fn wgpus_own_scopes_arrive_through_the_layer() {
+    use tracing_subscriber::prelude::*;
+    let (sandbox, _) = run("1", || {
+        tracing_subscriber::registry().with(debugcaps::layer()).init();
+        let gpu = Lavapipe::new(features);
+        gpu.submit(&[("small", 1)]);
+        gpu.wait();
+    });
+    let trace = sandbox.only_trace();
+    assert!(trace.paths().contains(&"submit/Queue::submit"), "{:?}", trace.paths());
+    assert!(trace.named("function_scope").is_empty());
+}

@@ -1,0 +1,37 @@
+//! Ctrl-C and its like, for a command that has something to finish first.
+#![allow(unsafe_code)]
+
+use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGTERM, c_int};
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+static RECEIVED: AtomicI32 = AtomicI32::new(0);
+
+/// From now on these signals are only noted.
+pub(crate) fn catch() {
+    extern "C" fn note(signal: c_int) {
+        RECEIVED.store(signal, Relaxed);
+    }
+    handle(note as extern "C" fn(c_int) as libc::sighandler_t);
+}
+
+/// Lets them end the tool again.
+pub(crate) fn release() {
+    handle(SIG_DFL);
+}
+
+/// The latest signal since [`catch`].
+pub(crate) fn received() -> Option<c_int> {
+    Some(RECEIVED.load(Relaxed)).filter(|&signal| signal != 0)
+}
+
+fn handle(handler: libc::sighandler_t) {
+    // SAFETY: the handler is the default, or only stores to an atomic.
+    unsafe {
+        libc::signal(SIGINT, handler);
+        libc::signal(SIGTERM, handler);
+        // What `nohup` ignored stays ignored.
+        if libc::signal(SIGHUP, SIG_IGN) != SIG_IGN {
+            libc::signal(SIGHUP, handler);
+        }
+    }
+}
