@@ -25,9 +25,24 @@ jobs:
         with:
           node-version: 20
       - uses: mamba-org/setup-micromamba@v2
-      - run: apt-get update -qq && apt-get install -y -qq python3-pip
+      - run: apt-get update -qq && apt-get install -y -qq python3-pip python3-venv
       - run: rustup component add clippy rustfmt
       - run: .ci/run
+
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: cargo xtask wheel
+      - uses: actions/upload-artifact@v4
+        with:
+          name: debugcaps-${{ runner.arch }}
+          path: target/wheels
 
   other-platforms:
     strategy:

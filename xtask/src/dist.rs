@@ -1,6 +1,9 @@
-//! Installs debugcaps as its users do, outside the checkout: from its packages, and from git.
+//! Installs debugcaps as its users do, outside the checkout: by Cargo from its packages and from git,
+//! and by pip from a clone.
 
 use crate::cargo::{Run, cargo, root};
+use crate::python::Environment;
+use crate::workspace::hosts;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use std::fs;
@@ -26,18 +29,41 @@ pub(crate) fn check() -> Result<()> {
     let unpacked = scratch.path().join("unpacked");
     unpack(&unpacked)?;
     hosts_compile(&unpacked)?;
-    for (name, source) in [
-        ("packages", Source::Packages(unpacked)),
-        ("git", Source::Git(format!("file://{}", root().display()))),
-    ] {
+    let packages = Source::Packages(unpacked);
+    let git = Source::Git(format!("file://{}", root().display()));
+    for (name, source) in [("packages", &packages), ("git", &git)] {
         let folder = scratch.path().join(name);
         fs::create_dir(&folder)?;
-        new_crate_records(&source, &folder).with_context(|| format!("a new crate, from {name}"))?;
-        programs_work(&source, &folder)
-            .with_context(|| format!("the installed programs, from {name}"))?;
+        new_crate_records(source, &folder).with_context(|| format!("a new crate, from {name}"))?;
+        demo_records(source, &folder).with_context(|| format!("the demo, from {name}"))?;
     }
-    println!("From the packages and from git, a new crate, the demo and the tool all record.");
+    packages.install("debugcaps-cli", "", scratch.path())?;
+    collects_from_c(
+        &scratch.path().join("bin/debugcaps"),
+        &mut Command::new("cc"),
+        scratch.path(),
+    )?;
+    pip_installs_a_clone(scratch.path()).context("the tool, by pip")?;
+    println!("A new crate, the demo and the tool all record, by Cargo and by pip.");
     Ok(())
+}
+
+fn pip_installs_a_clone(folder: &Path) -> Result<()> {
+    let clone = folder.join("clone");
+    Command::new("git").args(["clone", "--quiet"]).arg(root()).arg(&clone).run()?;
+    let user = Environment::create(&folder.join("venv"))?;
+    let mut pip = user.install();
+    pip.arg(&clone).env("MATURIN_PEP517_ARGS", "--profile dev");
+    with_kept_output(&mut pip).run()?;
+    fs::remove_dir_all(clone)?;
+    user.collects_nvtx()
+}
+
+/// So that dependencies are built once.
+fn with_kept_output(command: &mut Command) -> &mut Command {
+    command
+        .env("CARGO_TARGET_DIR", root().join("target/nested"))
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
 }
 
 /// Packages the workspace. They are built by what follows, so Cargo need not build each alone.
@@ -61,8 +87,7 @@ fn unpack(folder: &Path) -> Result<()> {
 
 /// Nothing that is installed depends on the host crates, so their packages are checked here.
 fn hosts_compile(unpacked: &Path) -> Result<()> {
-    for host in fs::read_dir(root().join("crates/hosts"))? {
-        let package = format!("debugcaps-{}", host?.file_name().display());
+    for package in hosts()? {
         // The main folder, where their dependencies have been checked already.
         cargo("check --quiet --all-features --target-dir target --manifest-path")
             .arg(unpacked.join(package).join("Cargo.toml"))
@@ -74,13 +99,10 @@ fn hosts_compile(unpacked: &Path) -> Result<()> {
 }
 
 impl Source {
-    /// Cargo in `folder`. Its output is kept, so that dependencies are built once.
+    /// Cargo in `folder`.
     fn cargo(&self, arguments: &str, folder: &Path) -> Command {
         let mut command = cargo(arguments);
-        command
-            .current_dir(folder)
-            .env("CARGO_TARGET_DIR", root().join("target/nested"))
-            .env("CARGO_PROFILE_DEV_DEBUG", "false");
+        with_kept_output(&mut command).current_dir(folder);
         if let Self::Packages(unpacked) = self {
             command.arg("--config").arg(unpacked.join("patches.toml"));
         }
@@ -122,19 +144,21 @@ fn new_crate_records(source: &Source, folder: &Path) -> Result<()> {
     expect_slice(run.env("MYLIB_ENABLE_MARKER", "1"), folder, "matmul")
 }
 
-fn programs_work(source: &Source, folder: &Path) -> Result<()> {
+fn demo_records(source: &Source, folder: &Path) -> Result<()> {
     source.install("debugcaps-demo", "tensile-marker", folder)?;
     let mut demo = Command::new(folder.join("bin/sparse-matmul"));
     expect_slice(
         demo.envs([("HIPSPARSELT_ENABLE_MARKER", "1"), ("TENSILE_ENABLE_MARKER", "1")]),
         folder,
         "hipsparseLtMatmul",
-    )?;
+    )
+}
 
-    source.install("debugcaps-cli", "", folder)?;
+/// Checks an installed `tool` against a program that `compiler` makes.
+pub(crate) fn collects_from_c(tool: &Path, compiler: &mut Command, folder: &Path) -> Result<()> {
     fs::write(folder.join("client.c"), ROCTX_CLIENT)?;
-    Command::new("cc").args(["-fPIC", "client.c", "-o", "client"]).current_dir(folder).run()?;
-    let mut tool = Command::new(folder.join("bin/debugcaps"));
+    compiler.args(["-fPIC", "client.c", "-o", "client"]).current_dir(folder).run()?;
+    let mut tool = Command::new(tool);
     expect_slice(
         tool.args(["run", "-o", "trace.json", "--", "./client"]).current_dir(folder),
         folder,

@@ -3,6 +3,7 @@
 //! It needs micromamba, Node, qemu-user and a C compiler for AArch64.
 
 use crate::cargo::{Run, cargo_at, root};
+use crate::conda;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::fs;
@@ -58,22 +59,13 @@ struct Tools(PathBuf);
 
 impl Tools {
     fn install() -> Result<Self> {
-        let folder = root().join("target/interop").join(format!("rust-{OLDEST_RUST}"));
-        let stamp = folder.join(".installed");
-        if !stamp.exists() {
-            let _ = fs::remove_dir_all(&folder);
-            let host = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-            let targets = [&host, WASM, ARM].into_iter().chain(ONLY_CHECKED);
-            // Without dependencies, which are a second C compiler.
-            Command::new("micromamba")
-                .args("create --quiet --yes --no-deps --channel conda-forge --prefix".split(' '))
-                .arg(&folder)
-                .args(["actionlint=1.7", &format!("rust={OLDEST_RUST}")])
-                .args(targets.map(|target| format!("rust-std-{target}={OLDEST_RUST}")))
-                .run()?;
-            fs::write(stamp, "")?;
+        let host = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        // Without dependencies, which are a second C compiler.
+        let mut packages = format!("--no-deps actionlint=1.7 rust={OLDEST_RUST}");
+        for target in [&host, WASM, ARM].into_iter().chain(ONLY_CHECKED) {
+            packages += &format!(" rust-std-{target}={OLDEST_RUST}");
         }
-        Ok(Self(folder.join("bin")))
+        Ok(Self(conda::install(&format!("rust-{OLDEST_RUST}"), &packages)?.join("bin")))
     }
 
     fn command(&self, name: &str) -> Command {

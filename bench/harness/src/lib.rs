@@ -7,6 +7,7 @@ mod usage;
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -42,6 +43,31 @@ pub fn this_program(arguments: &[&str]) -> Command {
     let mut command = Command::new(std::env::current_exe().expect("the path of this program"));
     command.args(arguments);
     command
+}
+
+/// Builds the `debugcaps` tool for release, and returns its path.
+pub fn build_tool() -> PathBuf {
+    let status = Command::new(env!("CARGO"))
+        .args(["build", "--release", "--package", "debugcaps-cli", "--target-dir", "target"])
+        .current_dir(root())
+        .status();
+    assert!(status.expect("Cargo starts").success(), "the tool does not build");
+    root().join("target/release/debugcaps")
+}
+
+/// Installs Python's `packages` under `target/`, if that has not been done, and returns their folder.
+pub fn pip(name: &str, packages: &[&str]) -> PathBuf {
+    let folder = root().join("target/bench").join(name);
+    if !folder.exists() {
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--quiet", "--target"]).arg(&folder).args(packages);
+        assert!(pip.status().expect("Python starts").success(), "cannot install {name}");
+    }
+    folder
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
 /// Prints a figure beside its upper bound. A miss is shown, not fatal: timings are never a test.

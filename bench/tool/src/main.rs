@@ -7,8 +7,8 @@
 mod journal;
 mod traces;
 
-use harness::{Results, print_at_least, print_at_most};
-use std::path::{Path, PathBuf};
+use harness::{Results, build_tool, print_at_least, print_at_most};
+use std::path::Path;
 use std::process::Command;
 use traces::Style;
 
@@ -38,16 +38,6 @@ fn main() {
     for style in [Style::Complete, Style::BeginEnd, Style::PyTorch] {
         compare(style, &sizes, &programs);
     }
-}
-
-fn build_tool() -> PathBuf {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let status = Command::new(env!("CARGO"))
-        .args(["build", "--release", "--package", "debugcaps-cli", "--target-dir", "target"])
-        .current_dir(&root)
-        .status();
-    assert!(status.expect("Cargo starts").success(), "the tool does not build");
-    root.join("target/release/debugcaps")
 }
 
 /// Runs every program on every size, all interleaved, and prints the figures.

@@ -2,8 +2,9 @@
 
 use crate::intake::{Consumer, Item, Reading, take_in};
 use crate::producers::without_counters;
+use crate::tally::Figures;
 use crate::timeline::Builder;
-use crate::timeline::times::{self, Row};
+use crate::timeline::times;
 use crate::units::{Nanos, counted};
 use anyhow::{Result, ensure};
 use debugcaps_trace::model::Kind;
@@ -17,7 +18,7 @@ use std::path::Path;
 /// What is compared, and what counts as slower.
 pub struct Rules<'a> {
     /// The figure of a name that is compared.
-    pub measure: &'a dyn Fn(&Row) -> i64,
+    pub measure: &'a dyn Fn(&Figures) -> i64,
     /// By how many percent it may grow.
     pub threshold: f64,
     /// By how much it may grow in any case.
@@ -69,9 +70,9 @@ pub fn compare(
         timeline.rename(without_counters);
         let rows = times::by_name(&timeline);
         ensure!(!rows.is_empty(), "{} has no slices to compare", path.display());
-        for row in rows.iter().filter(|row| rules.name.is_none_or(|it| it.is_match(row.name))) {
-            let entry = sides.entry((row.track, row.name.to_owned())).or_default();
-            entry[side] = Side { count: row.count, value: (rules.measure)(row) };
+        for row in rows.iter().filter(|row| rules.name.is_none_or(|it| it.is_match(&row.name))) {
+            let entry = sides.entry((row.track, row.name.clone())).or_default();
+            entry[side] = Side { count: row.figures.count, value: (rules.measure)(&row.figures) };
         }
     }
     // A check that compares nothing would pass for ever.

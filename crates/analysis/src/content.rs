@@ -52,12 +52,65 @@ pub enum Block {
     Facts(Vec<(String, String)>),
     /// Rows and columns.
     Table(Table),
+    /// A picture under a caption, which only the page shows.
+    Plot(String, Plot),
+    /// What a terminal shows only when it is asked for more.
+    More(Vec<Block>),
+}
+
+/// A picture. Its values are from 0 to 1.
+pub enum Plot {
+    /// Rows of cells, each as dark as its value.
+    Strips {
+        /// Each row's label and cells.
+        rows: Vec<(String, Vec<f64>)>,
+        /// What the first and the last cell stand for.
+        ends: [String; 2],
+    },
+    /// A bar for each row, split into parts.
+    Parts {
+        /// What the parts are.
+        legend: Vec<&'static str>,
+        /// Each row's label and parts.
+        rows: Vec<(String, Vec<f64>)>,
+    },
+    /// Upright bars.
+    Bars {
+        /// From left to right.
+        bars: Vec<Bar>,
+        /// What the first and the last stand for.
+        ends: [String; 2],
+    },
+}
+
+/// One of [`Plot::Bars`].
+pub struct Bar {
+    /// What it stands for, with its value in words.
+    pub label: String,
+    /// Its height.
+    pub value: f64,
+    /// Whether it stands out.
+    pub is_marked: bool,
+}
+
+/// The first table in `blocks`.
+pub fn first_table(blocks: &[Block]) -> Option<&Table> {
+    blocks.iter().find_map(|block| match block {
+        Block::Table(table) => Some(table),
+        Block::More(blocks) => first_table(blocks),
+        _ => None,
+    })
+}
+
+/// A name that fits in a sentence. C++ kernels' run to kilobytes.
+pub fn shortened(name: &str) -> Cow<'_, str> {
+    name.char_indices().nth(80).map_or(name.into(), |(end, _)| format!("{}…", &name[..end]).into())
 }
 
 /// Rows, the most important first: a terminal shows only the first of them.
 pub struct Table {
     /// The headings.
-    pub columns: Vec<&'static str>,
+    pub columns: Vec<String>,
     /// A cell for each column.
     pub rows: Vec<Vec<Cell>>,
     /// How many further rows were never put in.
@@ -66,8 +119,9 @@ pub struct Table {
 
 impl Table {
     /// One with all its rows.
-    pub fn new(columns: &[&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
-        Self { columns: columns.to_vec(), rows: rows.into_iter().collect(), omitted: 0 }
+    pub fn new(columns: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+        let columns = columns.iter().map(|title| title.to_string()).collect();
+        Self { columns, rows: rows.into_iter().collect(), omitted: 0 }
     }
 
     /// Whether a column holds numbers, which are aligned to the right.

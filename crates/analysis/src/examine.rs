@@ -5,44 +5,46 @@ use crate::intake::{Consumer, Item, Reading, take_in};
 use crate::merged::{Clock, Entry, Gatherer, Merged, Visitor};
 use crate::select::Selection;
 use crate::timeline::points::Points;
-use crate::timeline::{Builder, Timeline};
+use crate::timeline::{Asked, Builder, Timeline};
 use crate::units::Nanos;
 use anyhow::Result;
 use debugcaps_trace::model::{Event, What};
 use std::io;
 use std::path::Path;
 
-/// What a report is made of.
-pub struct Examined {
-    /// The selected slices.
-    pub timeline: Timeline,
+/// One trace of a report.
+pub(crate) struct Examined {
+    pub(crate) whole: Timeline,
+    /// The selected slices, if there is a selection.
+    pub(crate) part: Option<Timeline>,
     /// The selected counters and instants.
-    pub points: Points,
+    pub(crate) points: Points,
     /// What the whole trace shows: a leak or a crash cannot be judged from a part.
-    pub findings: Vec<Finding>,
+    pub(crate) findings: Vec<Finding>,
 }
 
-/// Reads the trace at `path`.
-pub fn examine(path: &Path, reading: Reading, selection: &Selection) -> Result<Examined> {
+pub(crate) fn examine(
+    path: &Path,
+    reading: Reading,
+    selection: &Selection,
+    asked: Asked,
+) -> Result<Examined> {
     let gatherer = selection.is_active().then(Gatherer::default);
-    let mut whole = Whole { contents: Contents::default(), analyses: Analyses::new(), gatherer };
-    let catalog = take_in(path, reading, &mut whole)?;
-    let timeline = whole.contents.slices.finish(catalog);
-    let findings = whole.analyses.finish(&timeline);
-    let Some(gatherer) = whole.gatherer else {
-        return Ok(Examined { timeline, points: whole.contents.points, findings });
+    let contents = Contents { slices: Builder::keeping(asked), ..Contents::default() };
+    let mut taken = Whole { contents, analyses: Analyses::new(), gatherer };
+    let catalog = take_in(path, reading, &mut taken)?;
+    let whole = taken.contents.slices.finish(catalog);
+    let findings = taken.analyses.finish(&whole);
+    let Some(gatherer) = taken.gatherer else {
+        return Ok(Examined { whole, part: None, points: taken.contents.points, findings });
     };
-    let catalog = { timeline }.catalog;
-    let (mut merged, mut part) =
-        (Merged::new(vec![catalog], gatherer, Clock::unchanged())?, Part::default());
+    let mut merged = Merged::new(vec![whole.catalog.clone()], gatherer, Clock::unchanged())?;
+    let mut part = Part::default();
     selection.apply(&mut merged, reading.observer)?.walk(&merged, &mut part)?;
     let mut catalog = merged.inputs.remove(0);
     catalog.span = part.span;
-    Ok(Examined {
-        timeline: part.contents.slices.finish(catalog),
-        points: part.contents.points,
-        findings,
-    })
+    let Contents { slices, points } = part.contents;
+    Ok(Examined { whole, part: Some(slices.finish(catalog)), points, findings })
 }
 
 #[derive(Default)]

@@ -81,6 +81,20 @@ pub fn duration(nanos: Nanos) -> String {
     format!("{:.decimals$} {unit}", nanos as f64 / scale)
 }
 
+/// How much of `whole` a part is, from 0 to 1.
+pub fn share(part: Nanos, whole: Nanos) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+/// A share in a sentence, such as `8%`. Only all or nothing is called so.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 0.0 && percent < 0.95 => format!("{:.1}%", percent.max(0.1)),
+        percent if percent > 99.0 && percent < 100.0 => "99%".into(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
 /// A number with its thousands marked, such as `12,345`.
 pub fn grouped(number: u64) -> String {
     match number {

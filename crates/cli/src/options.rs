@@ -1,9 +1,8 @@
 //! The options that several commands share, so that each means the same in all.
 
 use crate::output::Terminal;
-use debugcaps_analysis::timeline::times::Row;
 use debugcaps_analysis::units::{Nanos, parse_duration};
-use debugcaps_analysis::{Condition, Reading, Selection};
+use debugcaps_analysis::{Condition, Figures, Reading, Selection};
 use regex::Regex;
 use serde::Serialize;
 
@@ -96,7 +95,7 @@ pub(crate) enum Measure {
 }
 
 impl Measure {
-    pub(crate) fn of(self, row: &Row) -> i64 {
+    pub(crate) fn of(self, row: &Figures) -> i64 {
         match self {
             Self::Total => row.total_ns,
             Self::SelfTime => row.self_ns,

@@ -73,7 +73,7 @@ pub fn assert_perfetto_imports(trace: &Path) {
         ],
     );
     assert!(answers[0].is_empty(), "Perfetto reports {:?}", answers[0]);
-    assert_eq!(answers[1][0]["slices"], count(&["X", "i"]));
+    assert_eq!(answers[1][0]["slices"], count(&["X", "i", "b"]));
     assert_eq!(answers[1][0]["flows"], count(&["f"]));
 }
 

@@ -117,17 +117,34 @@ impl End<'_> {
     }
 }
 
-/// Each recorder's description, with a few words on how its process ended. The gravest come first.
-pub fn fates(timeline: &Timeline) -> Vec<(&Value, &'static str)> {
-    let mut ends = ends(timeline);
-    ends.sort_by_key(|end| end.fate);
-    let words = |fate| match fate {
-        Fate::Killed => "crashed",
-        Fate::Gone => "ended without finishing",
-        Fate::Unknown => "unfinished, or running elsewhere",
-        Fate::Running => "running",
-        Fate::Dismissed => "ended, and its parent went on",
-        Fate::Finished => "finished",
+impl Fate {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Killed => "crashed",
+            Self::Gone => "ended without finishing",
+            Self::Unknown => "unfinished, or running elsewhere",
+            Self::Running => "running",
+            Self::Dismissed => "ended, and its parent went on",
+            Self::Finished => "finished",
+        }
+    }
+}
+
+/// Each recorder's description, with how grave its end is (the gravest is 0) and a few words on it.
+pub(crate) fn fates(timeline: &Timeline) -> Vec<(&Value, u8, &'static str)> {
+    ends(timeline).into_iter().map(|end| (end.run, end.fate as u8, end.fate.words())).collect()
+}
+
+/// How each recorded process ended, as in `was ended by signal 11`. Nothing for one that runs.
+pub(crate) fn ways_of_ending(timeline: &Timeline) -> Vec<(&Id, Option<String>)> {
+    let way = |end: &End| match (end.fate, end.run["signal"].as_u64()) {
+        (Fate::Running | Fate::Unknown, _) => None,
+        (_, Some(signal)) => Some(format!("ended by signal {signal}")),
+        (Fate::Finished, _) => Some(match end.run["exit_status"].as_u64() {
+            Some(status @ 1..) => format!("exited with status {status}"),
+            _ => "finished".into(),
+        }),
+        (fate, _) => Some(fate.words().into()),
     };
-    ends.into_iter().map(|end| (end.run, words(end.fate))).collect()
+    ends(timeline).iter().map(|end| (end.pid, way(end))).collect()
 }

@@ -192,7 +192,8 @@ fn layer_table(layers: FxHashMap<Key, Layer>, timeline: &Timeline) -> Option<Fin
     let mut slowest: Vec<_> = layers.iter().zip(1..).collect();
     // The outermost layer of a model always lasts longest, which tells nobody anything.
     let rows = times::by_name(timeline);
-    let self_times: FxHashMap<_, _> = rows.iter().map(|row| (row.name, row.self_ns)).collect();
+    let self_times: FxHashMap<_, _> =
+        rows.iter().map(|row| (&*row.name, row.figures.self_ns)).collect();
     let own_time =
         |layer: &Layer| self_times.get(&*layer.id).map_or(0, |&it| it.min(layer.total_ns));
     slowest.sort_by_key(|(layer, _)| std::cmp::Reverse(own_time(layer)));

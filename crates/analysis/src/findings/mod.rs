@@ -11,7 +11,7 @@ mod level_zero;
 mod passes;
 mod tuning;
 
-pub use fate::fates;
+pub(crate) use fate::{fates, ways_of_ending};
 
 use crate::content::{Block, Section, Tone};
 use crate::timeline::Timeline;

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 const SURELY_UNIX_TIME: Nanos = 1_000_000_000_000_000_000;
 
 /// The processes, tracks and description of a trace.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catalog {
     /// As the user gave it.
     pub path: PathBuf,
@@ -36,7 +36,7 @@ pub struct Catalog {
     pub(crate) has_inexact_times: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Process {
     pub(crate) name: Option<String>,
     /// Its `process_labels`.
@@ -46,10 +46,11 @@ pub(crate) struct Process {
     pub(crate) origin: Option<Origin>,
     /// The first rank that one of its recorders gives.
     recorded_rank: Option<u64>,
+    is_recorded: bool,
 }
 
 /// A track, or the part of one that belongs on a row of its own.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Row {
     pub(crate) track: Track,
     pub(crate) name: Option<String>,
@@ -128,6 +129,17 @@ impl Catalog {
         process.origin.and_then(|it| it.rank).or(process.recorded_rank).or_else(of_the_file)
     }
 
+    /// How many ranks its job has.
+    pub(crate) fn world_size(&self) -> Option<u64> {
+        let recorded = self.runs.iter().filter_map(|(_, run)| run["world_size"].as_u64()).max();
+        recorded.or_else(|| integer(self.field("distributedInfo")?, "world_size")?.try_into().ok())
+    }
+
+    /// Whether one of our recorders wrote a process.
+    pub(crate) fn is_recorded(&self, pid: &Id) -> bool {
+        self.processes.get(pid).is_some_and(|process| process.is_recorded)
+    }
+
     /// The machine that a process ran on.
     pub(crate) fn host(&self, pid: &Id) -> Option<String> {
         let own = self.runs.iter().find(|(owner, _)| owner == pid);
@@ -188,6 +200,7 @@ impl Catalog {
             Description::Run(run) => {
                 let rank = run["rank"].as_u64().or(run["metadata"]["rank"].as_u64());
                 process.recorded_rank = process.recorded_rank.or(rank);
+                process.is_recorded = true;
                 self.producers.add(Producers::OURS);
                 self.runs.push((track.pid.clone(), run));
             }

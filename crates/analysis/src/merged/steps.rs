@@ -18,11 +18,18 @@ impl Steps {
         }
     }
 
-    /// Notes what a slice that ends at `end` says, and returns its step.
-    pub(super) fn mark(&mut self, step: Step, [process, group]: [usize; 2], end: Nanos) -> i64 {
+    /// Notes what a slice that ends at `end` says, and returns its step. `parents` is its parent's.
+    pub(super) fn mark(
+        &mut self,
+        step: Step,
+        parents: Option<i64>,
+        [process, group]: [usize; 2],
+        end: Nanos,
+    ) -> i64 {
         let number = match step {
             Step::Within(number) => return number,
             Step::Is(number) => number,
+            Step::IsNext if let Some(outer) = parents => return outer,
             Step::IsNext => self.of_process[process].map_or(0, |(last, _)| last.saturating_add(1)),
         };
         (self.of_process[process], self.of_group[group]) =

@@ -188,13 +188,15 @@ impl<V: Visitor> Walk<'_, V> {
         if self.merged.has_lineage {
             let (producers, owners) =
                 (self.merged.inputs[input].producers, self.merged.owners(line));
-            let marked =
-                producers.step(&event, entry.row).map(|it| self.steps.mark(it, owners, end));
-            entry.step = marked.or(parent.and_then(|it| it.step)).or(self.steps.at(start, owners));
+            let (said, parents) =
+                (producers.step(&event, entry.row), parent.and_then(|it| it.step));
+            let marked = said.map(|it| self.steps.mark(it, parents, owners, end));
+            entry.step = marked.or(parents).or(self.steps.at(start, owners));
             if entry.kind() != Kind::Device {
                 let outer = parent.and_then(|it| it.op.as_ref());
                 let is_op = role == Role::Range
-                    && !outer.is_some_and(|it| producers.remarks_on(event.label, it));
+                    && !outer
+                        .is_some_and(|it| producers.remarks_on(event.category(), it.category()));
                 op = if is_op { Some(event.label) } else { outer }.cloned();
                 entry.op = op.as_deref().map(Label::name);
             } else if role.is_work() {

@@ -1,6 +1,6 @@
 //! Our own recorders and exports. They describe their rows themselves.
 
-use super::{Claim, Producer, Step};
+use super::{Claim, Producer, Step, marked_step};
 use crate::intake::Row;
 use crate::json::integer;
 use debugcaps_trace::model::{Event, Label, Role};
@@ -23,7 +23,7 @@ impl Producer for Debugcaps {
 
     fn step(&self, event: &Event, _: &Row) -> Option<Step> {
         if event.category() != "debugcaps_gpu" {
-            return None;
+            return marked_step(event.name());
         }
         let iteration = integer(&event.args.json(), "iteration")?;
         Some(if event.name() == "inference" {
@@ -32,4 +32,15 @@ impl Producer for Debugcaps {
             Step::Within(iteration)
         })
     }
+
+    fn loop_key(&self) -> Option<&'static str> {
+        Some("network")
+    }
+}
+
+/// The collector names its tracks as in `GPU 0 stream 7` and `pthread queue 2`.
+pub(super) fn device_of_track(track: &str) -> &str {
+    let split = track.rsplit_once(" stream ").or(track.rsplit_once(" queue "));
+    let device = split.map_or(track, |(device, _)| device);
+    device.strip_prefix("GPU ").unwrap_or(device)
 }

@@ -4,6 +4,7 @@
 //! To add one, implement [`Producer`] in a file of its own and list it in [`ALL`].
 
 mod clang;
+pub(crate) mod collectives;
 mod debugcaps;
 mod intercept;
 mod nsys;
@@ -55,14 +56,20 @@ trait Producer {
         None
     }
 
-    /// Whether `inner` only remarks on `outer`, which stays the op of what is launched in both.
-    fn remarks_on(&self, _inner: &Label, _outer: &Label) -> bool {
+    /// Whether slices of the category `inner` only remark on those of `outer`, which stay the op of
+    /// what is launched in both.
+    fn remarks_on(&self, _inner: &str, _outer: &str) -> bool {
         false
     }
 
     /// The arguments by which a kernel names its op, the best first.
     fn op_keys(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// The argument that tells apart the steps of different loops in one process.
+    fn loop_key(&self) -> Option<&'static str> {
+        None
     }
 
     /// Patterns for the parts of names that differ from run to run. Group 1 of each is kept.
@@ -118,6 +125,10 @@ impl Producers {
         self.0 & others.0 == 0 && self.0 | others.0 != 0
     }
 
+    pub(crate) fn has_any_of(self, others: Self) -> bool {
+        self.0 & others.0 != 0
+    }
+
     pub(crate) fn step(self, event: &Event, row: &Row) -> Option<Step> {
         self.each().find_map(|producer| producer.step(event, row))
     }
@@ -126,12 +137,16 @@ impl Producers {
         self.each().filter_map(move |producer| producer.correlation_key(role))
     }
 
-    pub(crate) fn remarks_on(self, inner: &Label, outer: &Label) -> bool {
+    pub(crate) fn remarks_on(self, inner: &str, outer: &str) -> bool {
         self.each().any(|producer| producer.remarks_on(inner, outer))
     }
 
     pub(crate) fn op_keys(self) -> impl Iterator<Item = &'static str> {
         self.each().flat_map(Producer::op_keys).copied()
+    }
+
+    pub(crate) fn loop_keys(self) -> impl Iterator<Item = &'static str> {
+        self.each().filter_map(Producer::loop_key)
     }
 
     fn each(self) -> impl Iterator<Item = &'static dyn Producer> {
@@ -145,6 +160,36 @@ fn first<T>(ask: impl Fn(&dyn Producer) -> Option<T>) -> Option<(T, Producers)> 
 
 pub(crate) fn claim(label: &Label) -> Option<(Claim, Producers)> {
     first(|producer| producer.claim(label))
+}
+
+/// What a slice of a host's thread says of steps, if the trace turns out to be that producer's.
+pub(crate) fn possible_step(event: &Event, row: &Row) -> Option<(Step, Producers)> {
+    let steps = ALL.iter().enumerate();
+    let steps = steps.filter_map(|(place, it)| Some((it.step(event, row)?, Producers(1 << place))));
+    steps.reduce(|(step, some), (_, more)| (step, Producers(some.0 | more.0)))
+}
+
+/// Every argument that a timeline may ask for.
+pub(crate) fn keys() -> Vec<&'static str> {
+    let all = Producers(u16::MAX);
+    let correlations = Role::ALL.into_iter().flat_map(|role| all.correlation_keys(role));
+    let others = all.op_keys().chain(all.loop_keys()).chain(collectives::GROUP_KEYS);
+    let mut keys: Vec<_> = correlations.chain(others).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys
+}
+
+/// The device that a row belongs to. One that has no number goes by the name of its tracks.
+pub(crate) fn device(catalog: &Catalog, row: &Row) -> Option<String> {
+    let is_ours = || catalog.is_recorded(&row.track.pid);
+    let own = || is_ours().then(|| debugcaps::device_of_track(row.name()).into());
+    row.facts.device.clone().or_else(own)
+}
+
+/// Whether a call of this name waits for a device.
+pub(crate) fn is_synchronization(name: &str) -> bool {
+    name.contains("Synchronize") || matches!(name, "clFinish" | "clWaitForEvents")
 }
 
 pub(crate) fn row(catalog: &Catalog, row: &Row) -> Option<(TrackFacts, Producers)> {
@@ -161,6 +206,17 @@ pub(crate) fn without_counters(name: &str) -> Cow<'_, str> {
         Cow::Owned(changed) => changed.into(),
         Cow::Borrowed(_) => name,
     })
+}
+
+/// The step of a range that its program has named `step`, `train_step`, `iteration 12` or the like.
+fn marked_step(name: &str) -> Option<Step> {
+    let word = name.trim_end_matches(|it: char| it.is_ascii_digit());
+    let number = name[word.len()..].parse().ok();
+    let word = word.trim_end_matches([' ', '_', '#', ':', '-', '=']);
+    let is_step = ["step", "train_step", "training_step", "iteration", "iter"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(word));
+    is_step.then(|| number.map_or(Step::IsNext, Step::Is))
 }
 
 fn host_row(role: Option<Role>) -> Option<TrackFacts> {

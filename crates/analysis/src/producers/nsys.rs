@@ -1,13 +1,21 @@
 //! Nsight Systems. Its reader gives CUDA's events PyTorch's categories; these are the others.
 
-use super::{Claim, Producer};
-use debugcaps_trace::model::{Label, Role};
+use super::{Claim, Producer, Step, marked_step};
+use crate::intake::Row;
+use debugcaps_trace::model::{Event, Label, Role};
 
 pub(super) struct Nsys;
 
 impl Producer for Nsys {
     fn claim(&self, label: &Label) -> Option<Claim> {
-        matches!(label.category(), "cublas_api" | "cudnn_api" | "osrt_api").then_some(())?;
-        Claim::of(Role::Call)
+        match label.category() {
+            "cublas_api" | "cudnn_api" | "osrt_api" => Claim::of(Role::Call),
+            "nvtx" => Claim::of(Role::Range),
+            _ => None,
+        }
+    }
+
+    fn step(&self, event: &Event, _: &Row) -> Option<Step> {
+        marked_step(event.name())
     }
 }

@@ -73,8 +73,8 @@ impl Producer for PyTorch {
     }
 
     /// As `nccl:all_reduce` does inside `record_param_comms`.
-    fn remarks_on(&self, inner: &Label, outer: &Label) -> bool {
-        inner.category() == "user_annotation" && outer.category() == "cpu_op"
+    fn remarks_on(&self, inner: &str, outer: &str) -> bool {
+        inner == "user_annotation" && outer == "cpu_op"
     }
 
     fn counters(&self) -> &'static [&'static str] {

@@ -42,6 +42,15 @@ impl Damage {
         }
     }
 
+    /// Adds that of another file of the job.
+    pub(crate) fn absorb(&mut self, other: &Self, file: &str) {
+        self.skipped_events += other.skipped_events;
+        self.repaired_events += other.repaired_events;
+        for note in &other.notes {
+            self.note(format!("{file}: {note}"));
+        }
+    }
+
     /// Whether the file may hold something that a trace made from it lacks.
     pub(crate) fn is_lossy(&self) -> bool {
         self.skipped_events > 0 || !self.notes.is_empty()

@@ -24,7 +24,7 @@ use std::path::Path;
 use stored::Stored;
 
 /// What a trace holds besides its events.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Document {
     /// The other members of the outer object, with their values as strict JSON.
     pub fields: BTreeMap<String, Vec<u8>>,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 /// The keys that are no arguments.
-pub(super) const OWN_KEYS: [&str; 12] = [
+pub(crate) const OWN_KEYS: [&str; 12] = [
     "name", "op", "category", "rank", "stream", "device", "step", "kind", "role", "track", "pid",
     "tid",
 ];

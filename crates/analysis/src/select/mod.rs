@@ -4,6 +4,7 @@ mod condition;
 mod survey;
 
 pub use condition::Condition;
+pub(crate) use condition::OWN_KEYS;
 
 use crate::Observer;
 use crate::merged::{Entry, Merged, Visitor};
@@ -51,16 +52,27 @@ impl Selection {
         let (filter, (first, last)) = (Filter::new(self, merged), merged.span());
         let length = duration(last.saturating_sub(first));
         ensure!(filter.from <= filter.to, "--from is later than --to");
-        ensure!(filter.from <= last, "--from is past the end of the trace, which lasts {length}");
+        let past_the_end = format!("--from is past the end of the trace, which lasts {length}");
+        ensure!(filter.from <= last, NoMatch(past_the_end));
         let mut survey = Survey::new(&filter);
         merged.walk(&mut survey)?;
         if survey.matched == 0 {
-            ensure!(self.conditions.is_empty(), survey.explanation());
+            ensure!(self.conditions.is_empty(), NoMatch(survey.explanation()));
             observer.warn(&format!(
                 "nothing matches the selection; the trace lasts {length}, and `debugcaps report` lists its names"
             ));
         }
         Ok(Selected { selection: self.clone(), dropped_points: Some(survey.dropped_points()?) })
+    }
+}
+
+/// The error of a selection that keeps nothing. Another file of the job may have a match.
+#[derive(Debug)]
+pub(crate) struct NoMatch(String);
+
+impl std::fmt::Display for NoMatch {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Filter;
 use super::condition::{OWN_KEYS, value_of};
+use crate::content::shortened;
 use crate::json::{key_text, members};
 use crate::merged::{Entry, Visitor, arrow_of};
 use crate::read::on_disk;
@@ -150,11 +151,7 @@ fn listed(all: &BTreeSet<String>, hint: &str) -> String {
         Ok(number) => (true, Some(number)),
         Err(_) => (!it.to_lowercase().contains(hint), None),
     });
-    let short = |it: &&String| match it.char_indices().nth(80) {
-        Some((end, _)) => format!("{}…", &it[..end]),
-        None => (*it).clone(),
-    };
-    let named = sorted.iter().take(NAMED).map(short).collect::<Vec<_>>().join(", ");
+    let named = sorted.iter().take(NAMED).map(|it| shortened(it)).collect::<Vec<_>>().join(", ");
     match sorted.len() {
         0 => "none".into(),
         1..=NAMED => named,

@@ -1,5 +1,6 @@
 //! Gathers a timeline's slices as they are read.
 
+use super::kept::{Asked, Interest, Kept};
 use super::{Name, Slice, Timeline, Track};
 use crate::intake::{Catalog, Item};
 use crate::units::Nanos;
@@ -17,7 +18,8 @@ const NEARBY: usize = 64;
 #[derive(Default)]
 pub(crate) struct Builder {
     names: DefaultStringInterner,
-    known: Memo<Name>,
+    known: Memo<(Name, Interest)>,
+    kept: Kept,
     /// By row.
     threads: Vec<Track>,
     tasks: BTreeMap<Id, Track>,
@@ -29,12 +31,24 @@ fn order(slice: &Slice) -> (Nanos, Reverse<Nanos>, u32) {
 }
 
 impl Builder {
+    pub(crate) fn keeping(asked: Asked) -> Self {
+        Self { kept: Kept::new(asked), ..Self::default() }
+    }
+
     #[inline]
     pub(crate) fn add(&mut self, Item { event, row, role, group, order: place }: &Item) {
-        let What::Slice { end, is_unfinished } = event.what else { return };
-        let name = *self.known.get(event.label, || self.names.get_or_intern(event.name()));
+        let What::Slice { end, is_unfinished } = event.what else {
+            return self.kept.point(event, *row);
+        };
+        let (name, interest) = self.known.get(event.label, || {
+            let name = self.names.get_or_intern(event.name());
+            (name, self.kept.label(event.label, name, *role))
+        });
         let rank = if event.is_async { u64::from(*group) } else { *place };
-        let slice = Slice { start: event.time, end, name, tag: Slice::tag(*role, rank) };
+        let slice = Slice { start: event.time, end, name: *name, tag: Slice::tag(*role, rank) };
+        if interest.is_left() {
+            self.kept.slice(event, *row, &slice, interest);
+        }
         let track = if event.is_async {
             let track = self.tasks.entry(event.track.pid.clone()).or_default();
             track.slices.push(slice);
@@ -65,7 +79,7 @@ impl Builder {
     }
 
     pub(crate) fn finish(self, catalog: Catalog) -> Timeline {
-        let Self { names, threads: mut tracks, tasks, .. } = self;
+        let Self { names, threads: mut tracks, tasks, kept, .. } = self;
         tracks.resize_with(catalog.rows.len(), Track::default);
         for (lane, row) in catalog.rows.iter().enumerate() {
             if let Ok([lane, home]) = tracks.get_disjoint_mut([lane, row.home]) {
@@ -89,6 +103,7 @@ impl Builder {
                 track.unfinished.retain_mut(|(slice, _)| is_work(slice));
             }
             track.slices.sort_unstable_by_key(order);
+            track.not_work.sort_unstable_by_key(order);
             track.unfinished.sort_by_key(|(slice, _)| order(slice));
         }
         for (pid, mut track) in tasks {
@@ -99,6 +114,6 @@ impl Builder {
             track.unfinished.sort_by_key(|(slice, _)| order(slice));
             tracks.push(track);
         }
-        Timeline { catalog, names, tracks }
+        Timeline { catalog, names, tracks, kept }
     }
 }

@@ -1,11 +1,19 @@
 //! A trace's slices by track, in memory, at 24 bytes each.
 
 mod build;
+mod kept;
+mod launches;
+mod lineage;
 pub mod points;
+mod steps;
 pub mod times;
 pub mod tree;
 
 pub(crate) use build::Builder;
+pub(crate) use kept::{Asked, Key};
+pub(crate) use launches::Work;
+pub(crate) use lineage::{Lineage, Place};
+pub(crate) use steps::Mark;
 
 use crate::intake::Catalog;
 use crate::nesting::Nesting;
@@ -24,6 +32,7 @@ pub struct Timeline {
     pub(crate) names: DefaultStringInterner,
     /// One for each row of the catalog, and then one for the async slices of each process.
     pub(crate) tracks: Vec<Track>,
+    kept: kept::Kept,
 }
 
 #[derive(Default)]
@@ -66,6 +75,11 @@ impl Slice {
     }
 
     #[inline]
+    pub(crate) fn key(&self) -> Key {
+        (self.start, self.end, self.rank())
+    }
+
+    #[inline]
     fn rank(&self) -> u32 {
         self.tag % Self::RANKS
     }
@@ -102,6 +116,17 @@ impl Track {
             }
         }
     }
+
+    /// The self time of each of its slices.
+    pub(crate) fn self_times(&self) -> Vec<Nanos> {
+        let mut times = Vec::with_capacity(self.slices.len());
+        let open = |times: &mut Vec<Nanos>, _: &Slice, _: Option<&usize>| {
+            times.push(0);
+            times.len() - 1
+        };
+        self.walk(&mut times, open, |times, index, own| times[index] = own);
+        times
+    }
 }
 
 impl Timeline {
@@ -118,6 +143,11 @@ impl Timeline {
 
     pub(crate) fn name(&self, name: Name) -> &str {
         self.names.resolve(name).unwrap_or_default()
+    }
+
+    /// The arguments of a slice that were [asked for](Asked) or that a producer needs, as JSON.
+    pub(crate) fn arguments(&self, slice: &Slice) -> &[u8] {
+        self.kept.arguments(slice)
     }
 
     /// Gives the slices new names. Several names may become one.

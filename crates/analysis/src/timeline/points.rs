@@ -5,10 +5,11 @@ use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Id, What};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// The counters and instants of a trace.
 #[derive(Default)]
-pub struct Points {
+pub(crate) struct Points {
     counters: FxHashMap<(Id, String), Counter>,
     instants: FxHashMap<String, u64>,
 }
@@ -18,7 +19,7 @@ pub struct Points {
 #[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
 pub struct Counter {
     pub name: String,
-    pub pid: Id,
+    pub pid: Value,
     pub samples: u64,
     pub not_finite: u64,
     pub min: f64,
@@ -46,27 +47,24 @@ impl Points {
                 None => _ = self.instants.insert(event.name().into(), 1),
             },
             What::Counter => samples(event, |name, value| {
-                let key = (event.track.pid.clone(), name);
-                self.counters.entry(key).or_insert_with_key(Counter::new).add(event.time, value);
+                let counter = self.counters.entry((event.track.pid.clone(), name));
+                counter.or_insert_with_key(Counter::new).add(event.time, value);
             }),
             _ => {}
         }
     }
 
-    /// Counters by name, and instants with the most frequent first.
-    pub fn finish(self) -> (Vec<Counter>, Vec<Instant>) {
-        let mut counters: Vec<_> = self.counters.into_values().collect();
-        counters.sort_by(|a, b| (&a.name, &a.pid).cmp(&(&b.name, &b.pid)));
-        let mut instants: Vec<_> =
-            self.instants.into_iter().map(|(name, count)| Instant { name, count }).collect();
-        instants.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.name.cmp(&b.name)));
-        (counters, instants)
+    /// Counters by name, and how many instants each name has.
+    pub(crate) fn finish(self) -> (Vec<Counter>, FxHashMap<String, u64>) {
+        let mut counters: Vec<_> = self.counters.into_iter().collect();
+        counters.sort_by(|((a_pid, a), _), ((b_pid, b), _)| (a, a_pid).cmp(&(b, b_pid)));
+        (counters.into_iter().map(|(_, counter)| counter).collect(), self.instants)
     }
 }
 
 impl Counter {
     fn new((pid, name): &(Id, String)) -> Self {
-        let (name, pid, last_time) = (name.clone(), pid.clone(), Nanos::MIN);
+        let (name, pid, last_time) = (name.clone(), json!(pid), Nanos::MIN);
         let [min, mean, max, last] = [f64::NAN; 4];
         Self { name, pid, samples: 0, not_finite: 0, min, mean, max, last, last_time }
     }

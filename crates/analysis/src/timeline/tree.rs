@@ -6,6 +6,7 @@ use debugcaps_trace::model::Kind;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
+use string_interner::DefaultStringInterner;
 
 /// Past either limit, a slice's time counts as its parent's own. Names that never repeat would
 /// otherwise make a tree as large as the trace.
@@ -13,10 +14,10 @@ const MAX_NODES: usize = 100_000;
 const MAX_DEPTH: u32 = 200;
 
 /// The slices that one path of names leads to. Those with no parent have the depth 0.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
-pub struct Node<'a> {
-    pub name: &'a str,
+pub struct Node {
+    pub name: String,
     pub track: Kind,
     pub depth: u32,
     pub count: u64,
@@ -25,63 +26,31 @@ pub struct Node<'a> {
 }
 
 /// The nodes of all kinds of track.
-pub struct Tree<'a> {
+#[derive(Default)]
+pub struct Tree {
     /// Each is followed by its children, the longest first.
-    pub nodes: Vec<Node<'a>>,
+    pub nodes: Vec<Node>,
     /// Slices that are in no node because of the limits.
     pub omitted: u64,
 }
 
-impl<'a> Tree<'a> {
-    /// Of the work in `timeline`.
-    pub fn new(timeline: &'a Timeline) -> Self {
-        let mut tree = Self { nodes: Vec::new(), omitted: 0 };
-        for kind in Kind::ALL {
-            tree.add(timeline, kind);
-        }
-        tree
-    }
-
-    fn add(&mut self, timeline: &'a Timeline, kind: Kind) {
-        let mut growing =
-            Growing { timeline, kind, nodes: Vec::new(), places: FxHashMap::default(), omitted: 0 };
-        for track in timeline.tracks.iter().filter(|track| track.kind == kind) {
-            track.walk(&mut growing, Growing::open, |growing, counted: Counted, own| {
-                if let Some(node) = counted.place.map(|place| &mut growing.nodes[place]) {
-                    node.self_ns = node.self_ns.saturating_add(own);
-                }
-            });
-        }
-        let Growing { nodes, places, omitted, .. } = growing;
-        self.omitted += omitted;
-        // The children of each node lie together, the shortest first, as a stack wants them.
-        let mut edges: Vec<_> = places.into_iter().map(|((outer, _), at)| (outer, at)).collect();
-        edges.sort_by_key(|&(outer, at)| (outer, nodes[at].total_ns, Reverse(nodes[at].name)));
-        let children = |outer: Option<usize>| {
-            let later = &edges[edges.partition_point(|edge| edge.0 < outer)..];
-            later.iter().take_while(move |edge| edge.0 == outer).map(|edge| edge.1)
-        };
-        let mut pending: Vec<_> = children(None).collect();
-        while let Some(place) = pending.pop() {
-            self.nodes.push(Node { ..nodes[place] });
-            pending.extend(children(Some(place)));
-        }
-    }
-
+impl Tree {
     /// The nodes of one kind of track, and the time of those with no parent.
-    pub fn of(&self, kind: Kind) -> (impl Iterator<Item = &Node<'a>>, Nanos) {
+    pub fn of(&self, kind: Kind) -> (impl Iterator<Item = &Node>, Nanos) {
         let nodes = self.nodes.iter().filter(move |node| node.track == kind);
         let roots = nodes.clone().filter(|node| node.depth == 0);
         (nodes, roots.fold(0, |sum, root| root.total_ns.saturating_add(sum)))
     }
 }
 
-struct Growing<'a> {
-    timeline: &'a Timeline,
-    kind: Kind,
-    nodes: Vec<Node<'a>>,
-    /// By parent and name.
-    places: FxHashMap<(Option<usize>, Name), usize>,
+/// A tree that takes one timeline after another.
+#[derive(Default)]
+pub(crate) struct Growing {
+    /// By kind of track.
+    nodes: [Vec<Node>; 3],
+    names: DefaultStringInterner,
+    /// By kind, parent and name.
+    places: FxHashMap<(Kind, Option<usize>, Name), usize>,
     omitted: u64,
 }
 
@@ -93,25 +62,63 @@ struct Counted {
     is_omitted: bool,
 }
 
-impl Growing<'_> {
-    fn open(&mut self, slice: &Slice, parent: Option<&Counted>) -> Counted {
-        let outer = parent.and_then(|parent| parent.place);
-        let depth = outer.map_or(0, |outer| self.nodes[outer].depth + 1);
-        let known = self.places.get(&(outer, slice.name)).copied();
-        let is_full = depth >= MAX_DEPTH || self.nodes.len() >= MAX_NODES;
+impl Growing {
+    pub(crate) fn add(&mut self, timeline: &Timeline) {
+        let names: FxHashMap<_, _> = timeline
+            .names
+            .iter()
+            .map(|(name, text)| (name, self.names.get_or_intern(text)))
+            .collect();
+        for track in &timeline.tracks {
+            let open = |tree: &mut Self, slice: &Slice, parent: Option<&Counted>| {
+                tree.open(track.kind, names[&slice.name], slice.duration(), parent)
+            };
+            track.walk(self, open, |tree, counted, own| {
+                if let Some(place) = counted.place {
+                    let node = &mut tree.nodes[track.kind as usize][place];
+                    node.self_ns = node.self_ns.saturating_add(own);
+                }
+            });
+        }
+    }
+
+    fn open(&mut self, kind: Kind, name: Name, time: Nanos, parent: Option<&Counted>) -> Counted {
+        let (nodes, outer) = (&mut self.nodes[kind as usize], parent.and_then(|it| it.place));
+        let depth = outer.map_or(0, |outer| nodes[outer].depth + 1);
+        let known = self.places.get(&(kind, outer, name)).copied();
+        let is_full = depth >= MAX_DEPTH || nodes.len() >= MAX_NODES;
         if parent.is_some_and(|parent| parent.is_omitted) || (known.is_none() && is_full) {
             self.omitted += 1;
             return Counted { place: outer, is_omitted: true };
         }
         let place = known.unwrap_or_else(|| {
-            let (name, track) = (self.timeline.name(slice.name), self.kind);
-            self.places.insert((outer, slice.name), self.nodes.len());
-            self.nodes.push(Node { name, track, depth, count: 0, total_ns: 0, self_ns: 0 });
-            self.nodes.len() - 1
+            self.places.insert((kind, outer, name), nodes.len());
+            let name = self.names.resolve(name).unwrap_or_default().into();
+            nodes.push(Node { name, track: kind, depth, count: 0, total_ns: 0, self_ns: 0 });
+            nodes.len() - 1
         });
-        let node = &mut self.nodes[place];
-        (node.count, node.total_ns) =
-            (node.count + 1, node.total_ns.saturating_add(slice.duration()));
+        let node = &mut nodes[place];
+        (node.count, node.total_ns) = (node.count + 1, node.total_ns.saturating_add(time));
         Counted { place: Some(place), is_omitted: false }
+    }
+
+    pub(crate) fn finish(self) -> Tree {
+        let mut tree = Tree { nodes: Vec::new(), omitted: self.omitted };
+        for (kind, nodes) in Kind::ALL.into_iter().zip(&self.nodes) {
+            // The children of each node lie together, the shortest first, as a stack wants them.
+            let edges = self.places.iter().filter(|(key, _)| key.0 == kind);
+            let mut edges: Vec<_> = edges.map(|((_, outer, _), at)| (*outer, *at)).collect();
+            edges.sort_by_key(|&(outer, at)| (outer, nodes[at].total_ns, Reverse(&nodes[at].name)));
+            let children = |outer: Option<usize>| {
+                let later = &edges[edges.partition_point(|edge| edge.0 < outer)..];
+                later.iter().take_while(move |edge| edge.0 == outer).map(|edge| edge.1)
+            };
+            let mut pending: Vec<_> = children(None).collect();
+            while let Some(place) = pending.pop() {
+                tree.nodes.push(nodes[place].clone());
+                pending.extend(children(Some(place)));
+            }
+        }
+        tree
     }
 }

@@ -1,8 +1,8 @@
 //! Sections as HTML. `maud` escapes every string.
 
-use super::{Block, Cell, Change, Section, Table, Tone, lines, printable};
+use super::{Block, Cell, Change, Section, Table, Tone, lines, plot, printable};
 use debugcaps_analysis::units::counted;
-use maud::{Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 /// A longer table makes the page too large to attach and too slow to sort.
 pub(crate) const MAX_ROWS: usize = 2000;
@@ -10,6 +10,35 @@ pub(crate) const MAX_ROWS: usize = 2000;
 const UNFILTERED_ROWS: usize = 5;
 /// So few folded items are shown open.
 const UNFOLDED_ITEMS: usize = 10;
+
+/// Even a mistake in escaping could not send a trace's contents anywhere.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+
+/// One file that needs no network, for the output of `debugcaps COMMAND`.
+pub(crate) fn page(command: &str, title: &str, body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (printable(title)) " – debugcaps " (command) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    p.quiet { "debugcaps " (command) }
+                    h1 { (printable(title)) }
+                }
+                (body)
+                footer.quiet { "Made by debugcaps " (env!("CARGO_PKG_VERSION")) "." }
+                script { (PreEscaped(include_str!("tables.js"))) }
+            }
+        }
+    };
+    page.into_string()
+}
 
 pub(crate) fn section(section: &Section, id: &str) -> Markup {
     let tone = match section.tone {
@@ -25,9 +54,9 @@ pub(crate) fn section(section: &Section, id: &str) -> Markup {
     }
 }
 
-fn block(block: &Block) -> Markup {
+pub(crate) fn block(shown: &Block) -> Markup {
     html! {
-        @match block {
+        @match shown {
             Block::Text(text) => p { (printable(text)) },
             Block::Lines { caption, text } => figure {
                 figcaption { (printable(caption)) }
@@ -43,6 +72,8 @@ fn block(block: &Block) -> Markup {
                 @for (label, value) in facts { dt { (printable(label)) } dd { (printable(value)) } }
             },
             Block::Table(content) => (table(content)),
+            Block::Plot(caption, content) => (plot::figure(caption, content)),
+            Block::More(blocks) => @for content in blocks { (block(content)) },
         }
     }
 }
@@ -74,12 +105,12 @@ fn table(table: &Table) -> Markup {
                 table {
                     thead { tr {
                         @for (column, title) in table.columns.iter().enumerate() {
-                            th.number[table.is_numeric(column)] { button { (title) } }
+                            th.number[table.is_numeric(column)] { button { (printable(title)) } }
                         }
                     } }
                     tbody {
                         @for row in table.rows.iter().take(MAX_ROWS) {
-                            tr { @for content in row { (cell(content)) } }
+                            tr { @for (content, title) in row.iter().zip(&table.columns) { (cell(content, title)) } }
                         }
                     }
                 }
@@ -91,15 +122,16 @@ fn table(table: &Table) -> Markup {
     }
 }
 
-fn cell(cell: &Cell) -> Markup {
+/// A narrow screen has no room for columns, so each cell carries its heading.
+fn cell(cell: &Cell, title: &str) -> Markup {
     let bar = match cell {
         Cell::Share(share) => Some(format!("--share:{:.1}%", share * 100.0)),
         _ => None,
     };
     html! {
         @match cell.value() {
-            Some(value) => td.number data-value=(value) style=[bar] { (cell.shown()) },
-            None => td { div { (cell.shown()) } },
+            Some(value) => td.number data-title=(title) data-value=(value) style=[bar] { (cell.shown()) },
+            None => td data-title=(title) { div { (cell.shown()) } },
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Shows content on a terminal or a page.
 
+pub(crate) mod csv;
 pub(crate) mod html;
+mod plot;
 pub(crate) mod terminal;
 
 pub(crate) use debugcaps_analysis::content::{Block, Cell, Section, Table, Tone, printable};

@@ -60,11 +60,12 @@ fn block_lines(block: &Block, top: usize, width: Option<usize>) -> Vec<String> {
             facts.iter().map(line).collect()
         }
         Block::Table(table) => table_lines(table, top, width),
+        Block::Plot(..) | Block::More(_) => Vec::new(),
     }
 }
 
 fn table_lines(table: &Table, top: usize, width: Option<usize>) -> Vec<String> {
-    let header = table.columns.iter().map(|&title| title.into()).collect();
+    let header = table.columns.iter().map(|title| printable(title)).collect();
     let body = table.rows.iter().take(top).map(|row| row.iter().map(|c| c.shown()).collect());
     let rows: Vec<Vec<_>> = std::iter::once(header).chain(body).collect();
     let numeric: Vec<_> = (0..table.columns.len()).map(|column| table.is_numeric(column)).collect();

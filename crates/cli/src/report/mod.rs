@@ -1,181 +1,157 @@
 //! `debugcaps report`: where the time went, how the run ended, and what the backends found.
 
 mod flame;
+mod json;
 mod page;
 mod sections;
+mod tables;
 
 use crate::options::{Measure, Read, Select};
-use crate::render::{self, Section, Tone};
+use crate::render;
 use crate::{output, whole_file};
 use anyhow::{Result, ensure};
-use debugcaps_analysis::findings::Finding;
-use debugcaps_analysis::timeline::{Timeline, points, times, tree};
-use debugcaps_analysis::units::Nanos;
-use debugcaps_analysis::{Damage, Examined, Kind, examine};
+use debugcaps_analysis::Figures;
+use debugcaps_analysis::report::{Report, Request, report};
 use regex::Regex;
-use serde::Serialize;
-use serde_json::Value;
-use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// A longer member of the trace's outer object is data, and not a description of the run.
-const METADATA_BYTES: usize = 64 << 10;
+/// How many rows of a table are printed, and how many if answers come before the tables.
+const ROWS: usize = 20;
+const ROWS_AFTER_ANSWERS: usize = 5;
 
 const EXAMPLES: &str = "\
 Examples:
   debugcaps report trace.json
   debugcaps report trace.json.journal                After a crash, or while it hangs
-  debugcaps report trace.json --tree
+  debugcaps report traces/                           All the ranks of a job
+  debugcaps report trace.json --slowest gemm         What launched it, and with what?
+  debugcaps report trace.json --group-by 'op,Input Dims'
   debugcaps report trace.json --step 6 --where kind=device
-  debugcaps report trace.json --name 'gemm|conv' --sort p99
   debugcaps report trace.json --html report.html     One page to attach to a bug";
 
-/// Show where the time went, what was running at the end, and what the backends found
+/// Show where the time went, why a device waited, and what was running at the end
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A trace; `-` is the standard input
-    file: PathBuf,
-    /// Print the report as JSON, with every row
-    #[arg(long)]
-    json: bool,
-    /// Write the report as one page that works offline
-    #[arg(long, value_name = "PAGE")]
-    html: Option<PathBuf>,
-    /// Add the call tree
-    #[arg(long)]
-    tree: bool,
-    /// What to rank names by
-    #[arg(long, value_name = "COLUMN", default_value = "self")]
-    sort: Measure,
-    /// How many rows of each table to print; 0 prints all
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    top: usize,
-    /// List only slices, instants and counters with a match in their name
-    #[arg(long, value_name = "REGEX")]
-    name: Option<Regex>,
+    /// A trace, or the traces of a job's ranks, or their folder; `-` is the standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     read: Read,
+    /// Add up times by these keys: name, op, category, rank, stream, step, or any argument's
+    #[arg(long, value_name = "KEY", value_delimiter = ',', help_heading = "Asking")]
+    group_by: Vec<String>,
+    /// List the slowest slices with this name or part of a name, and what launched them
+    #[arg(long, value_name = "NAME", help_heading = "Asking")]
+    slowest: Option<String>,
+    /// Add the call tree
+    #[arg(long, help_heading = "Asking")]
+    tree: bool,
+    /// What to rank names by
+    #[arg(long, value_name = "COLUMN", default_value = "self", help_heading = "Output")]
+    sort: Measure,
+    /// How many rows of each table to print; 0 prints all [default: 20, or 5 below answers]
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    top: Option<usize>,
+    /// List only slices, instants and counters with a match in their name
+    #[arg(long, value_name = "REGEX", help_heading = "Output")]
+    name: Option<Regex>,
+    /// Print the report as JSON, with every row
+    #[arg(long, help_heading = "Output")]
+    json: bool,
+    /// Print one table as CSV, with every row
+    #[arg(long, conflicts_with = "json", help_heading = "Output")]
+    csv: bool,
+    /// Which table --csv prints, such as device_time or steps [default: the times]
+    #[arg(long, value_name = "NAME", requires = "csv", help_heading = "Output")]
+    table: Option<String>,
+    /// Write the report as one page that works offline
+    #[arg(long, value_name = "PAGE", help_heading = "Output")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     select: Select,
 }
 
-/// The form of `--json`, which docs/report-json.md promises.
-#[derive(Serialize)]
-struct Report<'a> {
-    format: u32,
-    file: Cow<'a, str>,
-    events: u64,
-    slices: u64,
-    duration_ns: Nanos,
-    start_unix_ns: Option<Nanos>,
-    dropped: u64,
-    damage: &'a Damage,
-    runs: Vec<&'a Value>,
-    #[serde(skip)]
-    fates: Vec<(&'a Value, &'static str)>,
-    metadata: BTreeMap<&'a str, Value>,
-    findings: Vec<Finding>,
-    names: Vec<times::Row<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    not_work: Vec<times::NotWork<'a>>,
-    counters: Vec<points::Counter>,
-    instants: Vec<points::Instant>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tree: Option<&'a [tree::Node<'a>]>,
-    /// The self time of each kind of track, whatever names are listed.
-    #[serde(skip)]
-    busy_ns: BTreeMap<Kind, Nanos>,
-}
-
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(page) = &args.html {
-        let is_input = whole_file::replaces(page, &args.file);
+        let is_input = args.files.iter().any(|file| whole_file::replaces(page, file));
         ensure!(!is_input, "{} is the trace itself; give --html another name", page.display());
     }
-    let Examined { timeline, points, findings } =
-        examine(&args.file, args.read.reading(), &args.select.selection())?;
-    let tree = (args.tree || args.html.is_some()).then(|| tree::Tree::new(&timeline));
-    let mut report = Report::new(args, &timeline, findings, points);
-    let shown_tree = tree.as_ref().filter(|_| args.tree);
-    report.tree = shown_tree.map(|tree| tree.nodes.as_slice());
+    let mut report = report(&args.files, args.read.reading(), &args.request())?;
+    args.arrange(&mut report);
     if args.json {
-        output::print_json(&report)?;
+        output::print_json(&json::Form::new(&report, args))?;
+    } else if args.csv {
+        tables::print_csv(&report, args)?;
     }
-    if let (Some(path), Some(tree)) = (&args.html, &tree) {
-        let page = page::render(report, &timeline, tree, args.tree)?;
+    if let Some(path) = &args.html {
+        let page = page::render(report, args);
         whole_file::write(path, |out| Ok(out.write_all(page.as_bytes())?))?;
         output::note(format_args!("wrote {}", path.display()));
-    } else if !args.json {
-        let top = if args.top == 0 { usize::MAX } else { args.top };
-        let (mut all, findings) = report.take_findings();
-        all.push(sections::summary(&report, &timeline));
-        all.extend(sections::tables(&report, top));
-        all.extend(shown_tree.into_iter().flat_map(|tree| sections::trees(tree, args.top == 0)));
-        all.extend(findings);
-        output::print(&render::terminal::render(&all, top))?;
+    } else if !args.json && !args.csv {
+        let has_answers = report.answers.iter().any(|it| it.finding.kind != "steps");
+        let is_brief = has_answers && args.group_by.is_empty() && args.name.is_none();
+        let top = args.rows(if is_brief { ROWS_AFTER_ANSWERS } else { ROWS });
+        let sections = sections::for_terminal(report, args, top);
+        output::print(&render::terminal::render(&sections, top))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-impl<'a> Report<'a> {
-    fn new(
-        args: &'a Args,
-        timeline: &'a Timeline,
-        findings: Vec<Finding>,
-        points: points::Points,
-    ) -> Self {
-        let (mut names, mut not_work) = (times::by_name(timeline), times::not_work(timeline));
-        let catalog = &timeline.catalog;
-        let mut busy_ns = BTreeMap::new();
-        for row in &names {
-            let sum = busy_ns.entry(row.track).or_insert(0);
-            *sum = row.self_ns.saturating_add(*sum);
-        }
-        let (mut counters, mut instants) = points.finish();
-        if let Some(pattern) = &args.name {
-            names.retain(|row| pattern.is_match(row.name));
-            not_work.retain(|row| pattern.is_match(row.name));
-            counters.retain(|counter| pattern.is_match(&counter.name));
-            instants.retain(|instant| pattern.is_match(&instant.name));
-            if names.is_empty() && not_work.is_empty() && counters.is_empty() && instants.is_empty()
-            {
-                output::warn(format_args!("no name matches --name {pattern}; (?i) ignores case"));
+impl Args {
+    fn rows(&self, by_default: usize) -> usize {
+        self.top.map_or(by_default, |top| if top == 0 { usize::MAX } else { top })
+    }
+
+    fn keys(&self) -> Vec<String> {
+        let mut keys = Vec::<String>::new();
+        for key in self.group_by.iter().map(|key| key.trim()) {
+            if !key.is_empty() && !keys.iter().any(|it| it == key) {
+                keys.push(key.into());
             }
         }
-        names.sort_unstable_by_key(|row| (row.track, Reverse(args.sort.of(row)), row.name));
-        let (first, last) = catalog.span();
-        let metadata = (catalog.document.fields.iter())
-            .filter(|(_, json)| json.len() <= METADATA_BYTES)
-            .filter_map(|(key, json)| Some((key.as_str(), serde_json::from_slice(json).ok()?)));
-        Self {
-            format: 1,
-            file: args.file.to_string_lossy(),
-            events: catalog.events,
-            slices: timeline.slice_count(),
-            duration_ns: last.saturating_sub(first),
-            start_unix_ns: catalog.anchor().map(|anchor| anchor.saturating_add(first)),
-            dropped: catalog.dropped(),
-            damage: &catalog.document.damage,
-            fates: debugcaps_analysis::findings::fates(timeline),
-            runs: catalog.runs.iter().map(|(_, run)| run).collect(),
-            metadata: metadata.collect(),
-            findings,
-            names,
-            not_work,
-            counters,
-            instants,
-            tree: None,
-            busy_ns,
+        keys
+    }
+
+    fn request(&self) -> Request {
+        let instances = self.rows(if self.json || self.csv { ROWS } else { ROWS_AFTER_ANSWERS });
+        Request {
+            selection: self.select.selection(),
+            group_by: self.keys(),
+            slowest: self.slowest.clone().map(|name| (name, instances)),
+            with_tree: self.tree || self.html.is_some(),
         }
     }
 
-    /// The findings that come before everything else, and those that follow the tables.
-    fn take_findings(&mut self) -> (Vec<Section>, Vec<Section>) {
-        let sections = self.findings.drain(..).map(Section::from);
-        sections.partition(|section| section.tone != Tone::Info)
+    /// What the report is called.
+    fn title(&self, report: &Report) -> String {
+        match &self.files[..] {
+            [only] => only.display().to_string(),
+            _ => format!("{} and {} more", report.files[0].display(), report.files.len() - 1),
+        }
+    }
+
+    fn lists(&self, name: &str) -> bool {
+        self.name.as_ref().is_none_or(|pattern| pattern.is_match(name))
+    }
+
+    /// Sorts the rows, and drops those that are not listed. Names stay, since shares are of them all.
+    fn arrange(&self, report: &mut Report) {
+        let order = |track, figures: &Figures| (track, Reverse(self.sort.of(figures)));
+        report.names.sort_unstable_by(|a, b| {
+            (order(a.track, &a.figures), &a.name).cmp(&(order(b.track, &b.figures), &b.name))
+        });
+        report.groups.sort_by_key(|group| order(group.track, &group.figures));
+        report.not_work.retain(|row| self.lists(&row.name));
+        report.counters.retain(|counter| self.lists(&counter.name));
+        report.instants.retain(|instant| self.lists(&instant.name));
+        if let Some(pattern) = &self.name
+            && report.not_work.len() + report.counters.len() + report.instants.len() == 0
+            && !report.names.iter().any(|row| self.lists(&row.name))
+        {
+            output::warn(format_args!("no name matches --name {pattern}; (?i) ignores case"));
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! A report's figures, laid out for people.
 
-use super::Report;
-use crate::render::{Block, Cell, Section, Table, printable};
+use super::{Args, tables};
+use crate::render::{Block, Cell, Section, Table, Tone, printable};
 use debugcaps_analysis::Kind;
+use debugcaps_analysis::answers::Answer;
 use debugcaps_analysis::json::plain;
-use debugcaps_analysis::timeline::{Timeline, tree::Tree};
-use debugcaps_analysis::units::{Nanos, counted, duration, grouped};
+use debugcaps_analysis::report::{Instance, Report};
+use debugcaps_analysis::timeline::tree::Tree;
+use debugcaps_analysis::units::{counted, duration, grouped, share};
 use serde_json::Value;
 
 /// A job can have thousands of ranks. Those that did not finish are described first.
@@ -13,36 +15,132 @@ const RUNS_SHOWN: usize = 4;
 /// A node with less of its tree's time is left out, unless everything is asked for.
 const SMALLEST_SHARE: f64 = 0.005;
 
-pub(super) fn title(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Host => "Host",
-        Kind::Device => "Device",
-        Kind::Async => "Async",
+/// A report's findings and answers, by where they stand.
+pub(super) struct Verdicts {
+    /// Errors and warnings, which come before all else.
+    pub(super) alarms: Vec<Section>,
+    pub(super) answers: Vec<Answer>,
+    /// These follow the tables.
+    pub(super) remarks: Vec<Section>,
+}
+
+impl Verdicts {
+    pub(super) fn take(report: &mut Report) -> Self {
+        let (answers, alarms): (_, Vec<_>) =
+            report.answers.drain(..).partition(|it| it.finding.tone == Tone::Info);
+        let findings = alarms.into_iter().map(|it| it.finding).chain(report.findings.drain(..));
+        let (remarks, alarms) = findings.map(Section::from).partition(|it| it.tone == Tone::Info);
+        Self { alarms, answers, remarks }
     }
 }
 
-pub(super) fn summary(report: &Report, timeline: &Timeline) -> Section {
+pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<Section> {
+    let Verdicts { alarms: mut all, answers, remarks } = Verdicts::take(&mut report);
+    let (times, everything) = (tables::sections(&report, args, top), args.top == Some(0));
+    // Whoever asks one question gets that answer alone.
+    if !report.slowest.is_empty() || !report.groups.is_empty() {
+        all.extend(times.into_iter().filter(|_| !report.groups.is_empty()));
+        all.extend(report.slowest.iter().map(instance));
+        all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
+        return all;
+    }
+    let sentences = answers.iter().map(|it| Block::Text(format!("{}.", it.finding.headline)));
+    let summary = sentences.chain([Block::Text(size(&report))]).chain(description(&report));
+    all.push(Section::plain(args.title(&report), summary.collect()));
+    let details = answers.into_iter().map(|it| Section::plain(it.topic, it.finding.blocks));
+    all.extend(details.map(|it| unfolded(it, everything)).filter(|it| !it.blocks.is_empty()));
+    all.extend(times);
+    all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
+    all.extend(remarks);
+    all.into_iter().map(|section| unfolded(section, everything)).collect()
+}
+
+/// Without what a terminal does not show.
+fn unfolded(section: Section, everything: bool) -> Section {
+    let blocks = section.blocks.into_iter().flat_map(|block| match block {
+        Block::More(blocks) if everything => blocks,
+        block => vec![block],
+    });
+    Section {
+        blocks: blocks.filter(|it| !matches!(it, Block::More(_) | Block::Plot(..))).collect(),
+        ..section
+    }
+}
+
+fn size(report: &Report) -> String {
     let mut text = format!(
         "{} over {}: {} on {}",
         counted(report.events, "event"),
         duration(report.duration_ns),
         counted(report.slices, "slice"),
-        counted(timeline.track_count(), "track"),
+        counted(report.tracks, "track"),
     );
+    if report.files.len() > 1 {
+        text += &format!(", in {}", counted(report.files.len() as u64, "file"));
+    }
     if report.damage.skipped_events > 0 {
         text += &format!("; {} skipped", counted(report.damage.skipped_events, "damaged event"));
     }
-    let blocks = std::iter::once(Block::Text(text)).chain(description(report));
-    Section::plain(&*report.file, blocks.collect())
+    text
+}
+
+/// One of `--slowest`.
+pub(super) fn instance(it: &Instance) -> Section {
+    let mut place = vec![format!("{} into the trace", duration(it.start_ns))];
+    place.extend(it.step.map(|step| format!("step {step}")));
+    place.push(it.member.to_string());
+    place.push(format!("{} pid {}, tid {}", it.track.label(), plain(&it.pid), plain(&it.tid)));
+    place.retain(|part| !part.is_empty());
+    let mut facts = vec![("start".to_owned(), place.join(", "))];
+    facts.extend((it.self_ns < it.duration_ns).then(|| ("self".into(), duration(it.self_ns))));
+    facts.extend(it.op.clone().map(|op| ("op".into(), op)));
+    let args: Vec<_> = it
+        .args
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| format!("{key}={}", plain(value)))
+        .collect();
+    facts.extend((!args.is_empty()).then(|| ("arguments".into(), args.join(", "))));
+    let mut blocks = vec![Block::Facts(facts)];
+    let is_kernel = it.track == Kind::Device;
+    if !it.stack.is_empty() {
+        let caption = if is_kernel {
+            "Launched by, from the inside out:"
+        } else {
+            "Inside, from the nearest out:"
+        };
+        let lines: Vec<_> = it.stack.iter().rev().map(|name| printable(name)).collect();
+        blocks.push(Block::Lines { caption: caption.into(), text: lines.join("\n") });
+    } else if is_kernel {
+        blocks.push(Block::Text(
+            "Its launch is not in the trace. Record the host's calls too.".into(),
+        ));
+    }
+    let parts = it.parts.iter().map(|part| {
+        vec![
+            Cell::Count(part.count),
+            Cell::Time(part.total_ns),
+            Cell::text(part.track.label()),
+            Cell::text(&part.name),
+        ]
+    });
+    blocks.extend(
+        (!it.parts.is_empty())
+            .then(|| Block::Table(Table::new(&["count", "total", "track", "part"], parts))),
+    );
+    Section::plain(format!("{}  {}", duration(it.duration_ns), it.name), blocks)
 }
 
 /// What ran, where, and with which switches.
 pub(super) fn description(report: &Report) -> Vec<Block> {
-    let runs = &report.fates;
+    let (mut runs, is_one_file) = (Vec::from_iter(&report.runs), report.files.len() == 1);
+    runs.sort_by_key(|run| run.mildness);
+    let shown = if is_one_file { RUNS_SHOWN } else { 1 };
     let mut blocks: Vec<_> =
-        runs.iter().take(RUNS_SHOWN).map(|(run, fate)| run_facts(run, fate)).collect();
-    if runs.len() > RUNS_SHOWN {
-        let more = counted((runs.len() - RUNS_SHOWN) as u64, "more recorder");
+        runs.iter().take(shown).map(|run| run_facts(&run.description, run.fate)).collect();
+    if runs.len() > shown {
+        let more = counted((runs.len() - shown) as u64, "more recorder");
         blocks.push(Block::Text(format!("--json describes {more}.")));
     }
     let field = |key: &str| report.metadata.get(key).unwrap_or(&Value::Null);
@@ -50,7 +148,7 @@ pub(super) fn description(report: &Report) -> Vec<Block> {
         .map(|device| plain(&device["name"]))
         .collect();
     devices.dedup();
-    let rank = plain(&field("distributedInfo")["rank"]);
+    let rank = if is_one_file { plain(&field("distributedInfo")["rank"]) } else { String::new() };
     let facts = [("rank".to_owned(), rank), ("device".to_owned(), devices.join(", "))];
     let facts: Vec<_> = facts.into_iter().filter(|(_, value)| !value.is_empty()).collect();
     blocks.extend((!facts.is_empty()).then_some(Block::Facts(facts)));
@@ -76,58 +174,6 @@ fn run_facts(run: &Value, fate: &str) -> Block {
     Block::Facts(own.map(|(label, value)| (label.to_owned(), value)).chain(metadata).collect())
 }
 
-pub(super) fn share(part: Nanos, whole: Nanos) -> f64 {
-    part as f64 / whole.max(1) as f64
-}
-
-/// The times of each kind of track, the counters and the instants, with up to `top` rows each.
-pub(super) fn tables(report: &Report, top: usize) -> Vec<Section> {
-    let mut sections = Vec::new();
-    let mut add =
-        |title: &str, columns, count: usize, rows: &mut dyn Iterator<Item = Vec<Cell>>| {
-            if count > 0 {
-                let omitted = count.saturating_sub(top);
-                let table = Table { omitted, ..Table::new(columns, rows.take(top)) };
-                sections.push(Section::plain(title, vec![Block::Table(table)]));
-            }
-        };
-    for rows in report.names.chunk_by(|a, b| a.track == b.track) {
-        let kind = rows[0].track;
-        let mut cells = rows.iter().map(|row| {
-            let mut cells = vec![Cell::Count(row.count)];
-            cells.extend([row.total_ns, row.self_ns].map(Cell::Time));
-            cells.push(Cell::Share(share(row.self_ns, report.busy_ns[&kind])));
-            cells.extend([row.mean_ns, row.p50_ns, row.p99_ns, row.max_ns].map(Cell::Time));
-            cells.push(Cell::text(row.name));
-            cells
-        });
-        let columns = &["count", "total", "self", "self %", "mean", "p50", "p99", "max", "name"];
-        add(&format!("{} time", title(kind)), &columns[..], rows.len(), &mut cells);
-    }
-    let mut not_work = report.not_work.iter().map(|row| {
-        let words = [row.track.label(), row.role.label(), row.name].map(Cell::text);
-        [Cell::Count(row.count), Cell::Time(row.total_ns)].into_iter().chain(words).collect()
-    });
-    let columns = &["count", "total", "track", "role", "name"];
-    add("Not work, so left out above", columns, report.not_work.len(), &mut not_work);
-    let mut counters = report.counters.iter().map(|counter| {
-        let mut cells = vec![Cell::Count(counter.samples)];
-        cells.extend([counter.min, counter.mean, counter.max, counter.last].map(Cell::Number));
-        let name = match counter.not_finite {
-            0 => counter.name.clone(),
-            count => format!("{} ({} not finite)", counter.name, grouped(count)),
-        };
-        cells.extend([Cell::text(&counter.pid), Cell::Text(name)]);
-        cells
-    });
-    let columns = &["samples", "min", "mean", "max", "last", "pid", "name"];
-    add("Counters", columns, report.counters.len(), &mut counters);
-    let mut instants =
-        report.instants.iter().map(|i| vec![Cell::Count(i.count), Cell::text(&i.name)]);
-    add("Instants", &["count", "name"], report.instants.len(), &mut instants);
-    sections
-}
-
 /// A call tree for each kind of track.
 pub(super) fn trees(tree: &Tree, everything: bool) -> Vec<Section> {
     let section = |kind| {
@@ -143,7 +189,7 @@ pub(super) fn trees(tree: &Tree, everything: bool) -> Vec<Section> {
             }
             let (total, own) = (duration(node.total_ns), duration(node.self_ns));
             let (percent, count) = (share * 100.0, grouped(node.count));
-            let (indent, name) = ("  ".repeat(node.depth as usize), printable(node.name));
+            let (indent, name) = ("  ".repeat(node.depth as usize), printable(&node.name));
             lines.push(format!("{total:>9} {percent:>5.1}% {own:>9} {count:>9}  {indent}{name}"));
         }
         let mut caption = "Slices merged by the names that lead to them".to_owned();
@@ -154,7 +200,8 @@ pub(super) fn trees(tree: &Tree, everything: bool) -> Vec<Section> {
             caption += &format!("; {} did not fit the tree", counted(tree.omitted, "slice"));
         }
         let block = Block::Lines { caption: caption + ":", text: lines.join("\n") };
-        (lines.len() > 1).then(|| Section::plain(format!("{} call tree", title(kind)), vec![block]))
+        (lines.len() > 1)
+            .then(|| Section::plain(format!("{} call tree", tables::title(kind)), vec![block]))
     };
     Kind::ALL.into_iter().filter_map(section).collect()
 }

@@ -1,5 +1,6 @@
 //! Runs the `debugcaps` tool as a user would, and reads its output back.
 
+mod answers;
 mod bisect;
 mod command_line;
 mod diff;

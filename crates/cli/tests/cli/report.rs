@@ -302,12 +302,6 @@ fn a_pattern_that_matches_nothing_is_reported() {
 }
 
 #[test]
-fn a_page_names_the_licence_of_the_script_in_it() {
-    let page = Tool::with(list(&[slice("gemm", 0, 1)])).run("report in.json --html -").stdout;
-    assert_has(&page, "from the inferno crate, under the CDDL-1.0");
-}
-
-#[test]
 fn a_slice_that_export_moved_to_another_lane_still_holds_its_children() {
     let events = [slice("profiler", 0, 20), slice("step", 10, 100), slice("gemm", 30, 70)];
     for (kind, more) in [("host", json!({})), ("device", json!({"tid": 2}))] {

@@ -39,7 +39,20 @@ pub(super) fn variables() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn rank() -> Option<u64> {
-    choose(|variable| os::variable(variable)?.to_str()?.trim().parse().ok(), generations)
+    choose(number, generations)
+}
+
+/// How many ranks the launcher that gave `rank` has started.
+pub(super) fn world_size(rank: u64) -> Option<u64> {
+    let is_worker = WORKERS.into_iter().chain([LOCAL]).any(|variable| number(variable).is_some());
+    let launchers = TASKS.into_iter().filter(|(variable, _)| number(variable) == Some(rank));
+    let of_launcher = launchers.filter_map(|(_, size)| number(size?)).next();
+    let size = if is_worker { number(WORLD) } else { of_launcher };
+    size.filter(|size| *size > rank)
+}
+
+fn number(variable: &str) -> Option<u64> {
+    os::variable(variable)?.to_str()?.trim().parse().ok()
 }
 
 /// Through how many processes a variable has come down unchanged.

@@ -97,6 +97,9 @@ pub(super) fn describe(fact: impl Fn(&str, Value<'_>)) {
     fact("command", Value::Text(&words.join(" ")));
     if let Some(rank) = rank() {
         fact("rank", Value::Unsigned(rank));
+        if let Some(size) = super::rank::world_size(rank) {
+            fact("world_size", Value::Unsigned(size));
+        }
     }
 }
 

@@ -55,8 +55,8 @@ pub(crate) fn occupation() -> Occupation {
 
 fn running() -> Option<Arc<Session>> {
     local::with(|local| {
-        // A launcher's guest records from the start, even if it has had no event yet.
-        if role::is_guest() {
+        // A process that was given a trace's path records from the start, even with no event yet.
+        if role::is_guest() || crate::settings::TRACE.is_on() {
             local.start();
         }
         current::lock().session().cloned()

@@ -2,7 +2,8 @@
 //! can be read again, with no damage.
 #![no_main]
 
-use debugcaps_analysis::{Export, Format, Observer, Progress, Reading, Selection, examine};
+use debugcaps_analysis::report::{Request, report};
+use debugcaps_analysis::{Export, Format, Observer, Progress, Reading, Selection};
 use std::path::Path;
 
 struct Silent;
@@ -20,7 +21,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (input, output) = ([folder.path().join("in")], folder.path().join("out"));
     std::fs::write(&input[0], bytes).unwrap();
     let (reading, all) = (Reading { observer: &Silent, device_tracks: None }, Selection::default());
-    if examine(&input[0], reading, &all).is_err() {
+    let request = Request { with_tree: true, ..Request::default() };
+    if report(&input, reading, &request).is_err() {
         return;
     }
     let export = |format| {
@@ -33,7 +35,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     serde_json::from_slice::<serde::de::IgnoredAny>(&json).expect("strict JSON");
     for written in [json, export(Format::Perfetto)] {
         std::fs::write(&output, written).unwrap();
-        let again = examine(&output, reading, &all).expect("an export can be read");
-        assert_eq!(again.timeline.catalog.document.damage.skipped_events, 0);
+        let again = report(std::slice::from_ref(&output), reading, &request).expect("an export can be read");
+        assert_eq!(again.damage.skipped_events, 0);
     }
 });

@@ -9,9 +9,6 @@ mod interop {
     /// Parts of the tool, whose APIs are not promised.
     const INSIDES: [&str; 2] = ["debugcaps-analysis", "debugcaps-collector"];
 
-    /// Documented as the lint does it, which spares checking their dependencies again.
-    const APART: [&str; 2] = ["debugcaps-candle", "debugcaps-cubecl"];
-
     /// The API of each of `packages`, when Cargo documents them with `arguments`.
     fn public_apis<'a>(packages: &[&'a str], arguments: &str) -> BTreeMap<&'a str, String> {
         let json = Sandbox::new();
@@ -37,11 +34,15 @@ mod interop {
             package["targets"].as_array().unwrap().iter().any(|it| it["kind"][0] == "lib")
         };
         let names = published.iter().filter(is_library).map(|it| it["name"].as_str().unwrap());
-        let (apart, libraries): (Vec<_>, Vec<_>) =
-            names.filter(|name| !INSIDES.contains(name)).partition(|name| APART.contains(name));
-        let rest = format!("--workspace --all-features --exclude {}", apart.join(" --exclude "));
-        let mut with_all = public_apis(&libraries, &rest);
-        for name in apart {
+        // Each host alone, as the lint documents it, which spares checking its dependencies again.
+        let is_host = |name: &&str| {
+            root().join("crates/hosts").join(name.trim_start_matches("debugcaps-")).exists()
+        };
+        let (hosts, libraries): (Vec<_>, Vec<_>) =
+            names.filter(|name| !INSIDES.contains(name)).partition(is_host);
+        let together = format!("--all-features -p {}", libraries.join(" -p "));
+        let mut with_all = public_apis(&libraries, &together);
+        for name in hosts {
             with_all.extend(public_apis(&[name], &format!("--package {name} --all-features")));
         }
         for (name, api) in &with_all {

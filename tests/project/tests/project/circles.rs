@@ -1,4 +1,4 @@
-//! No file of the core imports itself, however many files lie between.
+//! No file of any crate imports itself, however many files lie between.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -83,7 +83,7 @@ fn read_modules(folder: &Path, module: &Module, into: &mut BTreeMap<Module, Stri
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_stem().unwrap().to_str().unwrap();
         let mut inner = module.clone();
-        inner.extend((!["lib", "mod"].contains(&name)).then(|| name.to_owned()));
+        inner.extend((!["lib", "main", "mod"].contains(&name)).then(|| name.to_owned()));
         match path.is_dir() {
             true => read_modules(&path, &inner, into),
             false => _ = into.insert(inner, std::fs::read_to_string(path).unwrap()),
@@ -120,12 +120,28 @@ fn in_circles(files: &BTreeMap<Module, String>) -> Vec<String> {
     imports.keys().map(|module| module.join("::")).collect()
 }
 
-#[test]
-fn the_core_has_no_import_circle() {
+fn modules_of(folder: &Path) -> BTreeMap<Module, String> {
     let mut files = BTreeMap::new();
-    read_modules(&test_support::root().join("crates/core/src"), &Vec::new(), &mut files);
-    assert_eq!(in_circles(&files), [""; 0]);
+    read_modules(&folder.join("src"), &Vec::new(), &mut files);
+    files
+}
 
+#[test]
+fn no_crate_has_an_import_circle() {
+    let manifests =
+        crate::published().into_iter().map(|it| it["manifest_path"].as_str().unwrap().to_owned());
+    let folders = manifests.map(|it| Path::new(&it).with_file_name(""));
+    let circles: Vec<_> = folders
+        .chain([test_support::root().join("xtask")])
+        .map(|folder| (in_circles(&modules_of(&folder)), folder))
+        .filter(|(files, _)| !files.is_empty())
+        .collect();
+    assert!(circles.is_empty(), "{circles:?}");
+}
+
+#[test]
+fn a_planted_circle_is_found() {
+    let mut files = modules_of(&test_support::root().join("crates/core"));
     let leaf = files.get_mut(&["recorder", "token"].map(String::from)[..]).unwrap();
     *leaf += "fn circle() { super::session::Session::new(); }";
     assert!(in_circles(&files).contains(&"recorder::session".to_owned()));

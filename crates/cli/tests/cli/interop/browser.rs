@@ -1,5 +1,6 @@
 //! The page and `view` in headless Chromium.
 
+use crate::answers::Torch;
 use crate::report::crashed_run;
 use crate::tool::*;
 use crate::view::Viewer;
@@ -32,14 +33,39 @@ fn the_page_works_offline_and_shows_names_as_text() {
     assert_eq!(seen["byTotal"].as_array().unwrap()[..2], ["join", "matmul"]);
     assert_eq!(seen["byTotalReversed"][0], "load");
     assert_eq!(seen["filtered"], json!(["matmul"]));
-    let frames = seen["frames"].as_array().unwrap().iter().map(|f| f.as_str().unwrap());
-    let frames: Vec<_> =
-        frames.map(|f| f.replace('\u{200b}', "").replace('\u{37e}', ";")).collect();
     for name in AWKWARD_NAMES.iter().filter(|name| !name.contains(char::is_control)) {
-        assert!(seen["names"].as_array().unwrap().contains(&json!(name)), "{name}");
-        assert!(frames.iter().any(|f| f.starts_with(&format!("{name} ("))), "{name} in {frames:?}");
+        for place in ["names", "frames"] {
+            assert!(seen[place].as_array().unwrap().contains(&json!(name)), "{name} in {place}");
+        }
     }
-    assert!(seen["zoomFactor"].as_f64().unwrap() > 3.0);
+}
+
+#[test]
+fn the_page_can_be_searched_zoomed_and_read_on_any_screen() {
+    let mut torch = Torch::default();
+    for depth in 0..60 {
+        torch.host("python_function", &format!("forward({depth})"), depth, 1000 - 2 * depth);
+    }
+    for (last, at) in [("true", 100), ("false", 500)] {
+        torch.kernel(&format!("gemm<{}{last}>", "float, ".repeat(60)), Some(at), at + 10, 20);
+    }
+    let tool = torch.tool();
+    tool.run("report in.json --html page.html");
+    let seen = script(&tool, "use-page.cjs").arg(tool.folder.path("page.html")).succeeds().stdout;
+    let expected = json!({
+        "problems": [],
+        "answerOnFirstScreen": true,
+        "plotsOnFirstScreen": 2,
+        "found": "1 found, with 100.0% of the time. Enter zooms to the widest",
+        "notFound": "No frame matches",
+        "zoomedInView": true,
+        "focusAfterArrow": "forward(56)",
+        "endsOfLongNames": ["false>", " true>"],
+        "framesAreDark": true,
+        "nameFitsPhone": true,
+        "printsWhole": true,
+    });
+    assert_eq!(serde_json::from_str::<Value>(&seen).unwrap(), expected);
 }
 
 #[test]

@@ -75,3 +75,11 @@ fn runs_inside_one_run_each_keep_their_trace_and_a_new_run_replaces_it() {
     tool.record("./host counts 2");
     assert_eq!(marks_in_each_trace(&tool), [1, 2]);
 }
+
+#[test]
+fn a_launchers_number_of_ranks_is_recorded() {
+    let tool = Tool::with_hard_host();
+    let mut command = tool.command("run -o t.json ./host counts 1");
+    command.env("OMPI_COMM_WORLD_RANK", "3").env("OMPI_COMM_WORLD_SIZE", "48").succeeds();
+    assert_eq!(tool.folder.trace("t.json").run()["world_size"], 48);
+}

@@ -1,0 +1,51 @@
+//! Tells slow steps from the noise, and warm-up from an outlier.
+
+use crate::intervals::median;
+use crate::units::Nanos;
+use serde::Serialize;
+
+/// With fewer, no step can be called typical.
+const FEWEST: usize = 3;
+/// A slow step is this many median deviations above the median, which is five standard ones.
+const DEVIATIONS: Nanos = 8;
+/// Any thread loses this much now and then.
+const LEAST_EXCESS: Nanos = 50_000;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Verdict {
+    #[default]
+    Typical,
+    WarmUp,
+    Outlier,
+}
+
+impl Verdict {
+    pub(super) fn label(self) -> &'static str {
+        ["typical", "warm-up", "outlier"][self as usize]
+    }
+}
+
+pub(super) struct Judgement {
+    pub(super) typical: Nanos,
+    pub(super) verdicts: Vec<Verdict>,
+}
+
+/// Whether the longer is within a quarter of the shorter.
+pub(super) fn are_even(shorter: Nanos, longer: Nanos) -> bool {
+    longer - shorter <= (shorter / 4).max(LEAST_EXCESS)
+}
+
+pub(super) fn judge(durations: &[Nanos]) -> Option<Judgement> {
+    let typical = median(durations.iter().copied())?;
+    let noise = median(durations.iter().map(|it| (it - typical).abs()))?.saturating_mul(DEVIATIONS);
+    let is_slow =
+        |it: Nanos| durations.len() >= FEWEST && !are_even(typical, it) && it - typical > noise;
+    let warm_up = durations.iter().take_while(|it| is_slow(**it)).count();
+    let verdict = |(place, duration): (usize, &Nanos)| match is_slow(*duration) {
+        true if place < warm_up => Verdict::WarmUp,
+        true => Verdict::Outlier,
+        false => Verdict::Typical,
+    };
+    Some(Judgement { typical, verdicts: durations.iter().enumerate().map(verdict).collect() })
+}

@@ -1,0 +1,148 @@
+//! Which step was slow, and why?
+
+mod growth;
+mod judge;
+mod series;
+
+pub(super) use series::main_loops;
+
+use super::{Answer, Member, Question, Subject};
+use crate::content::{Bar, Block, Cell, Plot, Table, Tone, shortened};
+use crate::findings::Finding;
+use crate::units::{Nanos, counted, duration, share};
+use growth::Growth;
+use judge::{Judgement, Verdict};
+use serde::Serialize;
+use serde_json::json;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// More steps than this share the bars of the picture.
+const BARS: usize = 240;
+
+/// By number. A job's step takes as long as it does on its slowest rank.
+#[derive(Default)]
+pub(super) struct Steps(BTreeMap<i64, Step>);
+
+#[derive(Default, Serialize)]
+struct Step {
+    step: i64,
+    #[serde(flatten)]
+    member: Member,
+    start_ns: Nanos,
+    duration_ns: Nanos,
+    verdict: Verdict,
+    /// On any rank. What only waited comes last.
+    grew: Vec<Growth>,
+}
+
+impl Question for Steps {
+    fn look(&mut self, subject: &Subject) {
+        for marks in main_loops(&subject.lineage) {
+            let mut grew = growth::explain(&marks, subject);
+            for (place, mark) in marks.iter().enumerate() {
+                let (step, member) =
+                    (self.0.entry(mark.number).or_default(), subject.member(mark.track));
+                let is_slowest = (mark.slice.duration(), Reverse(&member))
+                    >= (step.duration_ns, Reverse(&step.member));
+                if is_slowest || step.duration_ns == 0 {
+                    (step.step, step.member) = (mark.number, member);
+                    (step.start_ns, step.duration_ns) =
+                        (subject.since_start(mark.slice.start), mark.slice.duration());
+                }
+                step.grew.extend(grew.remove(&place).into_iter().flatten());
+                growth::keep_most_telling(&mut step.grew);
+            }
+        }
+    }
+
+    fn answer(self: Box<Self>) -> Vec<Answer> {
+        let mut steps: Vec<_> = self.0.into_values().collect();
+        let durations: Vec<_> = steps.iter().map(|step| step.duration_ns).collect();
+        let Some(Judgement { typical, verdicts }) = judge::judge(&durations) else {
+            return Vec::new();
+        };
+        for (step, verdict) in steps.iter_mut().zip(verdicts) {
+            step.verdict = verdict;
+            step.grew.retain(|_| verdict != Verdict::Typical);
+        }
+        let is_job = steps.iter().flat_map(|it| &it.grew).any(|it| it.member != steps[0].member)
+            || steps.iter().any(|it| it.member != steps[0].member);
+        let mut slowest: Vec<_> = steps.iter().collect();
+        slowest.sort_by_key(|step| Reverse(step.duration_ns));
+        let row = |step: &&Step| {
+            let grew: Vec<_> = step.grew.iter().take(2).map(|it| it.words(is_job)).collect();
+            let times = [Cell::Time(step.start_ns), Cell::Time(step.duration_ns)];
+            let words = [Cell::text(step.verdict.label()), Cell::Text(grew.join("; "))];
+            [Cell::text(step.step)].into_iter().chain(times).chain(words).collect()
+        };
+        let table =
+            Table::new(&["step", "start", "time", "verdict", "what grew"], slowest.iter().map(row));
+        let mut blocks: Vec<_> = plot(&steps).into_iter().chain([Block::Table(table)]).collect();
+        if steps.iter().all(|step| step.verdict != Verdict::Outlier) {
+            blocks = vec![Block::More(blocks)];
+        }
+        let (headline, data) =
+            (headline(&steps, typical, is_job), json!({ "typical_ns": typical, "steps": steps }));
+        vec![Answer {
+            topic: "Steps",
+            finding: Finding { kind: "steps", tone: Tone::Info, headline, blocks, data },
+        }]
+    }
+}
+
+fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
+    let of = |verdict| steps.iter().filter(move |step| step.verdict == verdict);
+    let usual = of(Verdict::Typical).map(|step| step.duration_ns);
+    let (least, most) = (usual.clone().min().unwrap_or(typical), usual.max().unwrap_or(typical));
+    let (count, typical_text) = (counted(steps.len() as u64, "step"), duration(typical));
+    let mut headline = match of(Verdict::Outlier).max_by_key(|step| step.duration_ns) {
+        Some(worst) => {
+            let (time, outliers) =
+                (duration(worst.duration_ns), of(Verdict::Outlier).count() as u64);
+            let mut text =
+                format!("Step {} took {time}, against a typical {typical_text}", worst.step);
+            text.extend(worst.grew.first().map(|it| format!(": {}", it.words(is_job))));
+            text.extend(
+                (outliers > 1).then(|| format!(". In all, {outliers} of {count} were slow")),
+            );
+            text
+        }
+        None if steps.len() == 1 => {
+            format!("The one step took {typical_text}; record several to compare them")
+        }
+        None if judge::are_even(least, most) => format!("The {count} are even, at {typical_text}"),
+        None => format!(
+            "The {count} took from {} to {}, and none stands out",
+            duration(least),
+            duration(most)
+        ),
+    };
+    if let Some(first) = of(Verdict::WarmUp).next() {
+        let steps = match of(Verdict::WarmUp).count() {
+            1 => "The first step, of".into(),
+            count => format!("The first {count} steps, from"),
+        };
+        headline += &format!(". {steps} {}, went on warm-up", duration(first.duration_ns));
+        headline.extend(first.grew.first().map(|it| format!(" in {}", shortened(&it.name))));
+    }
+    headline
+}
+
+fn plot(steps: &[Step]) -> Option<Block> {
+    let [first, .., last] = steps else { return None };
+    let most = steps.iter().map(|step| step.duration_ns).max()?;
+    let bar = |steps: &[Step]| {
+        let step = steps.iter().max_by_key(|step| step.duration_ns)?;
+        let label =
+            format!("step {}: {}, {}", step.step, duration(step.duration_ns), step.verdict.label());
+        Some(Bar {
+            label,
+            value: share(step.duration_ns, most),
+            is_marked: step.verdict == Verdict::Outlier,
+        })
+    };
+    let bars = steps.chunks(steps.len().div_ceil(BARS)).filter_map(bar).collect();
+    let ends = [first, last].map(|it| format!("step {}", it.step));
+    Some(Block::Plot(format!("Step times, up to {}", duration(most)), Plot::Bars { bars, ends }))
+}

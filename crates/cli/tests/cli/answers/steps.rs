@@ -1,0 +1,84 @@
+use super::*;
+
+/// Steps in which the host loads and then waits for a kernel, for these times.
+fn looping(times: &[(i64, i64)]) -> Torch {
+    let (mut torch, mut at) = (Torch::default(), 0);
+    for (number, &(load, gemm)) in (0..).zip(times) {
+        torch.step(number, at, load + gemm + 30);
+        torch.host("cpu_op", "load", at + 1, load);
+        torch.kernel("gemm", Some(at + load + 5), at + load + 15, gemm);
+        torch.host("cuda_runtime", "cudaDeviceSynchronize", at + load + 12, gemm + 10);
+        at += load + gemm + 40;
+    }
+    torch
+}
+
+#[test]
+fn warm_up_is_told_from_an_outlier_and_each_has_what_grew() {
+    let mut times = [(1000, 2000); 12];
+    (times[0].0, times[4].0, times[9].1) = (30_000, 6000, 11_000);
+    let report = looping(&times).tool().report("in.json");
+    let steps = &finding(&report, "steps")["data"]["steps"];
+    let told =
+        [0, 1, 4, 9].map(|step| json!([steps[step]["verdict"], steps[step]["grew"][0]["name"]]));
+    assert_eq!(
+        json!(told),
+        json!([["warm_up", "load"], ["typical", null], ["outlier", "load"], ["outlier", "gemm"]])
+    );
+    assert_has(
+        &headline(&report, "steps"),
+        "Step 9 took 12.0 ms, against a typical 3.03 ms: gemm on the device grew by 9.00 ms",
+    );
+}
+
+#[test]
+fn noise_is_no_outlier_and_a_planted_one_is_always_found() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for round in 0..30 {
+        let mut times: Vec<_> = (0..random.usize(5..60))
+            .map(|_| (random.i64(900..1100), random.i64(1800..2200)))
+            .collect();
+        let planted = (round % 2 == 0).then(|| random.usize(1..times.len()));
+        planted.inspect(|step| times[*step].0 += 3000);
+        let report = looping(&times).tool().report("in.json");
+        let steps = finding(&report, "steps")["data"]["steps"].as_array().unwrap();
+        let slow = steps
+            .iter()
+            .filter(|it| it["verdict"] != "typical")
+            .map(|it| it["step"].as_u64().unwrap() as usize);
+        assert_eq!(Vec::from_iter(slow), Vec::from_iter(planted));
+        assert!(
+            steps
+                .iter()
+                .zip(&times)
+                .all(|(step, it)| step["duration_ns"] == (it.0 + it.1 + 30) * 1000)
+        );
+    }
+}
+
+#[test]
+fn the_stub_of_a_step_at_the_profilers_end_is_no_step() {
+    let mut torch = looping(&[(1000, 2000); 3]);
+    torch.step(3, 10_000, 40);
+    assert_eq!(
+        headline(&torch.tool().report("in.json"), "steps"),
+        "The 3 steps are even, at 3.03 ms"
+    );
+}
+
+#[test]
+fn the_inferences_of_two_models_are_not_compared() {
+    let inference = |network, n: i64, at, dur| {
+        let args = json!({"network": network, "iteration": n});
+        with(
+            slice("inference", n * 10_000 + at, dur),
+            json!({"cat": "debugcaps_gpu", "args": args}),
+        )
+    };
+    let mut events: Vec<_> = (0..9).map(|n| inference("decoder", n, 5000, 2000)).collect();
+    events.push(inference("encoder", 4, 0, 4000));
+    assert_eq!(
+        headline(&Tool::with(list(&events)).report("in.json"), "steps"),
+        "The 9 steps are even, at 2.00 ms"
+    );
+}
