@@ -31,7 +31,8 @@ fn main() {
     let mut peer = Command::new("python3");
     peer.env("PYTHONPATH", packages).args(["-c", HTA]).arg(jobs[0].path());
     let names = ["report, 64 ranks", "report, 640 ranks", "HTA, 64 ranks"];
-    let mut subjects: Vec<_> = names.map(String::from).into_iter().zip([report(0), report(1), peer]).collect();
+    let mut subjects: Vec<_> =
+        names.map(String::from).into_iter().zip([report(0), report(1), peer]).collect();
     let results = Results::measure(ROUNDS, &mut subjects);
 
     let printed = report(0).arg("--json").output().expect("the tool starts").stdout;
@@ -47,7 +48,9 @@ fn main() {
         let [wall, cpu, peak] = ["wall_ms", "cpu_ms", "peak_mb"].map(|it| results.median(name, it));
         println!("{name:<20} {wall:>8.0} ms {cpu:>8.0} ms of CPU {peak:>6.0} MB");
     }
-    let ratio = |a: usize, b: usize, figure| results.median(names[a], figure) / results.median(names[b], figure);
+    let ratio = |a: usize, b: usize, figure| {
+        results.median(names[a], figure) / results.median(names[b], figure)
+    };
     print_at_least("HTA's wall time over report's", ratio(2, 0, "wall_ms"), 20.0);
     print_at_most("memory for 640 ranks over that for 64", ratio(1, 0, "peak_mb"), 2.0);
 }
@@ -55,21 +58,54 @@ fn main() {
 /// One rank in the style of PyTorch's profiler.
 fn write(rank: u64, folder: &Path) {
     let (mut random, mut events) = (fastrand::Rng::with_seed(rank), Vec::new());
-    let slice = |category: &str, name: &str, (pid, tid): (u64, u64), ts: u64, dur: u64, args: Value| {
+    let slice = |category: &str,
+                 name: &str,
+                 (pid, tid): (u64, u64),
+                 ts: u64,
+                 dur: u64,
+                 args: Value| {
         json!({"ph": "X", "cat": category, "name": name, "pid": pid, "tid": tid, "ts": ts, "dur": dur, "args": args})
     };
     for step in 0..STEPS {
         let (start, host) = (1_700_000_000_000_000 + step * OPS * 100, (4000, 4000));
-        events.push(slice("user_annotation", &format!("ProfilerStep#{step}"), host, start, OPS * 100, json!({})));
+        events.push(slice(
+            "user_annotation",
+            &format!("ProfilerStep#{step}"),
+            host,
+            start,
+            OPS * 100,
+            json!({}),
+        ));
         for op in 0..OPS {
-            let (at, id, is_collective) = (start + op * 100 + 1, step * OPS + op + 1, op % 30 == 29);
+            let (at, id, is_collective) =
+                (start + op * 100 + 1, step * OPS + op + 1, op % 30 == 29);
             let shapes = json!({"External id": id, "Input Dims": [[op, 768], [768, 768]], "Input type": ["float", "float"]});
-            events.push(slice("cpu_op", &format!("aten::outer{}", op % 40), host, at, 80, shapes.clone()));
+            events.push(slice(
+                "cpu_op",
+                &format!("aten::outer{}", op % 40),
+                host,
+                at,
+                80,
+                shapes.clone(),
+            ));
             events.push(slice("cpu_op", &format!("aten::op{}", op % 40), host, at + 5, 60, shapes));
-            events.push(slice("cuda_runtime", "cudaLaunchKernel", host, at + 10, 8, json!({"External id": id, "cbid": 211, "correlation": id})));
+            events.push(slice(
+                "cuda_runtime",
+                "cudaLaunchKernel",
+                host,
+                at + 10,
+                8,
+                json!({"External id": id, "cbid": 211, "correlation": id}),
+            ));
             let (name, stream) = match is_collective {
                 true => ("ncclKernel_AllReduce_RING_LL_Sum_float(ncclDevComm*)".into(), 20),
-                false => (format!("void at::native::vectorized_elementwise_kernel<4, Functor{}<float>>(int)", op % 40), 7),
+                false => (
+                    format!(
+                        "void at::native::vectorized_elementwise_kernel<4, Functor{}<float>>(int)",
+                        op % 40
+                    ),
+                    7,
+                ),
             };
             let args = json!({
                 "External id": id, "queued": 0, "device": 0, "context": 1, "stream": stream, "correlation": id,
@@ -84,6 +120,9 @@ fn write(rank: u64, folder: &Path) {
         }
     }
     let events: Vec<_> = events.iter().map(Value::to_string).collect();
-    let trace = format!("{{\"distributedInfo\": {{\"rank\": {rank}}},\n\"traceEvents\": [\n{}\n]}}", events.join(",\n"));
+    let trace = format!(
+        "{{\"distributedInfo\": {{\"rank\": {rank}}},\n\"traceEvents\": [\n{}\n]}}",
+        events.join(",\n")
+    );
     std::fs::write(folder.join(format!("rank{rank}.json")), trace).expect("disk space");
 }

@@ -52,7 +52,7 @@ pub enum Block {
     Facts(Vec<(String, String)>),
     /// Rows and columns.
     Table(Table),
-    /// A picture under a caption, which only the page shows.
+    /// A picture under a caption.
     Plot(String, Plot),
     /// What a terminal shows only when it is asked for more.
     More(Vec<Block>),

@@ -41,6 +41,47 @@ impl Figures {
     }
 }
 
+/// One of the [`Figures`].
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(missing_docs, reason = "the variants are the columns of docs/report.md")]
+pub enum Measure {
+    Total,
+    #[serde(rename = "self")]
+    SelfTime,
+    Count,
+    Mean,
+    P50,
+    P99,
+    Max,
+}
+
+impl Measure {
+    /// Each, with its name.
+    pub const ALL: [(Self, &str); 7] = [
+        (Self::Total, "total"),
+        (Self::SelfTime, "self"),
+        (Self::Count, "count"),
+        (Self::Mean, "mean"),
+        (Self::P50, "p50"),
+        (Self::P99, "p99"),
+        (Self::Max, "max"),
+    ];
+
+    /// Its value in `figures`.
+    pub fn of(self, figures: &Figures) -> i64 {
+        match self {
+            Self::Total => figures.total_ns,
+            Self::SelfTime => figures.self_ns,
+            Self::Count => figures.count as i64,
+            Self::Mean => figures.mean_ns,
+            Self::P50 => figures.p50_ns,
+            Self::P99 => figures.p99_ns,
+            Self::Max => figures.max_ns,
+        }
+    }
+}
+
 /// The places of the median and the 99th percentile, so that each is the duration of a real slice.
 fn nearest_ranks(count: u64) -> [u64; 2] {
     [50, 99].map(|percent| (count * percent).div_ceil(100) - 1)

@@ -5,7 +5,6 @@ mod bisect;
 mod diff;
 mod explain;
 mod export;
-#[cfg(target_os = "linux")]
 mod interrupt;
 mod options;
 mod output;

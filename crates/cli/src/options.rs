@@ -1,10 +1,10 @@
 //! The options that several commands share, so that each means the same in all.
 
 use crate::output::Terminal;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use debugcaps_analysis::units::{Nanos, parse_duration};
-use debugcaps_analysis::{Condition, Figures, Reading, Selection};
+use debugcaps_analysis::{Condition, Measure, Reading, Selection};
 use regex::Regex;
-use serde::Serialize;
 
 /// How traces are read.
 #[derive(clap::Args, Default)]
@@ -79,31 +79,15 @@ impl Trim {
     }
 }
 
-/// What rows are ranked or compared by.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Measure {
-    Total,
-    #[value(name = "self")]
-    #[serde(rename = "self")]
-    SelfTime,
-    Count,
-    Mean,
-    P50,
-    P99,
-    Max,
+/// Reads what rows are ranked or compared by.
+pub(crate) fn measure() -> impl TypedValueParser<Value = Measure> {
+    let named = |name: String| {
+        Measure::ALL.into_iter().find(|it| it.1 == name).map(|it| it.0).ok_or("no such column")
+    };
+    PossibleValuesParser::new(Measure::ALL.map(|(_, name)| name)).try_map(named)
 }
 
-impl Measure {
-    pub(crate) fn of(self, row: &Figures) -> i64 {
-        match self {
-            Self::Total => row.total_ns,
-            Self::SelfTime => row.self_ns,
-            Self::Count => row.count as i64,
-            Self::Mean => row.mean_ns,
-            Self::P50 => row.p50_ns,
-            Self::P99 => row.p99_ns,
-            Self::Max => row.max_ns,
-        }
-    }
+/// The rows to print for `--top`.
+pub(crate) fn rows(top: usize) -> usize {
+    if top == 0 { usize::MAX } else { top }
 }

@@ -33,6 +33,11 @@ impl Producer for Debugcaps {
         })
     }
 
+    /// What programs number their own ranges by.
+    fn counters(&self) -> &'static [&'static str] {
+        &[r"(?i)((?:^|[^a-z])(?:step|iter|iteration|epoch|request|frame|token)[ _#:=-]*)[0-9]+$"]
+    }
+
     fn loop_key(&self) -> Option<&'static str> {
         Some("network")
     }

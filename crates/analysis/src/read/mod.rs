@@ -104,6 +104,12 @@ pub(crate) fn read(path: &Path, observer: &dyn Observer, sink: &mut impl Sink) -
     Ok(document)
 }
 
+pub(crate) fn is_journal(folder: &Path) -> bool {
+    let has = |path: &Path, wanted: &str| path.extension().is_some_and(|it| it == wanted);
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    has(folder, "journal") || entries.any(|entry| has(&entry.path(), "dcj"))
+}
+
 pub(crate) fn read_journal(recording: &Recording, sink: &mut impl Sink) -> io::Result<Document> {
     let summary = recording.read(sink, SharedThreads::Together, on_disk)?;
     let mut document =

@@ -1,16 +1,13 @@
 //! Finds the files of a job, and reads them in parallel.
 
+use crate::read::is_journal;
 use crate::select::NoMatch;
 use crate::units::counted;
-use crate::{Observer, Progress, Reading};
+use crate::{Observer, Progress, Reading, parallel};
 use anyhow::{Context, Result, bail, ensure};
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
 
-/// Each holds one file in memory.
-const MAX_READERS: usize = 8;
 /// What is wrong with one rank's file is often wrong with all.
 const FILES_WARNED_OF: u64 = 5;
 
@@ -38,12 +35,6 @@ pub(super) fn list(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn journal_of(trace: &Path) -> PathBuf {
     trace.with_added_extension("journal")
-}
-
-fn is_journal(folder: &Path) -> bool {
-    let has = |path: &Path, wanted: &str| path.extension().is_some_and(|it| it == wanted);
-    let mut entries = folder.read_dir().into_iter().flatten().flatten();
-    has(folder, "journal") || entries.any(|entry| has(&entry.path(), "dcj"))
 }
 
 fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -84,30 +75,15 @@ pub(super) fn read_each(
     let label = counted(files.len() as u64, "file");
     let progress =
         reading.observer.progress("Reading", label.as_ref(), Some(files.iter().map(size).sum()));
-    let (next, device_tracks) = (AtomicUsize::new(0), reading.device_tracks);
-    let (sender, receiver) = mpsc::channel();
-    let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        for sender in vec![sender; cores.min(MAX_READERS)] {
-            let (next, read) = (&next, &read);
-            scope.spawn(move || {
-                while let input = next.fetch_add(1, Relaxed)
-                    && let Some(file) = files.get(input)
-                {
-                    let warnings = Warnings::default();
-                    let outcome = read(input, file, Reading { observer: &warnings, device_tracks });
-                    let _ = sender.send((input, outcome, warnings.0.into_inner()));
-                }
-            });
-        }
-        receiver.iter().inspect(|(input, ..)| progress(size(&files[*input]))).collect()
-    });
+    let device_tracks = reading.device_tracks;
+    let read_one = |input, file: &PathBuf| {
+        let warnings = Warnings::default();
+        let outcome = read(input, file, Reading { observer: &warnings, device_tracks });
+        (outcome, warnings.0.into_inner())
+    };
+    let outcomes = parallel::map(files, read_one, |file| progress(size(file)));
     drop(progress);
-    outcomes.sort_by_key(|(input, ..)| *input);
-    pass_on(
-        outcomes.into_iter().map(|(_, outcome, said)| (outcome, said)).collect(),
-        reading.observer,
-    )
+    pass_on(outcomes, reading.observer)
 }
 
 fn pass_on(outcomes: Vec<(Result<()>, Vec<String>)>, observer: &dyn Observer) -> Result<()> {

@@ -19,8 +19,7 @@ use crate::intake::Catalog;
 use crate::nesting::Nesting;
 use crate::units::Nanos;
 use debugcaps_trace::model::{self, Id, Kind, Role};
-use std::borrow::Cow;
-use string_interner::{DefaultStringInterner, Symbol, symbol::SymbolU32};
+use string_interner::{DefaultStringInterner, symbol::SymbolU32};
 
 /// A name's place in [`Timeline::names`].
 pub(crate) type Name = SymbolU32;
@@ -148,19 +147,6 @@ impl Timeline {
     /// The arguments of a slice that were [asked for](Asked) or that a producer needs, as JSON.
     pub(crate) fn arguments(&self, slice: &Slice) -> &[u8] {
         self.kept.arguments(slice)
-    }
-
-    /// Gives the slices new names. Several names may become one.
-    pub(crate) fn rename(&mut self, new_name: impl Fn(&str) -> Cow<str>) {
-        let old = std::mem::take(&mut self.names);
-        let new: Vec<_> =
-            old.iter().map(|(_, name)| self.names.get_or_intern(new_name(name))).collect();
-        for Track { slices, not_work, unfinished, .. } in &mut self.tracks {
-            let unfinished = unfinished.iter_mut().map(|(slice, _)| slice);
-            for slice in slices.iter_mut().chain(not_work).chain(unfinished) {
-                slice.name = new[slice.name.to_usize()];
-            }
-        }
     }
 
     pub(crate) fn thread(&self, pid: &Id, tid: &Id) -> Option<&Track> {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 /// Removed again if nothing was put in it.
 pub(super) struct Evidence {
     folder: PathBuf,
-    is_ours: bool,
+    /// How many folders were made for it: itself, and those above it.
+    made: usize,
     /// Keeps another bisection out while the folder is still empty.
     _lock: Option<File>,
 }
@@ -21,8 +22,10 @@ impl Evidence {
         if wanted.read_dir().is_ok_and(|mut entries| entries.next().is_none())
             && let Some(lock) = lock(wanted)
         {
-            return Ok(Self { folder: wanted.into(), is_ours: false, _lock: Some(lock) });
+            return Ok(Self { folder: wanted.into(), made: 0, _lock: Some(lock) });
         }
+        let is_missing = |it: &&Path| !it.as_os_str().is_empty() && !it.exists();
+        let made = 1 + wanted.ancestors().skip(1).take_while(is_missing).count();
         std::fs::create_dir_all(wanted.parent().unwrap_or(wanted)).with_context(cannot_create)?;
         let mut folder = wanted.to_owned();
         let mut number = 1;
@@ -36,7 +39,7 @@ impl Evidence {
                 None => wanted.join(format!("debugcaps-bisect-{number}")),
             };
         }
-        Ok(Self { _lock: lock(&folder), folder, is_ours: true })
+        Ok(Self { _lock: lock(&folder), folder, made })
     }
 
     /// Copies each file that exists to its new name, and gives its label and new path.
@@ -53,9 +56,9 @@ impl Evidence {
 
 impl Drop for Evidence {
     fn drop(&mut self) {
-        if self.is_ours {
+        for folder in self.folder.ancestors().take(self.made) {
             // This fails for a folder that holds anything.
-            let _ = std::fs::remove_dir(&self.folder);
+            let _ = std::fs::remove_dir(folder);
         }
     }
 }

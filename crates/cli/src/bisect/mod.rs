@@ -2,9 +2,10 @@
 
 mod evidence;
 mod trial;
+mod wait;
 
-use crate::output;
 use crate::render::{Block, Section, Tone, terminal};
+use crate::{interrupt, output};
 use anyhow::{Result, bail};
 use evidence::Evidence;
 use std::ffi::OsString;
@@ -23,8 +24,8 @@ Examples:
   debugcaps bisect -- cargo test --features debug -- --test-threads=1
   debugcaps bisect -o hang -- timeout 10 ./program     A hang counts as a failure
 
-Exit status: 0 if a pass is found, 1 if the command always fails, never fails, or numbers its
-passes differently from run to run.";
+Exit status: 0 if a pass is found, 1 if the command always fails, never fails, fails at random, or
+numbers its passes differently from run to run.";
 
 /// Find the first compiler pass that makes a command fail
 #[derive(clap::Args)]
@@ -33,6 +34,10 @@ pub(crate) struct Args {
     /// Where the pass's IR and the command's output are left. A folder in use gets a number added
     #[arg(short, long, value_name = "DIR", default_value = "debugcaps-bisect")]
     output: PathBuf,
+    /// How many more times each side of the answer is run. A random failure slips through at most
+    /// once in 4 to the power N
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    confirm: u32,
     /// The command. It is run several times, with no input
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -43,8 +48,10 @@ enum Verdict {
         passes: usize,
     },
     AlwaysFails(Trial),
-    /// It failed and then succeeded with the same passes.
-    Flaky,
+    /// It both failed and succeeded with the same passes.
+    Flaky {
+        limit: Option<usize>,
+    },
     /// The two runs disagree on which pass has this number.
     Unsteady {
         number: usize,
@@ -59,16 +66,21 @@ enum Verdict {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
+    interrupt::deferred(|| bisect(args))
+}
+
+fn bisect(args: &Args) -> Result<ExitCode> {
     // Before the runs, which may take hours.
     let evidence = Evidence::create(&args.output)?;
     let mut runs = 0;
-    let verdict = search(|limit| {
+    let mut run = |limit, purpose: &str| {
         let trial = Trial::run(&args.command, limit)?;
         runs += 1;
-        let passes = limit.map_or("every pass".into(), |limit| format!("limit {limit}"));
-        output::note(format_args!("run {runs}, {passes}: {}", trial.outcome()));
+        output::note(format_args!("run {runs}, {}{purpose}: {}", passes(limit), trial.outcome()));
         Ok(trial)
-    })?;
+    };
+    let verdict = search(|limit| run(limit, ""))?;
+    let verdict = confirm(verdict, args.confirm, |limit| run(limit, " again"))?;
     let is_found = matches!(verdict, Verdict::Found { .. });
     output::print(&terminal::render(&[explain(verdict, &evidence)?], usize::MAX))?;
     Ok(ExitCode::from(u8::from(!is_found)))
@@ -97,7 +109,7 @@ fn search(mut run: impl FnMut(Option<usize>) -> Result<Trial>) -> Result<Verdict
             // only a run whose limit is a pass keeps the IR around it.
             Some(good) if bad - good > 1 => (good + bad).div_ceil(2),
             Some(good) if failing.limit.is_none() && good < bad => bad,
-            Some(good) if good == bad => return Ok(Verdict::Flaky),
+            Some(good) if good == bad => return Ok(Verdict::Flaky { limit: None }),
             Some(_) => break,
         };
         let trial = run(Some(limit))?;
@@ -113,6 +125,31 @@ fn search(mut run: impl FnMut(Option<usize>) -> Result<Trial>) -> Result<Verdict
         }
     }
     Ok(Verdict::Found { passing: passing.expect("the loop ends after a success"), failing })
+}
+
+/// Repeats the runs that `verdict` rests on. A search over a command that fails at random still
+/// ends somewhere, and only this tells that from a cause.
+fn confirm(
+    verdict: Verdict,
+    rounds: u32,
+    mut run: impl FnMut(Option<usize>) -> Result<Trial>,
+) -> Result<Verdict> {
+    let claims = match &verdict {
+        Verdict::Found { passing, failing } => vec![(passing.limit, true), (failing.limit, false)],
+        Verdict::NeverFails { .. } => vec![(None, true)],
+        Verdict::AlwaysFails(trial) => vec![(trial.limit, false)],
+        Verdict::Flaky { .. } | Verdict::Unsteady { .. } => Vec::new(),
+    };
+    for &(limit, succeeds) in (0..rounds).flat_map(|_| &claims) {
+        if run(limit)?.succeeded() != succeeds {
+            return Ok(Verdict::Flaky { limit });
+        }
+    }
+    Ok(verdict)
+}
+
+fn passes(limit: Option<usize>) -> String {
+    limit.map_or("every pass".into(), |limit| format!("limit {limit}"))
 }
 
 fn explain(verdict: Verdict, evidence: &Evidence) -> Result<Section> {
@@ -136,9 +173,13 @@ fn explain(verdict: Verdict, evidence: &Evidence) -> Result<Section> {
                 Block::Facts(evidence.keep(&[("Output", trial.output(), "failing.log")])?),
             ],
         ),
-        Verdict::Flaky => (
+        Verdict::Flaky { limit } => (
             "The command fails at random".into(),
-            vec![Block::Text("It failed once with every pass run, and then succeeded.".into())],
+            vec![Block::Text(format!(
+                "It both failed and succeeded with {}, so no pass can be blamed. Make it fail \
+                 every time, for example by looping until it does.",
+                passes(limit)
+            ))],
         ),
         Verdict::Unsteady { number, first, later } => {
             let shown = |pass: Option<Pass>| pass.map_or("none".into(), |pass| pass.to_string());
@@ -176,8 +217,7 @@ fn blame(passing: &Trial, failing: &Trial, evidence: &Evidence) -> Result<Sectio
     let change = match std::fs::read_to_string(failing.file("change.diff")).as_deref() {
         Err(_) => Block::Text("The pass never returned, so there is only its input.".into()),
         Ok("") => Block::Text(
-            "The pass left the IR's text as it was. Either it changes something that is not \
-             printed, or the command fails at random."
+            "The pass left the IR's text as it was, so it changes something that is not printed."
                 .into(),
         ),
         Ok(diff) => {

@@ -39,15 +39,16 @@ impl Trial {
         let folder = tempfile::tempdir()
             .context("cannot make a temporary folder; set TMPDIR to a writable one")?;
         let output = File::create(folder.path().join("output"))?;
-        let status = Command::new(&command[0])
+        let child = Command::new(&command[0])
             .args(&command[1..])
             .env("DEBUGCAPS_PASS_LIMIT", limit.unwrap_or(usize::MAX).to_string())
             .env("DEBUGCAPS_BISECT_DIR", std::path::absolute(folder.path())?)
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output)
-            .status()
+            .spawn()
             .with_context(|| format!("cannot start {}", command[0].display()))?;
+        let status = super::wait::wait(child)?;
         let (passes, is_one_process) = read_log(folder.path())?;
         Ok(Self { limit, passes, is_one_process, status, folder })
     }

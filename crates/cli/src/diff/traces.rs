@@ -1,101 +1,213 @@
-//! Shows how the times of two traces differ.
+//! Shows how the times of traces differ.
 
-use super::Args;
-use crate::options::Measure;
-use crate::output;
-use crate::render::{Block, Cell, Section, Table, Tone, terminal};
+use crate::options::{self, Read};
+use crate::render::{Block, Cell, Section, Table, Tone};
 use anyhow::{Result, ensure};
-use debugcaps_analysis::compare::{Change, Rules, compare};
-use debugcaps_analysis::units::{Nanos, counted, duration};
+use debugcaps_analysis::Measure;
+use debugcaps_analysis::compare::{Change, Rules, Verdict, compare};
+use debugcaps_analysis::content::shortened;
+use debugcaps_analysis::json::plain;
+use debugcaps_analysis::units::{Nanos, counted, duration, parse_duration};
+use regex::Regex;
 use serde_json::json;
-use std::path::Path;
-use std::process::ExitCode;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-pub(super) fn parse_percent(text: &str) -> Result<f64, String> {
+const ONE_RUN: &str = "One run a side cannot tell a change from noise. For a verdict to rely on, give \
+    three or more: diff A1 A2 A3 --after B1 B2 B3";
+
+#[derive(clap::Args)]
+#[group(id = "traces")]
+#[command(next_help_heading = "Traces")]
+pub(super) struct Args {
+    /// What to compare [default: total, or self with several runs and no --name]
+    #[arg(long, value_name = "COLUMN", value_parser = options::measure())]
+    by: Option<Measure>,
+    /// How much slower a name may get
+    #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_percent)]
+    threshold: f64,
+    /// A name that slows by less than this time never fails, such as 1ms
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    min_change: Option<Nanos>,
+    /// Compare only names with a match
+    #[arg(long, value_name = "REGEX")]
+    name: Option<Regex>,
+    #[command(flatten)]
+    read: Read,
+}
+
+fn parse_percent(text: &str) -> Result<f64, String> {
     let percent = text.trim().trim_end_matches('%').trim_end().parse().ok();
     percent
         .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
         .ok_or_else(|| "give a percentage of zero or more, such as 5%".to_owned())
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode> {
+pub(super) fn run(sides: [&[PathBuf]; 2], common: &super::Args) -> Result<u8> {
+    let (args, has_runs) = (&common.traces, sides.iter().any(|side| side.len() > 1));
+    let measure = args.by.unwrap_or(if has_runs && args.name.is_none() {
+        Measure::SelfTime
+    } else {
+        Measure::Total
+    });
     ensure!(
-        args.by != Measure::Count || args.min_change.is_none(),
+        measure != Measure::Count || args.min_change.is_none(),
         "--min-change is a time, and does not go with --by count"
     );
+    for side in sides {
+        let distinct: BTreeSet<_> =
+            side.iter().map(|it| it.canonicalize().unwrap_or(it.clone())).collect();
+        ensure!(
+            distinct.len() == side.len(),
+            "a run is given twice, which would hide the noise; give each once"
+        );
+    }
     let rules = Rules {
-        measure: &|row| args.by.of(row),
+        measure,
         threshold: args.threshold,
         min_change: args.min_change.unwrap_or(0),
         name: args.name.as_ref(),
     };
-    let (changes, lengths) = compare([&args.before, &args.after], args.read.reading(), &rules)?;
-    let regressions = changes.iter().filter(|change| change.regression).count();
-    let printed = if args.json {
-        output::print_json(&json!({
-            "format": 1,
-            "by": args.by,
-            "threshold_percent": args.threshold,
-            "regressions": regressions,
-            "duration_ns": { "before": lengths[0], "after": lengths[1] },
-            "names": changes,
-        }))
-    } else {
-        let top = if args.top == 0 { usize::MAX } else { args.top };
-        output::print(&terminal::render(&sections(&changes, regressions, lengths, args), top))
+    let (changes, lengths) = compare(sides, args.read.reading(), &rules)?;
+    let count = |verdict| changes.iter().filter(|it| it.verdict == verdict).count();
+    let json = json!({
+        "format": 1,
+        "by": measure,
+        "threshold_percent": args.threshold,
+        "runs": { "before": sides[0].len(), "after": sides[1].len() },
+        "regressions": count(Verdict::Slower),
+        "uncertain": count(Verdict::Uncertain),
+        "duration_ns": { "before": lengths[0], "after": lengths[1] },
+        "names": changes,
+    });
+    let side = |(label, place): (&str, usize)| match sides[place] {
+        [only] => {
+            (label.into(), format!("{}, which lasts {}", only.display(), duration(lengths[place])))
+        }
+        all => (
+            label.into(),
+            format!(
+                "{} runs from {} on, of about {}",
+                all.len(),
+                all[0].display(),
+                duration(lengths[place])
+            ),
+        ),
     };
-    // `diff | head` must not hide a regression.
-    printed.or_else(|error| if crate::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-    Ok(ExitCode::from(u8::from(regressions > 0)))
+    let shown = Shown { changes: &changes, rules: &rules, has_runs };
+    common.show(&json, &shown.sections(Block::Facts([("A", 0), ("B", 1)].map(side).into())))?;
+    Ok(u8::from(count(Verdict::Slower) > 0))
 }
 
-fn cells(change: &Change, by: Measure) -> Vec<Cell> {
-    let cell = |value: i64| match by {
-        Measure::Count => Cell::Number(value as f64),
-        _ => Cell::Time(value),
-    };
-    let percent = match (change.before.count, change.after.count, change.percent) {
-        (0, _, _) => "new".to_owned(),
-        (_, 0, _) => "gone".to_owned(),
-        (_, _, Some(percent)) => format!("{percent:+.1}%"),
-        (_, _, None) => "from 0".to_owned(),
-    };
-    vec![
-        cell(change.change),
-        Cell::Text(format!("{percent:>8}")),
-        cell(change.before.value),
-        cell(change.after.value),
-        Cell::Count(change.before.count),
-        Cell::Count(change.after.count),
-        Cell::text(change.track.label()),
-        Cell::text(&change.name),
-    ]
+struct Shown<'a> {
+    changes: &'a [Change],
+    rules: &'a Rules<'a>,
+    has_runs: bool,
 }
 
-fn sections(
-    changes: &[Change],
-    regressions: usize,
-    lengths: [Nanos; 2],
-    args: &Args,
-) -> Vec<Section> {
-    let (failed, passed) = changes.split_at(regressions);
-    let table = |changes: &[Change]| {
-        let columns = ["change", "       %", "A", "B", "count A", "count B", "track", "name"];
-        let changed = changes.iter().filter(|c| c.change != 0 || c.before.count != c.after.count);
-        let table = Table::new(&columns, changed.map(|change| cells(change, args.by)));
+impl Shown<'_> {
+    fn those(&self, test: impl Fn(&Change) -> bool) -> Vec<&Change> {
+        self.changes.iter().filter(|it| test(it)).collect()
+    }
+
+    fn sections(&self, files: Block) -> Vec<Section> {
+        let mut ops = self.those(|it| it.is_op);
+        ops.sort_by_key(|it| std::cmp::Reverse(it.change.abs()));
+        let (tone, title) = self.headline(ops.first().copied());
+        let mut first = Section { title, tone, blocks: vec![files] };
+        first.blocks.extend((!self.has_runs).then(|| Block::Text(ONE_RUN.into())));
+        let section = |title: &str, changes: Vec<&Change>| {
+            Some(Section::plain(title, vec![self.table(&changes)?]))
+        };
+        let (mut rest, slower) = (Vec::new(), self.those(|it| it.regression && !it.is_op));
+        if ops.is_empty() {
+            first.blocks.extend(self.table(&slower));
+        } else {
+            rest.extend(section("Device time by op", ops));
+            rest.extend(section("Slower names", slower));
+        }
+        rest.extend(section(
+            "Too noisy to tell",
+            self.those(|it| it.verdict == Verdict::Uncertain && !it.is_op),
+        ));
+        rest.extend(section(
+            "Other changes",
+            self.those(|it| it.verdict > Verdict::Uncertain && !it.is_op),
+        ));
+        std::iter::once(first).chain(rest).collect()
+    }
+
+    fn headline(&self, op: Option<&Change>) -> (Tone, String) {
+        let limit = format!(
+            "by more than {}% ({})",
+            self.rules.threshold,
+            plain(&json!(self.rules.measure))
+        );
+        let names = |all: &[&Change]| counted(all.len() as u64, "name");
+        let (slower, uncertain) =
+            (self.those(|it| it.regression), self.those(|it| it.verdict == Verdict::Uncertain));
+        let op = op.filter(|it| {
+            it.change != 0 && it.percent.is_none_or(|it| it.abs() > self.rules.threshold)
+        });
+        let lead = match (op, slower.first()) {
+            (Some(op), _) => {
+                let [old, new] =
+                    [op.before.value, op.after.value].map(|it| self.value(it).shown().into_owned());
+                format!(
+                    ". On the device, {} changed most, from {old} to {new}",
+                    shortened(&op.name)
+                )
+            }
+            (_, Some(first)) => format!(", led by {}", shortened(&first.name)),
+            _ => String::new(),
+        };
+        match (&slower[..], &uncertain[..]) {
+            ([], []) => (Tone::Info, format!("Nothing got slower {limit}{lead}")),
+            ([], [first, ..]) => {
+                let (name, more) = (
+                    shortened(&first.name),
+                    counted(first.more_runs.unwrap_or(1) as u64, "more run"),
+                );
+                let which =
+                    format!("It is uncertain whether {} got slower {limit}", names(&uncertain));
+                (Tone::Warning, format!("{which}. For {name}, {more} a side would settle it"))
+            }
+            _ => (Tone::Error, format!("{} got slower {limit}{lead}", names(&slower))),
+        }
+    }
+
+    fn value(&self, value: i64) -> Cell {
+        if self.rules.measure == Measure::Count {
+            Cell::Number(value as f64)
+        } else {
+            Cell::Time(value)
+        }
+    }
+
+    fn table(&self, changes: &[&Change]) -> Option<Block> {
+        let are_uncertain = changes.iter().any(|it| it.verdict == Verdict::Uncertain);
+        let mut columns = vec!["change", "       %"];
+        columns.extend(self.has_runs.then_some("95% interval"));
+        columns.extend(are_uncertain.then_some("more runs"));
+        columns.extend(["A", "B", "count A", "count B", "track", "name"]);
+        let cells = |it: &&Change| {
+            let percent = match (it.before.count, it.after.count, it.percent) {
+                (0, _, _) => "new".to_owned(),
+                (_, 0, _) => "gone".to_owned(),
+                (_, _, Some(percent)) => format!("{percent:+.1}%"),
+                (_, _, None) => "from 0".to_owned(),
+            };
+            let interval = it.interval.map(|[low, high]| format!("{low:+.0}% to {high:+.0}%"));
+            let mut cells = vec![self.value(it.change), Cell::Text(format!("{percent:>8}"))];
+            cells.extend(self.has_runs.then(|| Cell::Text(interval.unwrap_or_default())));
+            cells.extend(are_uncertain.then(|| Cell::Count(it.more_runs.unwrap_or(0) as u64)));
+            cells.extend([self.value(it.before.value), self.value(it.after.value)]);
+            cells.extend([it.before.count, it.after.count].map(Cell::Count));
+            cells.into_iter().chain([it.track.label(), &it.name].map(Cell::text)).collect()
+        };
+        let changed =
+            changes.iter().filter(|it| it.change != 0 || it.before.count != it.after.count);
+        let table = Table::new(&columns, changed.map(cells));
         (!table.rows.is_empty()).then_some(Block::Table(table))
-    };
-    let side = |label: &str, path: &Path, length| {
-        (label.to_owned(), format!("{}, which lasts {}", path.display(), duration(length)))
-    };
-    let files = vec![side("A", &args.before, lengths[0]), side("B", &args.after, lengths[1])];
-    let by = debugcaps_analysis::json::plain(&json!(args.by));
-    let limit = format!("by more than {}% ({by})", args.threshold);
-    let (tone, title) = match regressions {
-        0 => (Tone::Info, format!("Nothing got slower {limit}")),
-        count => (Tone::Error, format!("{} got slower {limit}", counted(count as u64, "name"))),
-    };
-    let blocks = std::iter::once(Block::Facts(files)).chain(table(failed)).collect();
-    let others = table(passed).map(|table| Section::plain("Other changes", vec![table]));
-    std::iter::once(Section { title, tone, blocks }).chain(others).collect()
+    }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod csv;
 pub(crate) mod html;
+pub(crate) mod markdown;
 mod plot;
 pub(crate) mod terminal;
 

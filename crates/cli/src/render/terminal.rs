@@ -1,6 +1,6 @@
 //! Sections as text. `output::print` removes the colours unless they go to a terminal.
 
-use super::{Block, Change, Section, Table, Tone, lines, printable};
+use super::{Block, Change, Section, Table, Tone, lines, plot, printable};
 use anstyle::{AnsiColor, Style};
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 use debugcaps_analysis::units::counted;
@@ -60,7 +60,8 @@ fn block_lines(block: &Block, top: usize, width: Option<usize>) -> Vec<String> {
             facts.iter().map(line).collect()
         }
         Block::Table(table) => table_lines(table, top, width),
-        Block::Plot(..) | Block::More(_) => Vec::new(),
+        Block::Plot(caption, content) => plot::lines(caption, content),
+        Block::More(_) => Vec::new(),
     }
 }
 

@@ -6,12 +6,12 @@ mod page;
 mod sections;
 mod tables;
 
-use crate::options::{Measure, Read, Select};
+use crate::options::{self, Read, Select};
 use crate::render;
 use crate::{output, whole_file};
 use anyhow::{Result, ensure};
-use debugcaps_analysis::Figures;
 use debugcaps_analysis::report::{Report, Request, report};
+use debugcaps_analysis::{Figures, Measure};
 use regex::Regex;
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -51,6 +51,7 @@ pub(crate) struct Args {
     tree: bool,
     /// What to rank names by
     #[arg(long, value_name = "COLUMN", default_value = "self", help_heading = "Output")]
+    #[arg(value_parser = options::measure())]
     sort: Measure,
     /// How many rows of each table to print; 0 prints all [default: 20, or 5 below answers]
     #[arg(long, value_name = "N", help_heading = "Output")]
@@ -102,7 +103,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
 
 impl Args {
     fn rows(&self, by_default: usize) -> usize {
-        self.top.map_or(by_default, |top| if top == 0 { usize::MAX } else { top })
+        self.top.map_or(by_default, options::rows)
     }
 
     fn keys(&self) -> Vec<String> {

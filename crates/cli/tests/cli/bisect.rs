@@ -18,7 +18,7 @@ fn kept(tool: &Tool, name: &str) -> String {
 }
 
 #[test]
-fn a_wrong_pass_among_200_is_found_in_at_most_10_runs() {
+fn a_wrong_pass_among_200_is_found_in_at_most_10_runs_and_confirmed_in_8() {
     for planted in [1, 2, 3, 64, 100, 101, 137, 198, 199, 200] {
         let tool = Tool::new();
         let outcome =
@@ -27,7 +27,11 @@ fn a_wrong_pass_among_200_is_found_in_at_most_10_runs() {
         assert_has(&outcome.stdout, &format!("Pass {planted}, Step{} on main, is", planted % 10));
         assert_has(&outcome.stdout, "+add 100");
         assert_has(&outcome.stdout, &format!("DEBUGCAPS_PASS_LIMIT={planted}\n"));
-        assert!(tool.read("runs").len() <= 10, "{outcome:?}");
+        assert!(tool.read("runs").len() <= 18, "{outcome:?}");
+        for (limit, result) in [(planted - 1, "succeeds"), (planted, "fails")] {
+            let line = format!("limit {limit} again: {result}");
+            assert_eq!(outcome.stderr.matches(&line).count(), 4, "{outcome:?}");
+        }
 
         assert_eq!(kept(&tool, "before.txt") + "add 100\n", kept(&tool, "after.txt"));
         assert!(kept(&tool, "change.diff").ends_with("\n+add 100\n"));
@@ -60,8 +64,8 @@ fn the_processes_of_a_command_share_one_count() {
 #[test]
 fn it_says_why_no_pass_can_be_blamed() {
     for (arguments, verdict, runs, files) in [
-        ("wrong 0", "never fails", 1, 0),
-        ("required 0", "always fails", 2, 1),
+        ("wrong 0", "never fails", 5, 0),
+        ("required 0", "always fails", 6, 1),
         ("unsteady 9", "numbers its passes differently from run to run", 2, 0),
     ] {
         let tool = Tool::new();
@@ -77,6 +81,42 @@ fn a_failure_that_does_not_come_back_blames_no_pass() {
     let outcome = bisect_script(&Tool::new(), "$0 wrong 0; test -e seen || ! touch seen");
     assert_has(&outcome.stdout, "fails at random");
     assert_eq!(outcome.status.code(), Some(1));
+}
+
+#[test]
+fn a_flaky_command_blames_no_pass_wherever_the_search_ends() {
+    // Each fails on some of its runs, whatever the passes.
+    for fails in ["n % 2 == 1", "n % 3 == 1", "n % 3 != 0", "n % 5 != 2", "n == 3", "n < 5"] {
+        let tool = Tool::new();
+        let script = format!("$0 wrong 0; echo >> runs; n=$(wc -l < runs); exit $(({fails}))");
+        let outcome = bisect_script(&tool, &script);
+        assert!(outcome.stdout.starts_with("The command fails at random\n"), "{outcome:?}");
+        assert_eq!((outcome.status.code(), tool.folder.files().len()), (Some(1), 1));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interruption_leaves_no_folder_behind() {
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    // A terminal signals the whole group, and a job runner only the tool.
+    for (kill, signal) in [("-INT 0", 2), ("-TERM $PPID", 15)] {
+        let tool = Tool::new();
+        std::fs::create_dir(tool.folder.path("tmp")).unwrap();
+        let script = format!(
+            "test $DEBUGCAPS_PASS_LIMIT = 100 && kill {kill} && exec sleep 60; $0 wrong 137"
+        );
+        // A test run in the background inherits an ignored Ctrl-C.
+        let mut command = tool.folder.command("env");
+        command.args(["--default-signal=INT", env!("CARGO_BIN_EXE_debugcaps")]);
+        command
+            .args(["bisect", "-o", "deep/er", "--", "sh", "-c", &script])
+            .arg(example("planted"));
+        let outcome = command.env("TMPDIR", tool.folder.path("tmp")).process_group(0).outcome();
+        assert_eq!((outcome.status.signal(), &*outcome.stdout), (Some(signal), ""), "{outcome:?}");
+        assert_eq!(tool.folder.path("tmp").read_dir().unwrap().count(), 0);
+        assert!(!tool.folder.path("deep").exists());
+    }
 }
 
 #[test]

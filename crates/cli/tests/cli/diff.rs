@@ -1,5 +1,6 @@
 //! Comparing the times of two traces.
 
+use crate::answers::Torch;
 use crate::tool::*;
 use serde_json::{Value, json};
 use test_support::Run;
@@ -17,9 +18,10 @@ fn pair() -> Tool {
 fn regressions_come_first_and_the_largest_change_leads() {
     let outcome = pair().command("diff a.json b.json").outcome();
     let expected = "\
-2 names got slower by more than 10% (total)
+2 names got slower by more than 10% (total), led by gemm
   A  a.json, which lasts 3.50 ms
   B  b.json, which lasts 2.02 ms
+  One run a side cannot tell a change from noise. For a verdict to rely on, give three or more: diff A1 A2 A3 --after B1 B2 B3
    change         %        A        B  count A  count B  track  name
    200 µs    +20.0%  1.00 ms  1.20 ms        1        1  host   gemm
   10.0 µs   +100.0%  10.0 µs  20.0 µs        1        1  host   copy
@@ -57,9 +59,11 @@ fn the_json_form_is_as_promised() {
     let text = pair().command("diff a.json b.json --json --name gemm").outcome().stdout;
     let expected = json!({
         "format": 1, "by": "total", "threshold_percent": 10.0, "regressions": 1,
+        "uncertain": 0, "runs": {"before": 1, "after": 1},
         "duration_ns": {"before": 3_500_000, "after": 2_020_000},
         "names": [{
             "name": "gemm", "track": "host", "change": 200_000, "percent": 20.0, "regression": true,
+            "is_op": false, "verdict": "slower", "interval_percent": null, "more_runs": null,
             "before": {"count": 1, "value": 1_000_000}, "after": {"count": 1, "value": 1_200_000},
         }],
     });
@@ -84,4 +88,76 @@ fn a_later_step_of_pytorch_is_not_a_new_name() {
     let tool = Tool::with(list(&[slice("ProfilerStep#6", 0, 100)]));
     tool.write("later.json", list(&[slice("ProfilerStep#17", 0, 101)]));
     assert_has(&tool.run("diff in.json later.json").stdout, "+1.0%");
+}
+
+#[test]
+fn names_whose_numbers_move_are_one_and_numbered_layers_are_not() {
+    let run = |first: i64, slow_layer: i64| {
+        let jobs = (0..20).map(|n| slice(&format!("job {} done", first + n), n * 100, 50));
+        let layers = (0..6).map(|n| {
+            slice(&format!("layer.{n}"), 5000 + n * 100, if n == slow_layer { 70 } else { 50 })
+        });
+        list(&Vec::from_iter(jobs.chain(layers)))
+    };
+    let tool = Tool::with(run(0, 9));
+    tool.write("b.json", run(10, 4));
+    let result = crate::tensors::diff(&tool, "in.json b.json", 1);
+    assert_eq!(
+        (&result["regressions"], &result["names"][0]["name"]),
+        (&json!(1), &json!("layer.4"))
+    );
+    assert_eq!(row(&result, "job … done")["after"]["count"], 20);
+}
+
+#[test]
+fn one_slow_leaf_is_one_finding() {
+    let run = |leaf: i64| {
+        list(&[
+            slice("main", 0, 120 + leaf),
+            slice("block", 5, 110 + leaf),
+            slice("leaf", 10, 100 + leaf),
+        ])
+    };
+    let tool = Tool::with(run(0));
+    tool.write("b.json", run(50));
+    for (options, blamed) in [("", "leaf"), ("--by p99", "leaf"), ("--name main|block", "block")] {
+        let result = crate::tensors::diff(&tool, &format!("in.json b.json {options}"), 1);
+        assert_eq!(
+            (&result["regressions"], &result["names"][0]["name"]),
+            (&json!(1), &json!(blamed))
+        );
+    }
+}
+
+#[test]
+fn devices_with_different_kernels_are_compared_by_op() {
+    let run = |vendor: &str, attention| {
+        let mut torch = Torch::default();
+        for (op, at, time) in [("aten::mm", 0, 200), ("attention", 1000, attention)] {
+            torch.host("cpu_op", op, at, 20);
+            torch.kernel(&format!("{vendor}_kernel_of_{op}"), Some(at + 1), at + 10, time);
+        }
+        list(&torch.0)
+    };
+    let tool = Tool::with(run("one", 37));
+    tool.write("same.json", run("other", 38));
+    tool.write("slow.json", run("other", 114));
+    tool.run("diff in.json same.json");
+    let expected = "1 name got slower by more than 10% (total). On the device, attention changed most, from 37.0 µs to 114 µs";
+    assert_eq!(
+        tool.command("diff in.json slow.json").outcome().stdout.lines().next(),
+        Some(expected)
+    );
+}
+
+#[test]
+fn a_comment_for_a_pull_request_keeps_names_as_text() {
+    let name = "a|b <img> *x* [l](u) @team";
+    let tool = Tool::with(list(&[slice(name, 0, 10)]));
+    tool.write("b.json", list(&[slice(name, 0, 20)]));
+    let outcome = tool.command("diff in.json b.json --markdown").outcome();
+    assert!(
+        outcome.stdout.starts_with("### 1 name got slower") && outcome.status.code() == Some(1)
+    );
+    assert_has(&outcome.stdout, "| host | a\\|b \\<img\\> \\*x\\* \\[l\\](u) \\@\u{2060}team |\n");
 }

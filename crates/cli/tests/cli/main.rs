@@ -16,8 +16,10 @@ mod producers;
 mod reading;
 mod repairs;
 mod report;
+mod rounding;
 #[cfg(has_collector)]
 mod run;
+mod runs;
 mod select;
 mod tensors;
 mod tool;

@@ -24,7 +24,7 @@ fn of(category: &str, args: Value, event: Value) -> Value {
 fn assert_reads(events: &[Value], expected: &[&str]) -> Tool {
     let tool = Tool::with(list(events));
     assert_times(&tool, "in.json", expected);
-    assert_eq!(tool.report("in.json")["findings"], json!([]));
+    assert_eq!(alarms(&tool.report("in.json")), json!([]));
     tool
 }
 
@@ -51,7 +51,7 @@ fn pytorchs_window_annotations_and_waits_are_not_work() {
 fn a_healthy_training_job_raises_no_alarm() {
     let outcome = Tool::with(training::rank(1)).run("report in.json --json");
     let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
-    assert_eq!((&*outcome.stderr, &report["findings"]), ("", &json!([])));
+    assert_eq!((&*outcome.stderr, &alarms(&report)), ("", &json!([])));
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_trace_that_really_starts_at_zero_raises_no_alarm() {
     let tool = Tool::with(list(&[kernel("conv", 0, 60), kernel("conv", 60, 9), slice("a", 0, 0)]));
     let report = tool.report("in.json");
     assert_eq!(
-        json!([report["slices"], report["findings"], report["damage"]["notes"]]),
+        json!([report["slices"], alarms(&report), report["damage"]["notes"]]),
         json!([3, [], []])
     );
 }
@@ -86,11 +86,11 @@ fn kernels_never_nest_and_an_end_that_covers_later_ones_is_doubted() {
     let node = |kernel| with(kernel, json!({"args": {"stream": 3, "graph node id": 8}}));
     let branches =
         Tool::with(list(&[node(kernel("long", 10, 900)), node(kernel("short", 20, 50))]));
-    assert_eq!(branches.report("in.json")["findings"], json!([]));
+    assert_eq!(alarms(&branches.report("in.json")), json!([]));
 
     // With dependent launch, a kernel starts a little before the one ahead of it ends.
     let tool = Tool::with(list(&[0, 48, 96].map(|ts| kernel("add", ts, 50))));
-    assert_eq!(tool.report("in.json")["findings"], json!([]));
+    assert_eq!(alarms(&tool.report("in.json")), json!([]));
 }
 
 /// Two counters that only their ids tell apart.

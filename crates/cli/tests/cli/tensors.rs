@@ -54,11 +54,15 @@ fn layers(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(layer).collect()
 }
 
+pub(crate) fn npy_of(dtype: &str, shape: &str, bytes: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({shape}), }}\n");
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), bytes]
+        .concat()
+}
+
 fn npy(values: &[f32]) -> Vec<u8> {
-    let header =
-        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({},), }}\n", values.len());
-    let start = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()];
-    start.concat().into_iter().chain(values.iter().flat_map(|it| it.to_le_bytes())).collect()
+    let bytes = Vec::from_iter(values.iter().flat_map(|it| it.to_le_bytes()));
+    npy_of("<f4", &format!("{},", values.len()), &bytes)
 }
 
 fn times(factor: f32) -> Vec<u8> {
@@ -256,7 +260,7 @@ fn openvinos_text_and_its_binary_layouts_are_read() {
     let tool = Tool::new();
     let values: Vec<_> = (0..18_u8).map(f32::from).collect();
     dump(&tool, "ours", &[], |step, _| {
-        for name in ["/a updated", "byxf", "blocked", "padded"] {
+        for name in ["/a updated", "byxf", "blocked", "padded", "dynamic"] {
             step.layer("Conv", name, []).finish([Tensor::new(&values, &[1, 3, 2, 3])]);
         }
     });
@@ -275,10 +279,17 @@ fn openvinos_text_and_its_binary_layouts_are_read() {
             (&name("byxf_dst0__f16__1_3_2_3__byxf.bin"), features_last(3)),
             (&name("blocked_dst0__f16__1_3_2_3__b_fs_yx_fsv16.bin"), features_last(16)),
             (&name("padded_dst0__f16__1_3_2_3__bfyx.bin"), features_last(4)),
+            (
+                &name("dynamic_dst0__f16__1_3_2_3__byxf.bin"),
+                [features_last(3), vec![7; 99]].concat(),
+            ),
         ],
     );
     let result = diff(&tool, "ours theirs", 2);
-    assert_eq!(layers(&result["tensors"]), ["conv:/a updated", "conv:byxf", "conv:blocked"]);
+    assert_eq!(
+        layers(&result["tensors"]),
+        ["conv:/a updated", "conv:byxf", "conv:blocked", "conv:dynamic"]
+    );
     assert_eq!(
         (&result["first"], &result["tensors"][0]["shape_b"]),
         (&Value::Null, &json!([1, 3, 2, 3]))

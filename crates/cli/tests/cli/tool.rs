@@ -159,3 +159,9 @@ pub(crate) const AWKWARD_NAMES: [&str; 10] = [
     "# comment_[k]",
     "]]>--><!--",
 ];
+
+/// The findings that are errors or warnings.
+pub(crate) fn alarms(report: &Value) -> Value {
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings.filter(|it| it["severity"] != "info").cloned().collect()
+}

@@ -44,6 +44,8 @@ fn each_kind_of_answer_has_its_status_and_its_words() {
     for (arguments, status, words) in [
         ("gfx1030 --type f32 64, 64, 64, 8, 2, 2", 0, "valid for f32 on gfx1030 (non-accel)"),
         ("gfx1030 --type f32 64,64,64,8,8,2", 1, "gemmMPerThread is not in the range [2, 4]: 8"),
+        ("gfx1150 --type f32 v3:256,32,128,4,2,2,1,1,2", 1, "kPerBlock * mPerBlock = 128"),
+        ("gfx90a --type f16 v3:64,64,8,32,16,4,1,3,2,1,1", 1, "gfx90a has schedules 1 to 2"),
         ("gfx1030 --type f32 -64,64,64,8,0,2", 1, "blockSize is not in the range [1, 65536]: -64"),
         ("gfx1030 --type f32 --json --perf_config=64,64,64,8,2,2", 0, "\"valid\""),
         (&format!("gfx942 --type f16 {huge}"), 0, "requires too much LDS"),

@@ -3,6 +3,7 @@
 
 use super::config::Field::*;
 use super::instructions::{mfma_k_base, mfma_spans, wmma_input_length};
+use super::lowering::{Tiles, check_schedule, is_direct};
 use super::{Config, Family, Target};
 use crate::{Checks, Verdict, check};
 
@@ -19,6 +20,7 @@ pub(super) struct Accelerated<'a> {
     nPerWave: i64,
     mnPerXdl: i64,
     kpack: i64,
+    scheduleVersion: i64,
     forceUnroll: i64,
     waveSize: i64,
     blockSize: i64,
@@ -57,6 +59,7 @@ impl<'a> Accelerated<'a> {
             nPerWave,
             mnPerXdl,
             kpack,
+            scheduleVersion: config.get(ScheduleVersion),
             forceUnroll: config.get(ForceUnroll),
             waveSize,
             blockSize: waveSize * (mPerBlock / mPerWave) * (nPerBlock / nPerWave),
@@ -107,7 +110,9 @@ impl<'a> Accelerated<'a> {
         let Self { mPerBlock, nPerBlock, kPerBlock, kpackPerBlock, mPerWave, nPerWave, .. } = self;
         let Self { mnPerXdl, blockSize, waveSize, forceUnroll, .. } = self;
         let (minPerWave, kStep) = self.steps();
+        let tiles = Tiles { blockSize, kPerBlock, mPerBlock, nPerBlock, kpack: self.kpack };
 
+        check_schedule(self.target, self.scheduleVersion, checks)?;
         check!(checks, "max-block-size", blockSize <= 1024)?;
         if !self.is_mfma() {
             check!(checks, "xdl-is-16", mnPerXdl == 16)?;
@@ -136,15 +141,20 @@ impl<'a> Accelerated<'a> {
         check!(checks, "xdl-divides-m-wave", mPerWave % mnPerXdl == 0)?;
         check!(checks, "xdl-divides-n-wave", nPerWave % mnPerXdl == 0)?;
         if self.is_mfma() {
-            check!(
-                checks,
-                "copy-per-thread",
-                kPerBlock * mPerBlock >= blockSize && kPerBlock * nPerBlock >= blockSize,
-                "a tile has fewer values than the block has threads to copy them"
-            )?;
+            tiles.check_size(checks)?;
         }
         check!(checks, "force-unroll", forceUnroll != 0)?;
-        if self.is_mfma() { self.check_mfma(checks) } else { self.check_wmma(checks) }
+        if self.is_mfma() {
+            self.check_mfma(checks)?;
+        } else {
+            self.check_wmma(checks)?;
+            tiles.check_size(checks)?;
+        }
+        // A direct copy is divided by the layout of the matrices, which a config does not give.
+        if is_direct(self.scheduleVersion) {
+            return checks.so_far();
+        }
+        tiles.check_copies(self.target, checks)
     }
 
     fn check_mfma(self, checks: &mut impl Checks) -> Verdict {

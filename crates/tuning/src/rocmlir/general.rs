@@ -1,8 +1,9 @@
 //! The rules for kernels without matrix instructions, in rocMLIR's order.
 #![allow(non_snake_case, reason = "a refusal shows these names, and users know rocMLIR's")]
 
-use super::Config;
-use super::config::Field::{BlockSize, MPerBlock, MPerThread, NPerBlock, NPerThread};
+use super::config::Field::{BlockSize, KPerBlock, MPerBlock, MPerThread, NPerBlock, NPerThread};
+use super::lowering::Tiles;
+use super::{Config, Target};
 use crate::{Checks, Verdict, check};
 
 /// Along each of M and N.
@@ -13,6 +14,7 @@ pub(super) struct General {
     blockSize: i64,
     mPerBlock: i64,
     nPerBlock: i64,
+    kPerBlock: i64,
     mPerThread: i64,
     nPerThread: i64,
 }
@@ -23,6 +25,7 @@ impl General {
             blockSize: config.get(BlockSize),
             mPerBlock: config.get(MPerBlock),
             nPerBlock: config.get(NPerBlock),
+            kPerBlock: config.get(KPerBlock),
             mPerThread: config.get(MPerThread),
             nPerThread: config.get(NPerThread),
         }
@@ -46,8 +49,8 @@ impl General {
         self.cluster().map_or(Vec::new(), |(m, n)| vec![("mPerCluster", m), ("nPerCluster", n)])
     }
 
-    pub(super) fn check(self, checks: &mut impl Checks) -> Verdict {
-        let Self { blockSize, mPerBlock, nPerBlock, mPerThread, nPerThread } = self;
+    pub(super) fn check(self, target: &Target, checks: &mut impl Checks) -> Verdict {
+        let Self { blockSize, mPerBlock, nPerBlock, kPerBlock, mPerThread, nPerThread } = self;
         check!(checks, "block-size", matches!(blockSize, 64 | 128 | 256))?;
         check!(
             checks,
@@ -71,6 +74,9 @@ impl General {
             checks,
             "cluster-divides-block",
             mPerBlock % mPerCluster == 0 && nPerBlock % nPerCluster == 0
-        )
+        )?;
+        let tiles = Tiles { blockSize, kPerBlock, mPerBlock, nPerBlock, kpack: 1 };
+        tiles.check_size(checks)?;
+        tiles.check_copies(target, checks)
     }
 }

@@ -3,8 +3,11 @@
 use super::Family;
 use super::target::{Generation, Generation::*, Inputs, Inputs::*};
 
-pub(super) fn family(generation: Generation, inputs: Inputs) -> Family {
-    if mfma_k_base(generation, inputs).is_some() {
+pub(super) fn family(chip: &str, generation: Generation, inputs: Inputs) -> Family {
+    // These have the instructions, but rocMLIR uses them only if its features are forced.
+    if matches!((chip, inputs), ("gfx940" | "gfx941", _) | ("gfx1250", F32)) {
+        Family::NonAccel
+    } else if mfma_k_base(generation, inputs).is_some() {
         Family::Mfma
     } else if wmma_input_length(generation, inputs, 0).is_some()
         // rocMLIR goes by one type at a time, and only later finds no instruction for the pair.

@@ -19,6 +19,7 @@ mod accelerated;
 mod config;
 mod general;
 mod instructions;
+mod lowering;
 mod nearest;
 mod rules;
 mod target;

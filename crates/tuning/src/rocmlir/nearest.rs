@@ -1,8 +1,9 @@
 //! The valid configs that differ least from a refused one.
 
 use super::config::Field::{self, *};
+use super::lowering::last_schedule;
 use super::rules::{MAX_FIELD, Unlogged};
-use super::{Config, Target};
+use super::{Config, Family, Target};
 use crate::Constraints;
 
 const SUGGESTIONS: usize = 3;
@@ -17,10 +18,12 @@ impl Target {
         }
         let (shape, others) = config.layout();
         let mut start = *config;
-        // No rule ties these to another field, so they are mended alone.
+        // These need no other field to change, so they are mended alone.
         for &field in others {
             let least = if field == ForceUnroll { 1 } else { field.least() };
-            if !(least..=MAX_FIELD).contains(&start.get(field)) {
+            let is_limited = field == ScheduleVersion && self.family() != Family::NonAccel;
+            let most = if is_limited { last_schedule(self) } else { MAX_FIELD };
+            if !(least..=most).contains(&start.get(field)) {
                 start.values[field as usize] = field.usual().unwrap_or(least);
             }
         }

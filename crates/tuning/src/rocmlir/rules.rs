@@ -26,7 +26,7 @@ impl Constraints<Config> for Unlogged<'_> {
         let target = self.0;
         Computable(target).check(config, checks)?;
         match target.family() {
-            Family::NonAccel => General::new(config).check(checks),
+            Family::NonAccel => General::new(config).check(target, checks),
             _ => Accelerated::new(target, config).check(checks),
         }
     }

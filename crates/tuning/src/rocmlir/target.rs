@@ -100,7 +100,7 @@ impl Target {
     pub fn new(arch: &str, data_type: &str) -> Result<Self, Error> {
         let (generation, chip) = find_chip(arch)?;
         let (inputs, data_type) = find_type(data_type)?;
-        let family = instructions::family(generation, inputs);
+        let family = instructions::family(chip, generation, inputs);
         if family == Family::NonAccel && matches!(inputs, Inputs::Fp6 | Inputs::Fp4) {
             return Err(Error(format!(
                 "{data_type} on {chip} is not covered: fp4 is on gfx950 and gfx1250, and fp6 on gfx1250"
@@ -125,7 +125,7 @@ impl Target {
         self.data_type
     }
 
-    /// MFMA or WMMA if the chip has such instructions for the type, and otherwise non-accel.
+    /// MFMA or WMMA if rocMLIR uses such instructions for the chip and type, and otherwise non-accel.
     pub fn family(&self) -> Family {
         self.family
     }

@@ -42,7 +42,11 @@ fn each_non_accel_example_fails_first_on_its_own_rule() {
          64,64,64,8,8,2   m-per-thread
          64,64,64,8,2,1   n-per-thread
          64,64,64,8,3,2   thread-divides-block
-         256,32,32,8,4,4  cluster-divides-block",
+         256,32,32,8,4,4  cluster-divides-block
+         256,32,128,4,2,2 copy-per-thread
+         256,128,32,4,2,2 copy-per-thread
+         64,512,64,8,4,4  copy-fits-tile
+         64,64,512,8,4,4  copy-fits-tile",
     );
 }
 
@@ -64,6 +68,8 @@ fn each_mfma_example_fails_first_on_its_own_rule() {
          128,128,2,64,64,2,1,1 kpack-covers-k-base
          64,64,2,32,32,16,8    kpacks-cover-spans
          64,64,4,32,32,32,1    k-covers-instruction
+         v4:64,64,8,32,32,16,8,1,5,2,0,0,1,1  schedule-version
+         1024,32,8,1024,32,32,1 copy-fits-tile
          32,64,8,64,32,8,1,1   wave-fits-block",
     );
 }
@@ -83,11 +89,33 @@ fn each_wmma_example_fails_first_on_its_own_rule() {
          48,48,8,48,24,16,8    xdl-divides-n-wave
          v4:128,128,8,64,32,16,8,1,1,2,0,0,0,1  force-unroll
          64,64,2,32,32,16,4    input-divides-k
-         256,128,8,64,128,1,1,1 input-divides-k",
+         256,128,8,64,128,1,1,1 input-divides-k
+         16,256,4,16,16,16,4   copy-per-thread",
     );
     let forced = target("gfx1100 f32").with_family(Family::Wmma);
     for target in [forced, target("gfx1201 fp8_bf8"), target("gfx1250 i8")] {
         assert_first_broken(target, "32,32,8,16,16,16,16 wmma-instruction");
+    }
+}
+
+#[test]
+fn only_some_chips_have_the_schedules_that_load_straight_into_shared_memory() {
+    for (chip, last) in [("gfx908", 2), ("gfx90a", 2), ("gfx942", 4), ("gfx950", 4), ("gfx1201", 2)]
+    {
+        let target = target(&format!("{chip} f16"));
+        let with =
+            |version| config(&target, &format!("v4:64,64,8,32,32,16,8,1,{version},2,0,0,1,1"));
+        assert_eq!(target.explain(&with(last)), Ok(()));
+        assert_eq!(target.explain(&with(last + 1)).unwrap_err().name(), "schedule-version");
+        assert_eq!(target.nearest_valid(&with(last + 1)), [with(1)]);
+    }
+}
+
+#[test]
+fn instructions_that_rocmlir_leaves_unused_serve_a_forced_family() {
+    for (names, family) in [("gfx940 f16", Family::Mfma), ("gfx1250 f32", Family::Wmma)] {
+        let target = target(names).with_family(family);
+        assert_eq!(target.explain(&config(&target, "64,64,8,32,32,16,8")), Ok(()));
     }
 }
 
@@ -132,7 +160,6 @@ fn each_chip_and_type_has_its_own_instruction() {
         ("gfx950 fp4", "kBase", 32),
         ("gfx1151 i8", "inputLength", 16),
         ("gfx1200 bf8", "inputLength", 8),
-        ("gfx1250 f32", "inputLength", 2),
         ("gfx1250 fp8", "inputLength", 32),
         ("gfx1250 fp6", "inputLength", 64),
     ] {
@@ -198,7 +225,9 @@ fn targets_and_configs_are_read_as_people_write_them() {
     for (arch, data_type) in [("", "f16"), ("gfx1199", "f16"), ("gfx942", ""), ("gfx942", "fp4")] {
         assert!(Target::new(arch, data_type).is_err());
     }
-    for names in ["gfx1030 f16", "gfx1100 f32", "gfx1100 fp8", "gfx90a fp8"] {
+    for names in
+        ["gfx1030 f16", "gfx1100 f32", "gfx1100 fp8", "gfx90a fp8", "gfx941 f16", "gfx1250 f32"]
+    {
         assert_eq!(target(names).family(), Family::NonAccel);
     }
     let foreign = config(&target("gfx1030 f32"), "64,64,64,8,2,2");

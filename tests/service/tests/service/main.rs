@@ -107,3 +107,8 @@ fn eventually(mut is_so: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// The slices that are whole lives of futures, and not their polls.
+fn lives<'a>(trace: &'a Trace, name: &str) -> Vec<&'a test_support::Slice> {
+    trace.named(name).into_iter().filter(|it| trace.track_of(it) == "async").collect()
+}

@@ -1,6 +1,6 @@
 //! A server that records all the time.
 
-use crate::{Service, eventually};
+use crate::{Service, eventually, lives};
 use test_support::{Run, assert_has};
 
 const RECORDING: [(&str, &str); 3] =
@@ -16,8 +16,8 @@ fn a_handler_that_notices_its_slow_request_leaves_a_snapshot_that_shows_why() {
     client.get("/later");
 
     let trace = service.folder.trace("slow.json");
-    let [request] = trace.events("b", "request")[..] else { panic!("{}", trace.json) };
-    assert_eq!(request["args"]["path"], "/slow");
+    let [request] = lives(&trace, "request")[..] else { panic!("{}", trace.json) };
+    assert_eq!(request.args["path"], "/slow");
     let report = service.report("slow.json");
     let total = |track: &str, name: &str| {
         let mut rows = report["names"].as_array().unwrap().iter();

@@ -1,6 +1,6 @@
 //! Windows of a server that was started with nothing but `DEBUGCAPS_ATTACH=1`.
 
-use crate::{ALLOWED, Service, eventually, finished, interrupted};
+use crate::{ALLOWED, Service, eventually, finished, interrupted, lives};
 use test_service::window_begun;
 use test_support::{Run, assert_has};
 
@@ -15,7 +15,7 @@ fn two_windows_in_a_row_each_have_their_own_requests_and_no_other() {
             (0..requests).for_each(|_| _ = client.get("/"));
         });
         assert_eq!(trace.paths().iter().filter(|it| **it == "request/infer").count(), requests);
-        assert_eq!(trace.events("b", "request").len(), requests);
+        assert_eq!(lives(&trace, "request").len(), requests);
         assert_eq!(said.lines().count(), 1, "{said}");
         assert_has(&service.list(), "SERVER_MARKERS=off");
     }

@@ -17,9 +17,6 @@ use serde_json::json;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// More steps than this share the bars of the picture.
-const BARS: usize = 240;
-
 /// By number. A job's step takes as long as it does on its slowest rank.
 #[derive(Default)]
 pub(super) struct Steps(BTreeMap<i64, Step>);
@@ -132,17 +129,17 @@ fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
 fn plot(steps: &[Step]) -> Option<Block> {
     let [first, .., last] = steps else { return None };
     let most = steps.iter().map(|step| step.duration_ns).max()?;
-    let bar = |steps: &[Step]| {
-        let step = steps.iter().max_by_key(|step| step.duration_ns)?;
-        let label =
-            format!("step {}: {}, {}", step.step, duration(step.duration_ns), step.verdict.label());
-        Some(Bar {
-            label,
-            value: share(step.duration_ns, most),
-            is_marked: step.verdict == Verdict::Outlier,
-        })
+    let bar = |step: &Step| Bar {
+        label: format!(
+            "step {}: {}, {}",
+            step.step,
+            duration(step.duration_ns),
+            step.verdict.label()
+        ),
+        value: share(step.duration_ns, most),
+        is_marked: step.verdict == Verdict::Outlier,
     };
-    let bars = steps.chunks(steps.len().div_ceil(BARS)).filter_map(bar).collect();
+    let bars = steps.iter().map(bar).collect();
     let ends = [first, last].map(|it| format!("step {}", it.step));
     Some(Block::Plot(format!("Step times, up to {}", duration(most)), Plot::Bars { bars, ends }))
 }

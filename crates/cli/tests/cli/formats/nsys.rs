@@ -78,5 +78,5 @@ fn what_is_left_out_or_damaged_is_said() {
         "CREATE TABLE MPI_P2P_EVENTS (start); UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET end = 'x'";
     let report = database(&format!("{SAMPLE} {changes}")).report("in.db");
     assert_has(&report["damage"]["notes"].to_string(), "MPI_P2P_EVENTS");
-    assert_eq!(json!([report["damage"]["skipped_events"], report["findings"]]), json!([1, []]));
+    assert_eq!(json!([report["damage"]["skipped_events"], alarms(&report)]), json!([1, []]));
 }

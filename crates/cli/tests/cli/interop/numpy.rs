@@ -35,3 +35,58 @@ fn npy_files_and_a_safetensors_file_are_references() {
         assert_eq!(first(&result)["worst"], json!({"index": [1, 1], "a": 16.0, "b": 16.5}));
     }
 }
+
+/// Saves pairs whose second sides differ in one layer, and prints NumPy's own figures for that.
+const SAVE_TYPES: &str = "
+import json, os, ml_dtypes, numpy as np
+from safetensors.numpy import save_file
+random = np.random.default_rng(1)
+figures = {}
+for dtype in [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, np.float16, np.complex64, np.complex128]:
+    name, a = np.dtype(dtype).name, random.normal(size=(3, 700)) * 10.0 ** random.integers(-3, 2, 700)
+    a = (a * (1 + 2j) if 'complex' in name else a).astype(dtype)
+    b = a.copy()
+    b[1] = a[2].conj() if 'complex' in name else a[2]
+    np.savez(f'{name}-a.npz', z=a, block=a, **{'block.inner': a}, last=a)
+    np.savez_compressed(f'{name}-b.npz', z=a, block=b, **{'block.inner': b}, last=b)
+    a, b = a.astype(complex), b.astype(complex)
+    error = abs(a - b)
+    figures[name] = [error.max(), int((error > 1e-5 + 1e-3 * np.maximum(abs(a), abs(b))).sum())]
+os.mkdir('shards')
+save_file({'x': np.float32([1.5])}, 'shards/m-1.safetensors')
+save_file({'y': np.float32([2.5]).astype(ml_dtypes.bfloat16)}, 'shards/m-2.safetensors')
+json.dump({'weight_map': {'x': 'm-1.safetensors', 'y': 'm-2.safetensors'}}, open('shards/m.safetensors.index.json', 'w'))
+np.savez('whole.npz', x=np.float32([1.5]), y=np.float32([3.5]))
+print(json.dumps(figures))
+";
+
+#[test]
+fn archives_shards_and_rare_types_give_numpys_own_figures() {
+    let tool = Tool::new();
+    let packages =
+        [pip("safetensors", &["safetensors==0.8.0"]), test_support::interop::onnx().into()];
+    let path = packages.map(std::path::PathBuf::into_os_string).join(":".as_ref());
+    let printed = tool
+        .folder
+        .command("python3")
+        .env("PYTHONPATH", path)
+        .args(["-c", SAVE_TYPES])
+        .succeeds()
+        .stdout;
+    let figures: std::collections::BTreeMap<String, (f64, u64)> =
+        serde_json::from_str(&printed).unwrap();
+    for (name, (max_error, outside)) in figures {
+        let result = diff(&tool, &format!("{name}-a.npz {name}-b.npz"), 1);
+        let first = first(&result);
+        assert_eq!(
+            json!([first["a"]["layer"], first["outside"]]),
+            json!(["block.inner", outside]),
+            "{name}"
+        );
+        assert!((first["max_error"].as_f64().unwrap() / max_error - 1.0).abs() < 1e-12, "{name}");
+    }
+    for shards in ["shards", "shards/m.safetensors.index.json"] {
+        let result = diff(&tool, &format!("whole.npz {shards}"), 1);
+        assert_eq!((&result["first"], &first(&result)["max_error"]), (&json!(1), &json!(1.0)));
+    }
+}

@@ -1,4 +1,4 @@
-//! Ctrl-C and its like, for a command that has something to finish first.
+//! The handler only notes the signal.
 #![allow(unsafe_code)]
 
 use libc::{SIG_DFL, SIG_IGN, SIGHUP, SIGINT, SIGTERM, c_int};
@@ -22,6 +22,19 @@ pub(crate) fn release() {
 /// The latest signal since [`catch`].
 pub(crate) fn received() -> Option<c_int> {
     Some(RECEIVED.load(Relaxed)).filter(|&signal| signal != 0)
+}
+
+/// Sends that signal to a child that has not been waited for.
+pub(crate) fn pass_on(child: &std::process::Child) {
+    // SAFETY: the child is not reaped yet, so its pid is its own.
+    unsafe { libc::kill(child.id() as libc::pid_t, RECEIVED.load(Relaxed)) };
+}
+
+pub(super) fn raise_received() {
+    if let Some(signal) = received() {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::raise(signal) };
+    }
 }
 
 fn handle(handler: libc::sighandler_t) {

@@ -1,11 +1,12 @@
 //! The text and binary dumps of OpenVINO's GPU plugin, which ours follow.
 
+use super::dtype::DType;
 use super::listing::{Entry, Storage};
-use super::values::{DType, Kind, Values, element_count};
+use super::tensor::{Tensor, element_count};
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Cursor};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -40,10 +41,11 @@ pub(super) fn entry(path: &Path) -> Option<Entry> {
         file: path.to_owned(),
         storage,
         is_cut: false,
+        dtype: None,
     })
 }
 
-pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Result<Values> {
+pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Result<Tensor> {
     static AXIS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z]):(\d+)").unwrap());
     static PLAIN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"format: bfv?u?w?z?yx\b").unwrap());
@@ -82,7 +84,7 @@ pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Res
             continue;
         }
         let not_a_number = || format!("line {number} is not a number");
-        if dtype.is_integer() {
+        if dtype.precision().is_none() {
             let value: i128 =
                 text.trim_end_matches(".000000").parse().with_context(not_a_number)?;
             bytes.extend(&value.to_le_bytes()[..8]);
@@ -95,8 +97,15 @@ pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Res
     }
     let (count, expected) = (bytes.len() / 8, element_count(&shape)?);
     ensure!(count == expected, "it has {count} values, and its shape {shape:?} has {expected}");
-    let kind = if dtype.kind == Kind::BrainFloat { Kind::Float } else { dtype.kind };
-    Ok(Values { dtype: DType { kind, size: 8 }, shape, bytes, rounding: TEXT_ROUNDING, is_cut })
+    let wide = match dtype {
+        DType::Signed(_) => DType::Signed(8),
+        DType::Unsigned(_) | DType::Bool => DType::Unsigned(8),
+        _ => DType::F64,
+    };
+    let mut tensor = Tensor::new(Cursor::new(bytes), u64::MAX, wide, shape)?;
+    (tensor.precision, tensor.rounding, tensor.is_cut) =
+        (truth.and(dtype.precision()), TEXT_ROUNDING, is_cut);
+    Ok(tensor)
 }
 
 /// `layout` is OpenVINO's name for the order in memory. With none, that is row-major.
@@ -105,24 +114,22 @@ pub(super) fn read_binary(
     dtype: DType,
     shape: &[usize],
     layout: Option<&str>,
-) -> Result<Values> {
-    let Some(layout) = layout else { return Values::read(file, dtype, shape.to_vec()) };
+) -> Result<Tensor> {
+    let length = file.metadata()?.len();
+    let Some(layout) = layout else { return Tensor::new(file, length, dtype, shape.to_vec()) };
     let levels = levels(layout, shape)
         .with_context(|| format!("the layout {layout} is not known. Use the text format"))?;
     let stored: Vec<_> = levels.iter().map(|level| level.length).collect();
-    let length = file.metadata()?.len();
-    let values = Values::read(file, dtype, stored)?;
-    ensure!(
-        length == values.bytes.len() as u64,
-        "it has padding, whose place a binary dump does not give. Use the text format"
-    );
+    let mut tensor = Tensor::new(file, length, dtype, stored)?;
+    // A dynamic model's buffer is larger too, and then the values come first.
+    tensor.may_have_padding = length > (tensor.len() * dtype.size()) as u64;
     if levels.iter().map(|level| level.axis).eq(0..shape.len()) {
-        return Ok(values);
+        return Ok(tensor);
     }
     let place = |index: &[usize]| {
         levels.iter().fold(0, |place, it| place * it.length + index[it.axis] / it.step % it.length)
     };
-    Ok(values.rearranged(shape, place))
+    tensor.rearranged(shape, place)
 }
 
 /// One loop of a memory layout: `length` moves of `step` along an axis.

@@ -1,7 +1,7 @@
 //! Decides which tensor of one side is compared with which of the other.
 
 use super::listing::{Entry, Listing};
-use crate::output;
+use crate::Observer;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -42,9 +42,13 @@ impl Spelling {
     }
 }
 
-pub(super) fn pair<'a>(sides: &'a [Listing; 2], renames: &[[String; 2]]) -> Pairs<'a> {
+pub(super) fn pair<'a>(
+    sides: &'a [Listing; 2],
+    renames: &[[String; 2]],
+    observer: &dyn Observer,
+) -> Pairs<'a> {
     let entries = sides.each_ref().map(|side| side.entries.as_slice());
-    let targets = targets(entries, renames);
+    let targets = targets(entries, renames, observer);
     let has_iterations = entries.iter().all(|side| side.iter().all(|it| it.iteration.is_some()));
     let mut partners = entries.map(|side| vec![None; side.len()]);
     // Mapped layers choose first, so that no layer with the same name takes their partner.
@@ -102,7 +106,11 @@ pub(super) fn pair<'a>(sides: &'a [Listing; 2], renames: &[[String; 2]]) -> Pair
 }
 
 /// The name on side B that the map gives to each entry of side A.
-fn targets(entries: [&[Entry]; 2], renames: &[[String; 2]]) -> Vec<Option<String>> {
+fn targets(
+    entries: [&[Entry]; 2],
+    renames: &[[String; 2]],
+    observer: &dyn Observer,
+) -> Vec<Option<String>> {
     if renames.is_empty() {
         return Vec::new();
     }
@@ -126,10 +134,8 @@ fn targets(entries: [&[Entry]; 2], renames: &[[String; 2]]) -> Vec<Option<String
         }
     }
     if !unknown.is_empty() {
-        let lines = super::show::some_of(unknown.into_iter(), 3);
-        output::warn(format_args!(
-            "these lines of the map do not name a layer on each side: {lines}"
-        ));
+        let lines = super::some_of(unknown.into_iter(), 3);
+        observer.warn(&format!("these lines of the map do not name a layer on each side: {lines}"));
     }
     let target = |entry: &Entry| {
         SPELLINGS.iter().map(|way| way.of(entry)).find_map(|name| {

@@ -1,0 +1,108 @@
+//! Whether one name got slower.
+//!
+//! With several runs, the run is the unit of noise. The chance of a false alarm is shared out among
+//! the names, half of it evenly and half by their time, so that many names are no more chances.
+
+use super::estimate::Estimate;
+use super::run::Times;
+use super::{Change, Measure, Rules, Side, Verdict};
+
+/// The chance that some name is called slower when nothing has changed.
+const FALSE_ALARM: f64 = 0.02;
+/// The chance that a name is called unchanged when it is over the threshold by [`CLEAR_EXCESS`].
+const MISS: f64 = 0.005;
+const CLEAR_EXCESS: f64 = 15.0;
+/// What a name's own time must grow by, as a share of its time with its children's.
+const LEAST_OF_TOTAL: f64 = 0.01;
+
+/// One name's times in each run of each side.
+pub(super) struct Samples(pub(super) [Vec<Times>; 2]);
+
+impl Samples {
+    fn values(&self, value: impl Fn(&Times) -> i64) -> [Vec<i64>; 2] {
+        self.0.each_ref().map(|side| side.iter().map(&value).collect())
+    }
+
+    pub(super) fn means(&self, measure: Measure) -> [i64; 2] {
+        let mean = |side: Vec<i64>| {
+            (side.iter().map(|it| i128::from(*it)).sum::<i128>() / side.len() as i128) as i64
+        };
+        self.values(|it| measure.of(&it.figures)).map(mean)
+    }
+
+    /// `weight` is its part of the chance of a false alarm.
+    pub(super) fn judge(&self, measure: Measure, rules: &Rules, weight: f64) -> Change {
+        let (counts, [old, new]) = (self.means(Measure::Count), self.means(measure));
+        let side = |count: i64, value| Side { count: count as u64, value };
+        let percent = (old > 0).then(|| (new - old) as f64 * 100.0 / old as f64);
+        let mut change = Change {
+            before: side(counts[0], old),
+            after: side(counts[1], new),
+            change: new - old,
+            percent,
+            ..Change::default()
+        };
+        if self.0.iter().all(|side| side.len() == 1) {
+            let is_slower = new > old
+                && new - old >= rules.min_change
+                && percent.is_none_or(|it| it > rules.threshold);
+            change.set(if is_slower { Verdict::Slower } else { Verdict::Unchanged });
+        } else {
+            self.estimate(measure, rules, FALSE_ALARM * weight / 2.0, &mut change);
+        }
+        change
+    }
+
+    fn estimate(&self, measure: Measure, rules: &Rules, chance: f64, change: &mut Change) {
+        let (limit, clear) =
+            (logarithm(rules.threshold), logarithm(rules.threshold + CLEAR_EXCESS));
+        let whole = Estimate::new(self.values(|it| measure.of(&it.figures)));
+        let mut least = rules.min_change as f64;
+        if measure == Measure::SelfTime {
+            least = least.max(LEAST_OF_TOTAL * self.means(Measure::Total)[0] as f64);
+        }
+        let old = (change.before.value as f64).max(1.0);
+        let matters = |logarithm: f64| logarithm > limit && old * logarithm.exp_m1() >= least;
+        let is_slower = |it: &Estimate| matters(it.change) && it.change > it.margin(chance);
+        let at_most = whole.change + whole.margin(MISS);
+
+        // Other programs add time to some slices, and leave the quicker half alone.
+        let has_even_counts =
+            self.values(|it| it.figures.count as i64).concat().windows(2).all(|it| it[0] == it[1]);
+        let is_a_sum = matches!(measure, Measure::SelfTime | Measure::Total | Measure::Mean);
+        let is_mostly_own = measure == Measure::SelfTime
+            || self.means(Measure::SelfTime)[0] * 2 > self.means(Measure::Total)[0];
+        let quick = (has_even_counts && is_a_sum && is_mostly_own && at_most > limit)
+            .then(|| Estimate::new(self.values(|it| it.undisturbed)));
+
+        let found = [Some(&whole), quick.as_ref()].into_iter().flatten().find(|it| is_slower(it));
+        let shown = found.unwrap_or(&whole);
+        if change.before.count > 0 && change.after.count > 0 {
+            let margin = shown.margin(0.025);
+            change.percent = Some(percent(shown.change));
+            change.interval =
+                Some([percent(shown.change - margin), percent(shown.change + margin)]);
+        }
+        if found.is_some() {
+            change.set(Verdict::Slower);
+        } else if matters(at_most) && (whole.change > limit || at_most > clear) {
+            change.set(Verdict::Uncertain);
+            let (distance, chance) = if whole.change > limit {
+                (whole.change, chance)
+            } else {
+                (clear - whole.change, MISS)
+            };
+            change.more_runs = Some(whole.runs_needed(distance, chance));
+        } else if whole.change + whole.margin(chance) < 0.0 && -whole.change > limit {
+            change.set(Verdict::Faster);
+        }
+    }
+}
+
+fn logarithm(percent: f64) -> f64 {
+    (percent / 100.0).ln_1p()
+}
+
+fn percent(logarithm: f64) -> f64 {
+    logarithm.exp_m1() * 100.0
+}

@@ -1,0 +1,33 @@
+//! Work on many files at once.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+
+/// Each may hold a whole trace in memory.
+const MAX_THREADS: usize = 8;
+
+/// What `work` gives for each item and its number, in their order. The calling thread tells `done`
+/// of each as it is finished.
+pub(crate) fn map<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(usize, &T) -> R + Sync,
+    done: impl Fn(&T),
+) -> Vec<R> {
+    let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        for sender in vec![sender; cores.min(MAX_THREADS)] {
+            let (next, work) = (&next, &work);
+            scope.spawn(move || {
+                while let number = next.fetch_add(1, Relaxed)
+                    && let Some(item) = items.get(number)
+                {
+                    let _ = sender.send((number, work(number, item)));
+                }
+            });
+        }
+        receiver.iter().inspect(|(number, _)| done(&items[*number])).collect()
+    });
+    results.sort_by_key(|(number, _)| *number);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,208 @@
+//! What kind of difference it is, where that is plain.
+
+use super::difference::Difference;
+use super::dtype::BLOCK;
+use super::tensor::{Block, Tensor, advance};
+use crate::units::counted;
+use anyhow::Result;
+use serde::Serialize;
+
+/// How many of a tensor's first elements are looked at.
+const LOOKED_AT: usize = 1 << 21;
+/// A pattern must account for this share of the squared error.
+const MOST: f64 = 0.9;
+
+/// A kind of difference.
+#[derive(Serialize)]
+pub struct Pattern {
+    /// `scale`, `offset`, `transpose`, `few_elements`, `channel`, `overflow`, `not_finite` or `zeros`.
+    pub kind: &'static str,
+    /// The same in a sentence, with its figures.
+    pub text: String,
+}
+
+struct Pair<'a> {
+    values: [Vec<f64>; 2],
+    difference: &'a Difference,
+    /// The sum of the squared errors.
+    error: f64,
+}
+
+pub(super) fn find(
+    mut a: Tensor,
+    mut b: Tensor,
+    difference: &Difference,
+) -> Result<Option<Pattern>> {
+    if difference.max_error.is_infinite() {
+        return Ok(not_finite(difference, [&a, &b]));
+    }
+    let count = difference.elements.min(LOOKED_AT);
+    let (mut values, has_parts) = (
+        [first(&mut a, count)?, first(&mut b, count)?],
+        a.dtype.is_complex() || b.dtype.is_complex(),
+    );
+    for index in 0..count {
+        if values.iter().any(|side| !side[index].is_finite()) {
+            (values[0][index], values[1][index]) = (0.0, 0.0);
+        }
+    }
+    let error = values[0].iter().zip(&values[1]).map(|(a, b)| (a - b).powi(2)).sum();
+    let pair = Pair { values, difference, error };
+    let tests = [
+        Pair::transpose,
+        Pair::zeros,
+        Pair::scale,
+        Pair::offset,
+        Pair::channel,
+        Pair::few_elements,
+    ];
+    let found =
+        (!has_parts && error > 0.0).then(|| tests.iter().find_map(|test| test(&pair))).flatten();
+    Ok(found.map(|(kind, text)| Pattern { kind, text }))
+}
+
+fn first(tensor: &mut Tensor, count: usize) -> Result<Vec<f64>> {
+    let (mut values, mut block) = (Vec::with_capacity(count), Block::default());
+    while values.len() < count {
+        let more = BLOCK.min(count - values.len());
+        tensor.read(more, &mut block)?;
+        values.extend(&block.real[..more]);
+    }
+    Ok(values)
+}
+
+fn not_finite(difference: &Difference, tensors: [&Tensor; 2]) -> Option<Pattern> {
+    let worst = difference.worst.as_ref()?;
+    let (values, side) = ([worst.a, worst.b], usize::from(!worst.b.is_finite()));
+    let (name, other) = (["A", "B"][side], values[1 - side]);
+    Some(match tensors[side].precision {
+        Some(it) if other.is_finite() && other.abs() > it.largest => {
+            let text =
+                format!("It is an overflow: {name} is {}, which ends at {}.", it.name, it.largest);
+            Pattern { kind: "overflow", text }
+        }
+        _ if values[side].is_infinite() => Pattern {
+            kind: "overflow",
+            text: format!("{name} is infinite there, so a value inside the layer overflowed."),
+        },
+        _ => Pattern { kind: "not_finite", text: format!("{name} is NaN there.") },
+    })
+}
+
+type Found = Option<(&'static str, String)>;
+
+impl Pair<'_> {
+    fn pairs(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.values[0].iter().copied().zip(self.values[1].iter().copied())
+    }
+
+    /// Whether little error is left if B is taken to be `model` of A.
+    fn fits(&self, model: impl Fn(f64) -> f64) -> bool {
+        let left: f64 = self.pairs().map(|(a, b)| (model(a) - b).powi(2)).sum();
+        self.values[0].len() > 2
+            && self.difference.outside > 1
+            && left <= (1.0 - MOST) / 2.0 * self.error
+    }
+
+    fn zeros(&self) -> Found {
+        let side = self.values.iter().position(|side| side.iter().all(|it| *it == 0.0))?;
+        Some(("zeros", format!("{} is all zeros.", ["A", "B"][side])))
+    }
+
+    fn scale(&self) -> Found {
+        let squares: f64 = self.values[0].iter().map(|a| a * a).sum();
+        let factor = self.pairs().map(|(a, b)| a * b).sum::<f64>() / squares;
+        self.fits(|a| a * factor)
+            .then(|| ("scale", format!("It is a scale: B is A times {}.", figures(factor))))
+    }
+
+    fn offset(&self) -> Found {
+        let offset = self.pairs().map(|(a, b)| b - a).sum::<f64>() / self.values[0].len() as f64;
+        self.fits(|a| a + offset)
+            .then(|| ("offset", format!("It is an offset: B is A plus {}.", figures(offset))))
+    }
+
+    /// Tries each swap of two axes, and each move of one, as from channels first to channels last.
+    fn transpose(&self) -> Found {
+        let shape = &self.difference.shape_a;
+        (shape.len() <= 8 && self.values[0].len() == shape.iter().product::<usize>())
+            .then_some(())?;
+        let axes = (0..shape.len()).flat_map(|from| (0..shape.len()).map(move |to| (from, to)));
+        let mut orders = axes.filter(|(from, to)| from != to).flat_map(|(from, to)| {
+            let [mut swapped, mut moved] = [(); 2].map(|()| Vec::from_iter(0..shape.len()));
+            swapped.swap(from, to);
+            moved.remove(from);
+            moved.insert(to, from);
+            [swapped, moved]
+        });
+        let order = orders.find(|order| self.is_transposed(shape, order))?;
+        Some((
+            "transpose",
+            format!("It is a transpose: B is A with its axes in the order {order:?}."),
+        ))
+    }
+
+    fn is_transposed(&self, shape: &[usize], order: &[usize]) -> bool {
+        let lengths: Vec<_> = order.iter().map(|axis| shape[*axis]).collect();
+        let strides: Vec<usize> =
+            order.iter().map(|axis| shape[axis + 1..].iter().product()).collect();
+        let (mut index, mut left) = (vec![0; shape.len()], self.error / 100.0);
+        self.values[1].iter().all(|b| {
+            let place: usize = index.iter().zip(&strides).map(|(at, stride)| at * stride).sum();
+            left -= (self.values[0][place] - b).powi(2);
+            advance(&mut index, &lengths);
+            left >= 0.0
+        })
+    }
+
+    fn channel(&self) -> Found {
+        let shape = &self.difference.shape_a;
+        let of_axis = |axis: usize| {
+            let (length, stride) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+            (length >= 3
+                && length < self.values[0].len()
+                && stride * length <= self.values[0].len())
+            .then_some(())?;
+            let mut errors = vec![0.0; length];
+            for (place, (a, b)) in self.pairs().enumerate() {
+                errors[place / stride % length] += (a - b).powi(2);
+            }
+            let (at, most) = errors.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+            (most >= MOST * self.error).then_some((length, axis, at))
+        };
+        // One element lies in one channel of every axis.
+        let channels: Vec<_> = (0..shape.len()).filter_map(of_axis).collect();
+        let [(_, axis, at)] = channels[..] else { return None };
+        (self.count_with_most_error() > 1).then(|| {
+            ("channel", format!("It is one channel: the error lies at index {at} of axis {axis}."))
+        })
+    }
+
+    fn few_elements(&self) -> Found {
+        let count = self.count_with_most_error();
+        (count <= 10 && count * 4 <= self.values[0].len()).then(|| {
+            (
+                "few_elements",
+                format!("Nearly all the error lies in {}.", counted(count as u64, "element")),
+            )
+        })
+    }
+
+    /// How few elements have nearly all the error, up to a dozen.
+    fn count_with_most_error(&self) -> usize {
+        let mut errors: Vec<_> = self.pairs().map(|(a, b)| (a - b).powi(2)).collect();
+        let largest = errors.len().min(12);
+        errors.select_nth_unstable_by(largest - 1, |a, b| b.total_cmp(a));
+        errors[..largest].sort_by(|a, b| b.total_cmp(a));
+        let mut left = MOST * self.error;
+        let is_last = |error: &f64| {
+            left -= error;
+            left <= 0.0
+        };
+        errors[..largest].iter().position(is_last).map_or(largest, |last| last + 1)
+    }
+}
+
+fn figures(number: f64) -> String {
+    crate::content::Cell::Number(number).shown().into()
+}
