@@ -6,6 +6,7 @@ mod conda;
 mod dist;
 mod features;
 mod fuzz;
+mod gpu_check;
 mod lint;
 mod platforms;
 mod python;
@@ -45,7 +46,7 @@ enum Task {
     Features,
     /// Check the libraries on Rust 1.85, with their oldest dependencies, and for other targets
     Platforms(platforms::Platforms),
-    /// Generate the decoder of Level Zero's arguments from its installed header
+    /// Generate the decoder of Level Zero's arguments from its header
     Codegen(codegen::Codegen),
     /// Run rustfmt, clippy and rustdoc on all code, with warnings denied
     Lint,
@@ -53,6 +54,8 @@ enum Task {
     DistCheck,
     /// Build the wheel and the archive for release, and try them on glibc 2.28
     Wheel,
+    /// Build a folder that checks `run --collect cuda` on a GPU, and run it here
+    GpuCheck,
     /// Fuzz the readers of journals, of switches and of every format of trace
     Fuzz(fuzz::Fuzz),
     /// Run a benchmark, which prints medians and ratios to its peers
@@ -81,6 +84,7 @@ fn main() -> Result<()> {
         Task::Lint => lint::check(),
         Task::DistCheck => dist::check(),
         Task::Wheel => wheel::build(),
+        Task::GpuCheck => gpu_check::build_and_run(),
         Task::Fuzz(fuzz) => fuzz.run(),
         Task::Bench { name, arguments } => bench(&name, &arguments),
     }

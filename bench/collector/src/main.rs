@@ -1,10 +1,11 @@
 //! What a range costs a C program under `debugcaps run`, through NVIDIA's own NVTX header.
-//! `bench-collector [ROUNDS]` needs a C compiler, and pip to fetch that header.
+//! `bench-collector [ROUNDS]` needs a C compiler, pip to fetch that header, and OpenCL's
+//! headers and a driver.
 
-use harness::{Results, print_at_most};
+use harness::{Results, build_tool, print_at_most};
 use std::path::Path;
 use std::process::Command;
-use test_support::{Run, Sandbox, build, interop, root};
+use test_support::{Sandbox, build, interop};
 
 const FLOOR: &str = "two counter reads";
 const NVTX: [&str; 5] = [
@@ -17,13 +18,8 @@ const NVTX: [&str; 5] = [
 
 fn main() {
     let rounds = std::env::args().nth(1).map_or(9, |it| it.parse().expect("ROUNDS is a number"));
-    Command::new(env!("CARGO"))
-        .args(["build", "--release", "--package", "debugcaps-cli", "--target-dir", "target"])
-        .current_dir(root())
-        .succeeds();
-    let (tool, folder) = (root().join("target/release/debugcaps"), Sandbox::new());
-    let headers = interop::pip("nvtx-headers", &["nvidia-nvtx-cu12==12.9.79"]);
-    let include = format!("-isystem{}/nvidia/nvtx/include", headers.display());
+    let (tool, folder) = (build_tool(), Sandbox::new());
+    let include = interop::nvtx_include();
     let program = folder.path("ranges");
     build::compile_c("bench/collector/ranges.c", &program, &["-O2", &include, "-ldl"]);
 
@@ -45,7 +41,26 @@ fn main() {
     for name in &NVTX[..2] {
         print_at_most(&format!("{name} / the floor"), nanos(name) / nanos(FLOOR), 2.5);
     }
+    enqueues(&tool, &folder.path("enqueues"), rounds);
     children(&tool, &program);
+}
+
+fn enqueues(tool: &Path, program: &Path, rounds: usize) {
+    build::compile_c("bench/collector/enqueues.c", program, &["-O2", "-l:libOpenCL.so.1"]);
+    let [plain, mut profiled, mut ours] = [program, program, tool].map(Command::new);
+    profiled.arg("profiled");
+    ours.args(["run", "--collect", "opencl", "-o", "/dev/null", "--"]).arg(program);
+    let names = ["plain", "profiled by the program", "under run"];
+    let mut subjects: Vec<_> =
+        names.map(String::from).into_iter().zip([plain, profiled, ours]).collect();
+    let results = Results::measure(rounds, &mut subjects);
+    let nanos = names.map(|name| results.median(name, "ns"));
+    println!("\nAn OpenCL enqueue, in ns: {names:?} {nanos:.0?}");
+    print_at_most(
+        "what the collector adds to the driver's own profiling, ns",
+        nanos[2] - nanos[1],
+        1000.0,
+    );
 }
 
 /// A shell starts children one after another, and each records one range.

@@ -5,7 +5,7 @@
 //! program's loader for it, and freeze variables such as `ZE_AFFINITY_MASK` before it sets them.
 
 use crate::loader::{Address, Hook};
-use crate::{Interface, unnoticed};
+use crate::{Interface, is_collected, unnoticed};
 use debugcaps::backend::warn;
 use std::cell::Cell;
 use std::ffi::CStr;
@@ -34,7 +34,7 @@ fn initialise(hook: &Hook, a: usize, b: usize, c: usize) -> u32 {
     // Neither the loader nor our own attaching can register from inside an init call.
     let depth = DEPTH.replace(DEPTH.get() + 1);
     let result = theirs(a, b, c);
-    if depth == 0 && Interface::L0.is_collected() {
+    if depth == 0 && is_collected(Interface::L0) {
         unnoticed(|| attach(hook.name, result));
     }
     DEPTH.set(depth);

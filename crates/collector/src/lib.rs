@@ -1,7 +1,8 @@
-//! What `debugcaps run` loads into a program: it turns other vendors' markers into our events.
+//! What `debugcaps run` loads into a program: it turns other vendors' markers, calls and kernels
+//! into our events.
 //!
 //! This crate has no Rust API. `debugcaps-cli` links it into the shared library
-//! `debugcaps-collector`, which exports the C symbols listed in that package's `collector.map`.
+//! `debugcaps-collector`, which exports the C symbols listed in `debugcaps-interfaces`.
 //! Nothing else may link it, since it defines `dlopen`, `dlsym` and `_exit`.
 //!
 //! It is loaded into every process of a run, shells included, so until the first marker it makes
@@ -13,13 +14,16 @@
 ))]
 #![allow(unsafe_code, reason = "every module is an interface to C")]
 
+mod cuda;
 mod domain;
 mod entry;
 mod exit;
+mod hints;
 mod itt;
 mod level_zero;
 mod loader;
 mod nvtx;
+mod opencl;
 mod roctx;
 mod search_path;
 mod shared;
@@ -29,37 +33,21 @@ mod symbols;
 mod text;
 
 use debugcaps_core::__private::guest;
+use debugcaps_interfaces::{CHOICE, Interface};
 use debugcaps_trace::journal::host::{keeping_errno, unnoticed};
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// An interface that can be collected.
-#[derive(Clone, Copy)]
-enum Interface {
-    Roctx,
-    Nvtx,
-    Itt,
-    Sparselt,
-    L0,
+/// Every way in asks this first: another library's constructor can call us before ours has run.
+#[inline]
+fn is_collected(interface: Interface) -> bool {
+    chosen() & 1 << interface as u32 != 0
 }
 
-impl Interface {
-    /// In the order of the variants.
-    const NAMES: &[&str] = &["roctx", "nvtx", "itt", "sparselt", "l0"];
-
-    /// Every way in asks this first: another library's constructor can call us before ours has run.
-    #[inline]
-    fn is_collected(self) -> bool {
-        chosen() & 1 << self as u8 != 0
-    }
-}
-
-/// The tool sets this to what `--collect` chose, as a comma list.
-const CHOICE: &str = "DCAPS_COLLECT";
-const UNREAD: u8 = u8::MAX;
-static CHOSEN: AtomicU8 = AtomicU8::new(UNREAD);
+const UNREAD: u32 = u32::MAX;
+static CHOSEN: AtomicU32 = AtomicU32::new(UNREAD);
 
 #[inline]
-fn chosen() -> u8 {
+fn chosen() -> u32 {
     match CHOSEN.load(Relaxed) {
         UNREAD => read_choice(),
         chosen => chosen,
@@ -67,12 +55,11 @@ fn chosen() -> u8 {
 }
 
 #[cold]
-fn read_choice() -> u8 {
+fn read_choice() -> u32 {
     guest::become_guest();
     let list = std::env::var(CHOICE).unwrap_or_default();
-    let places =
-        list.split(',').filter_map(|name| Interface::NAMES.iter().position(|&it| it == name));
-    let chosen = places.fold(0, |chosen, place| chosen | 1 << place);
+    let chosen =
+        list.split(',').filter_map(Interface::named).fold(0, |all, it| all | 1 << it as u32);
     CHOSEN.store(chosen, Relaxed);
     chosen
 }

@@ -7,7 +7,7 @@
 //! jump, and cannot tell that we were there.
 
 use crate::search_path::is_within_reach;
-use crate::{Interface, level_zero, roctx, sparselt, symbols, unnoticed};
+use crate::{Interface, is_collected, level_zero, roctx, sparselt, symbols, unnoticed};
 use debugcaps_core::__private::guest;
 use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD};
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -227,7 +227,7 @@ impl Hook {
             return self.theirs().or_else(|| self.search()).is_none().then(ptr::null_mut);
         }
         // A second copy of the library is not recorded, rather than have its calls go to the first.
-        (!found.is_null() && interface.is_collected() && self.adopt(found)).then_some(self.ours)
+        (!found.is_null() && is_collected(interface) && self.adopt(found)).then_some(self.ours)
     }
 
     /// Looks for the vendor's function among the libraries that are loaded.

@@ -5,7 +5,7 @@ use crate::domain::{self, ROCTX};
 use crate::loader::{self, Address, Hook};
 use crate::shared::{self, Started};
 use crate::text::{Foreign, Narrow};
-use crate::{Interface, keeping_errno, sparselt, stacks};
+use crate::{Interface, is_collected, keeping_errno, sparselt, stacks};
 use debugcaps::{AsyncRange, Range, backend};
 use debugcaps_core::__private::guest;
 use std::cell::Cell;
@@ -50,7 +50,7 @@ fn forward<T>(hook: &Hook, call: impl FnOnce(Address) -> T) -> Option<T> {
 /// A library that only wraps another one calls us again, and that call is not a second event.
 #[inline]
 fn is_recorded() -> bool {
-    Interface::Roctx.is_collected() && !IS_FORWARDING.get()
+    is_collected(Interface::Roctx) && !IS_FORWARDING.get()
 }
 
 #[unsafe(no_mangle)]
@@ -103,7 +103,7 @@ extern "C" fn roctxRangeStop(id: u64) {
 pub(crate) fn is_wanted_library(path: &CStr) -> bool {
     let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
     (file.starts_with(b"libroctx64.so") || file.starts_with(b"librocprofiler-sdk-roctx.so"))
-        && Interface::Roctx.is_collected()
+        && is_collected(Interface::Roctx)
 }
 
 pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
@@ -118,7 +118,7 @@ pub(crate) fn look_up(name: &CStr, found: Address, handle: Address) -> Option<Ad
     if found.is_null() {
         return None;
     }
-    if !Interface::Roctx.is_collected() {
+    if !is_collected(Interface::Roctx) {
         return (found == hook.ours)
             .then(|| hook.search().map_or(std::ptr::null_mut(), |it| it.as_ptr()));
     }

@@ -1,11 +1,13 @@
 //! What all threads share, under one lock.
 
 use crate::domain::Domain;
+use crate::nvtx::schema::Field;
 use crate::{itt, keeping_errno};
 use debugcaps::AsyncRange;
 use debugcaps_core::__private::guest::PerProcess;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A child that was forked while another thread used this starts afresh. The handles that the
@@ -16,6 +18,8 @@ pub(crate) struct Shared {
     pub(crate) domains: BTreeMap<(u8, &'static str), &'static Domain>,
     /// The names of NVTX's high categories, by the index of their domain and their number.
     pub(crate) categories: FxHashMap<(usize, u32), &'static String>,
+    /// By the index of their domain, and their id.
+    pub(crate) schemas: FxHashMap<(usize, u64), Arc<[Field]>>,
     pub(crate) itt: itt::Tables,
     strings: FxHashMap<&'static str, &'static String>,
     started: FxHashMap<u64, Started>,

@@ -5,7 +5,7 @@
 //! structure by value, and is left alone.
 
 use crate::loader::{Address, Hook};
-use crate::{Interface, keeping_errno};
+use crate::{Interface, is_collected, keeping_errno};
 use debugcaps::backend::{self, Site};
 use debugcaps::{Range, Value};
 use std::cell::Cell;
@@ -85,6 +85,7 @@ macro_rules! library {
         MatmulDescSetAttribute(handle: Ptr, matmul: Ptr, attribute: I32) -> status;
         MatmulDescGetAttribute(handle: Ptr, matmul: Ptr, attribute: I32) -> status;
         MatmulAlgSelectionInit(handle: Ptr, selection: Ptr, matmul: Ptr, algorithm: I32) -> status;
+        MatmulAlgSelectionDestroy(selection: Ptr) -> status;
         MatmulAlgSetAttribute(handle: Ptr, selection: Ptr, attribute: I32) -> status;
         MatmulAlgGetAttribute(handle: Ptr, selection: Ptr, attribute: I32) -> status;
         MatmulGetWorkspace(handle: Ptr, plan: Ptr) -> status;
@@ -111,7 +112,6 @@ library! {
 
 library! {
     CUDA, "cusparseLt":
-    MatmulAlgSelectionDestroy(selection: Ptr) -> status;
     GetErrorName(of: I32);
     GetErrorString(of: I32);
 }
@@ -129,7 +129,7 @@ impl Function {
         };
         // SAFETY: on our two architectures, a function ignores words past its own arguments.
         let theirs = unsafe { std::mem::transmute::<Address, Theirs>(theirs.as_ptr()) };
-        let mut call = Interface::Sparselt.is_collected().then(|| self.begin(words));
+        let mut call = is_collected(Interface::Sparselt).then(|| self.begin(words));
         let [a, b, c, d, e, f, g, h, i, j, k] = *words;
         let result = theirs(a, b, c, d, e, f, g, h, i, j, k);
         call.iter_mut().for_each(|call| call.result = Some(result));

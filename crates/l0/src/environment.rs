@@ -29,8 +29,7 @@ pub(crate) const LOADER_LOGGING: [(&str, &str); 4] = [
 /// | Any of those | `ZE_ENABLE_VALIDATION_LAYER` |
 /// | `DEBUGCAPS_L0` is on, or may have to stand in for an old loader | `ZE_ENABLE_TRACING_LAYER` |
 ///
-/// A variable that is already set is left out. If the legacy adapter is chosen, only
-/// `DEBUGCAPS_L0` counts.
+/// A variable that is already set is left out.
 ///
 /// ```
 /// let variables = debugcaps::l0::loader_variables(|name| (name == "UR_L0_DEBUG").then(|| "2".into()));
@@ -95,7 +94,7 @@ pub unsafe fn apply_to_this_process() {
     }
 }
 
-/// What Unified Runtime's v2 adapter would ask of the loader.
+/// What either of Unified Runtime's adapters would ask of the loader.
 #[derive(Default)]
 pub(crate) struct Request {
     pub(crate) logging: bool,
@@ -105,11 +104,6 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn read(environment: Lookup) -> Self {
-        let choices = [UR_V2.variable(), SYCL_V2.variable()].map(environment);
-        let uses_v2 = choices.iter().flatten().map(|text| UsesV2::read(text).0).max();
-        if uses_v2 == Some(false) {
-            return Self::default();
-        }
         let number = |name| environment(name).map_or(0, |text| Atoi::read(&text).0);
         let mask = number(mask_variable(environment));
         let leak_counts = number(LEAKS_DEBUG.variable()) != 0;
@@ -199,18 +193,10 @@ mod tests {
     }
 
     #[test]
-    fn either_variable_chooses_v2_and_legacy_sets_nothing() {
-        let values =
-            [("1", true), ("TRUE", true), ("y", true), ("0", false), ("on", false), ("01", false)];
-        for (ur, ur_is_true) in values {
-            for (sycl, sycl_is_true) in values {
-                let settings = format!(
-                    "UR_L0_DEBUG=1;UR_LOADER_USE_LEVEL_ZERO_V2={ur};SYCL_UR_USE_LEVEL_ZERO_V2={sycl}"
-                );
-                check(&settings, if ur_is_true || sycl_is_true { LOGGING } else { "" });
-            }
+    fn both_adapters_get_the_same() {
+        for choice in ["UR_LOADER_USE_LEVEL_ZERO_V2=0", "SYCL_UR_USE_LEVEL_ZERO_V2=1"] {
+            check(&format!("UR_L0_DEBUG=1;{choice}"), LOGGING);
         }
-        check("UR_L0_DEBUG=-1;UR_L0_LEAKS_DEBUG=1;SYCL_UR_USE_LEVEL_ZERO_V2=", "");
     }
 
     #[test]

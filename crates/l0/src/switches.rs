@@ -21,7 +21,7 @@ debugcaps_core::switch! {
     pub(crate) static LEAKS_DEBUG: Atoi =
         env("UR_L0_LEAKS_DEBUG"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 
-    /// Chooses Unified Runtime's v2 adapter. With the legacy one, the loader's variables are not set.
+    /// Chooses Unified Runtime's v2 adapter. The loader's variables are set for either.
     pub(crate) static UR_V2: UsesV2 =
         env("UR_LOADER_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 

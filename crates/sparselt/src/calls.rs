@@ -30,4 +30,5 @@ calls! {
     MatmulGetWorkspace MatmulPlanInit MatmulPlanDestroy Matmul MatmulSearch
     SpMMAPrune SpMMAPruneCheck SpMMAPrune2 SpMMAPruneCheck2
     SpMMACompressedSize SpMMACompressedSize2 SpMMACompress SpMMACompress2
+    MatmulAlgSelectionDestroy
 }

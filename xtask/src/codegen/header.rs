@@ -10,6 +10,8 @@ pub(super) struct Header {
     pub(super) enums: Vec<Enum>,
     pub(super) structs: Vec<Declaration>,
     pub(super) functions: Vec<Declaration>,
+    /// Other names for types, and for pointers to functions `void*`.
+    pub(super) aliases: HashMap<String, String>,
     /// The macros that are plain numbers, such as the lengths of arrays.
     numbers: HashMap<String, usize>,
 }
@@ -66,7 +68,14 @@ impl Header {
                 if !name.ends_with(';') && !is_for_tracing {
                     header.structs.push(header.declaration(name, &mut lines)?);
                 }
-            } else if line == "ZE_APIEXPORT ze_result_t ZE_APICALL" {
+            } else if let Some(pointer) = line.strip_prefix("typedef void (") {
+                let name = pointer.split(['*', ')']).nth(1).context(line.to_owned())?;
+                header.aliases.insert(name.into(), "void*".into());
+            } else if let ["typedef", base, name] =
+                line.split([' ', ';']).filter(|it| !it.is_empty()).collect::<Vec<_>>()[..]
+            {
+                header.aliases.insert(name.into(), base.into());
+            } else if line.starts_with("ZE_APIEXPORT ") && line.ends_with(" ZE_APICALL") {
                 let name = lines.next().and_then(|line| line.strip_suffix('('));
                 header
                     .functions
@@ -75,6 +84,26 @@ impl Header {
         }
         anyhow::ensure!(!header.functions.is_empty(), "it declares no Level Zero function");
         Ok(header)
+    }
+
+    /// Adds the functions of the runtime's API, which only the tracing layer's header describes: by
+    /// a structure of pointers to their arguments.
+    pub(super) fn add_runtime(&mut self, tracing: &str) -> Result<()> {
+        let mut lines = tracing.lines().map(str::trim);
+        while let Some(line) = lines.next() {
+            let stem = line
+                .strip_prefix("typedef struct _zer_")
+                .and_then(|it| it.strip_suffix("_params_t"));
+            let Some(stem) = stem else { continue };
+            let words = stem.split('_').map(|word| word[..1].to_uppercase() + &word[1..]);
+            let mut function =
+                self.declaration(&format!("zer{}", words.collect::<String>()), &mut lines)?;
+            for member in &mut function.members {
+                (member.name, member.stars) = (member.name[1..].into(), member.stars - 1);
+            }
+            self.functions.push(function);
+        }
+        Ok(())
     }
 
     fn declaration<'a>(
@@ -97,6 +126,7 @@ impl Header {
             }
             None => (code, None),
         };
+        let code = code.replace("unsigned int", "uint32_t");
         let mut words = code.split([' ', '*']).filter(|word| !["", "const"].contains(word));
         Some(Member {
             base: words.next()?.into(),
@@ -115,7 +145,7 @@ fn body<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Vec<(&'a str, &'a str)
         .take_while(|line| !line.starts_with(['}', ')']))
         .map(|line| line.split_once("///<").unwrap_or((line, "")))
         .map(|(code, comment)| (code.trim_end_matches([' ', ',', ';', '{']), comment.trim()))
-        .filter(|(code, _)| !code.is_empty())
+        .filter(|(code, _)| !code.is_empty() && !code.starts_with('#'))
         .collect()
 }
 

@@ -31,11 +31,13 @@ struct Generator<'a> {
     tables: Tables,
 }
 
-pub(super) fn generate(header: &Header) -> Result<Tables> {
+pub(super) fn generate(header: &Header, digest: &str) -> Result<Tables> {
     let scalars = [
         ("ze_bool_t", "Bool", 1),
         ("char", "Char", 1),
         ("uint8_t", "U8", 1),
+        ("float", "F32", 4),
+        ("void*", "Address", 8),
         ("uint32_t", "U32", 4),
         ("uint64_t", "U64", 8),
         ("size_t", "U64", 8),
@@ -46,7 +48,8 @@ pub(super) fn generate(header: &Header) -> Result<Tables> {
     let types = scalars.map(|(name, variant, size)| (name.into(), Type::scalar(variant, size)));
     let rust = format!(
         "// Written by `cargo xtask codegen` from ze_api.h {}. Do not edit.\n\
-         // That header is Copyright (C) Intel Corporation, under the MIT licence.\n",
+         // That header is Copyright (C) Intel Corporation, under the MIT licence.\n\
+         // SHA-256 of the headers that were read: {digest}\n",
         header.version
     );
     let layout_checks = "#include <stddef.h>\n".into();
@@ -109,7 +112,10 @@ impl Generator<'_> {
     fn stypes_of(&self, name: &str) -> Vec<u32> {
         let stypes = self.header.enums.iter().filter(|it| it.name == "ze_structure_type_t");
         let values = stypes.flat_map(|it| &it.values);
-        values.filter(|it| it.comment.strip_prefix("::") == Some(name)).map(|it| it.value).collect()
+        let named = |comment: &str| {
+            comment.strip_prefix("::")?.split(['.', ' ']).next().map(|it| it == name)
+        };
+        values.filter(|it| named(&it.comment) == Some(true)).map(|it| it.value).collect()
     }
 
     fn functions(&mut self) -> Result<()> {
@@ -158,7 +164,8 @@ impl Generator<'_> {
     }
 
     fn type_of(&self, member: &Member, stars: usize) -> Result<Type> {
-        Ok(match self.types.get(&member.base) {
+        let aliased = || self.types.get(self.header.aliases.get(&member.base)?);
+        Ok(match self.types.get(&member.base).or_else(aliased) {
             _ if stars == 1 && member.base == "char" && member.is_const => Type::scalar("Text", 8),
             _ if stars > 0 => Type::scalar("Address", 8),
             Some(known) => known.clone(),

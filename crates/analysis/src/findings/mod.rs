@@ -3,7 +3,9 @@
 //! To add a backend, implement `Analysis` in a file of its own and list it in `analyses`.
 //! `report` shows the result on the terminal, in `--json` and on the page.
 
+mod commands;
 mod crash;
+mod failed_calls;
 mod fate;
 mod late_ends;
 mod layers;
@@ -24,6 +26,8 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
     vec![
         // One line for each backend.
         Box::<crash::Crash>::default(),
+        Box::<commands::Commands>::default(),
+        Box::<failed_calls::FailedCalls>::default(),
         Box::<late_ends::LateEnds>::default(),
         Box::<layers::Layers>::default(),
         Box::<passes::Passes>::default(),

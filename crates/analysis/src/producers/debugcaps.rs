@@ -14,7 +14,10 @@ impl Producer for Debugcaps {
     fn claim(&self, label: &Label) -> Option<Claim> {
         match label.category() {
             UNTIMED => Claim::of(Role::Untimed),
-            "debugcaps_l0" | "debugcaps_opencl" | "debugcaps_wgpu" => Claim::of(Role::Call),
+            "debugcaps_l0" | "debugcaps_opencl" | "debugcaps_cuda" | "debugcaps_wgpu" => {
+                Claim::of(Role::Call)
+            }
+            "debugcaps_copy" => Claim::of(Role::Copy),
             "debugcaps_cubecl" if label.name() == "launch" => Claim::of(Role::Call),
             "debugcaps_gpu" => Claim::of(Role::Range),
             _ => None,

@@ -3,6 +3,7 @@
 //! Rounding adds a little error in each layer, so the relative error creeps up. A fault makes it
 //! jump. So a tensor may have a few times the largest relative error that has come before it, both
 //! over all its elements and in the one that stands out most. The latter finds a single wrong weight.
+//! Rounding also errs both ways, so an error that scales the values is held to less.
 //!
 //! Some healthy layers do make the relative error jump, by making the values smaller and not their
 //! error larger: a softmax, a difference, a mean. So a tensor may also have the absolute error of
@@ -12,8 +13,11 @@ use super::difference::Difference;
 use super::dtype::Precision;
 
 /// By how much the error may jump, over all elements and in the worst.
-const JUMP: f64 = 4.0;
-const PEAK_JUMP: f64 = 7.0;
+const JUMP: f64 = 4.5;
+const PEAK_JUMP: f64 = 8.0;
+/// An error that follows the values may be this many times the largest so far, and this many units.
+const BIAS_JUMP: f64 = 1.5;
+const LEAST_BIAS: f64 = 16.0;
 /// What the errors are taken to be at the start, in units of the type's rounding.
 const START: f64 = 1.5;
 const PEAK_START: f64 = 6.0;
@@ -37,6 +41,8 @@ struct Errors {
     /// Over the deviation from the mean, which is what a normalisation will make of it.
     centred: f64,
     peak: f64,
+    /// The part of `relative` that is in proportion to the values.
+    bias: f64,
 }
 
 impl Errors {
@@ -49,7 +55,9 @@ impl Errors {
             (difference.relative_error * kept, (sums.squares[0] / count - mean * mean).sqrt());
         let has_spread = difference.elements > FEW && deviation > 2.0 * whole;
         let centred = if has_spread { relative.max(absolute / deviation) } else { relative };
-        Self { absolute, relative, centred, peak: difference.peak * kept }
+        let [a, b, errors] = sums.squares;
+        let bias = if has_spread { kept * ((b - a - errors) / (2.0 * a)).abs() } else { 0.0 };
+        Self { absolute, relative, centred, peak: difference.peak * kept, bias }
     }
 }
 
@@ -67,6 +75,7 @@ impl History {
         let allowed = (JUMP * self.relative.max(START * unit)).min(most);
         let mut excess = (errors.relative / allowed)
             .max(errors.peak / (PEAK_JUMP * self.peak.max(PEAK_START * unit)));
+        excess = excess.max(errors.bias / (BIAS_JUMP * self.relative).max(LEAST_BIAS * unit));
         let squashes = difference.sums.largest <= 1.0 || difference.elements <= FEW;
         let has_shrunk = squashes || errors.relative <= (64.0 * unit).min(0.1);
         let inherited = self.absolute.into_iter().fold(0.0, f64::max);

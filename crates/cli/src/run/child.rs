@@ -2,21 +2,21 @@
 #![allow(unsafe_code)]
 
 use debugcaps_trace::journal::{Status, Witness};
-use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, c_int, sigset_t};
+use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, c_int, sigset_t};
 use std::ffi::CStr;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::ptr;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Between two looks at which of the program's processes are alive.
 const LEAST_PAUSE: Duration = Duration::from_millis(20);
 
-/// Job control is left alone: the terminal stops and continues us together with the program.
-const PASSED_ON: [c_int; 8] = [
+const PASSED_ON: [c_int; 9] = [
+    SIGTSTP,
     SIGHUP,
     SIGINT,
     SIGQUIT,
@@ -29,15 +29,22 @@ const PASSED_ON: [c_int; 8] = [
 
 /// What our parent chose for `SIGPIPE`. Rust overwrites that before `main`, and again in a child.
 static EARLIER_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+/// Whether our stdin, stdout and stderr were closed. Rust opens `/dev/null` in their place.
+static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn note_sigpipe() {
-        // SAFETY: the call takes no pointer, and does what Rust is about to do.
-        EARLIER_SIGPIPE.store(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) }, Relaxed);
+    extern "C" fn note() {
+        // SAFETY: the calls take no pointer, and the first does what Rust is about to do.
+        unsafe {
+            EARLIER_SIGPIPE.store(libc::signal(libc::SIGPIPE, libc::SIG_IGN), Relaxed);
+            for (descriptor, was_closed) in (0..).zip(&WAS_CLOSED) {
+                was_closed.store(libc::fcntl(descriptor, libc::F_GETFD) < 0, Relaxed);
+            }
+        }
     }
-    note_sigpipe
+    note
 };
 
 /// The signals that we hold back from ourselves, and how things were before.
@@ -79,6 +86,9 @@ impl Signals {
                 libc::signal(SIGCHLD, earlier_sigchld);
                 libc::signal(libc::SIGPIPE, EARLIER_SIGPIPE.load(Relaxed));
                 libc::pthread_sigmask(libc::SIG_SETMASK, &earlier_mask, ptr::null_mut());
+                for (descriptor, _) in (0..).zip(&WAS_CLOSED).filter(|(_, it)| it.load(Relaxed)) {
+                    libc::close(descriptor);
+                }
                 Ok(())
             });
         }
@@ -86,24 +96,26 @@ impl Signals {
         on_start(child.id());
         let started = Instant::now();
         let mut next_look = started + LEAST_PAUSE;
+        let (pid, mut is_asked_to_stop) = (child.id() as libc::pid_t, false);
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
+            is_asked_to_stop &= !stop_with(pid, is_asked_to_stop);
             let now = Instant::now();
             if now >= next_look {
                 witness.look();
                 // Times are then right to a hundredth, and looking takes at most a fiftieth.
                 next_look = now + LEAST_PAUSE.max(started.elapsed() / 100).max(now.elapsed() * 50);
             }
-            pass_on_next(&held, child.id() as libc::pid_t, next_look - now);
+            is_asked_to_stop |= pass_on_next(&held, pid, next_look - now) == SIGTSTP;
         };
         let exited = || Status::Exited(status.code().unwrap_or(1) as u8);
         witness.program_ended(
             child.id(),
             status.signal().map_or_else(exited, |it| Status::Killed(it as u8)),
         );
-        let keyboard = set_of([SIGINT, SIGQUIT]);
+        let keyboard = set_of([SIGINT, SIGQUIT, SIGTSTP]);
         let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the set and the time are initialised.
         unsafe {
@@ -115,7 +127,7 @@ impl Signals {
 }
 
 /// Waits for one of the `held` signals, and sends it to `child` unless that has it already.
-fn pass_on_next(held: &sigset_t, child: libc::pid_t, patience: Duration) {
+fn pass_on_next(held: &sigset_t, child: libc::pid_t, patience: Duration) -> c_int {
     let patience =
         libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() };
     let mut about = MaybeUninit::<libc::siginfo_t>::zeroed();
@@ -126,13 +138,45 @@ fn pass_on_next(held: &sigset_t, child: libc::pid_t, patience: Duration) {
         // A terminal signals the whole group, except that a hang-up goes to the session's leader.
         let is_leader = libc::getsid(0) == libc::getpid();
         let is_from_terminal = about.si_code == libc::SI_KERNEL
-            && ([SIGINT, SIGQUIT, libc::SIGWINCH].contains(&signal)
+            && ([SIGINT, SIGQUIT, SIGTSTP, libc::SIGWINCH].contains(&signal)
                 || (signal == SIGHUP && !is_leader));
         let has_it = (is_from_terminal && libc::getpgid(child) == libc::getpgrp())
             || about.si_pid() == child;
         if signal > 0 && signal != SIGCHLD && !has_it {
             libc::kill(child, signal);
         }
+        signal
+    }
+}
+
+/// If job control has stopped `child`, stops us too, so that the shell sees it, and returns true once
+/// both go on. Another's `SIGSTOP` is followed by a `SIGCONT` that we would not get.
+fn stop_with(child: libc::pid_t, is_asked_to_stop: bool) -> bool {
+    // SAFETY: the structure is valid as zeros, and the child is not reaped yet, so its pid is its own.
+    unsafe {
+        let change = |kind| {
+            let mut about = MaybeUninit::<libc::siginfo_t>::zeroed().assume_init();
+            libc::waitid(libc::P_PID, child as _, &mut about, kind | libc::WNOHANG);
+            (about.si_pid() == child).then(|| about.si_status())
+        };
+        let Some(signal) = change(libc::WSTOPPED).filter(|it| *it == SIGTSTP || is_asked_to_stop)
+        else {
+            return false;
+        };
+        let only = set_of([signal]);
+        // The terminal's own may still be pending, and would stop us a second time.
+        libc::sigtimedwait(
+            &set_of([SIGTSTP]),
+            ptr::null_mut(),
+            &libc::timespec { tv_sec: 0, tv_nsec: 0 },
+        );
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, ptr::null_mut());
+        libc::raise(signal);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &set_of([SIGTSTP]), ptr::null_mut());
+        if change(libc::WCONTINUED).is_none() {
+            libc::kill(child, libc::SIGCONT);
+        }
+        true
     }
 }
 

@@ -1,9 +1,10 @@
 //! The variables by which a program comes to load the collector.
 
-use super::{Args, Interface};
+use super::Args;
 use crate::output;
 use anyhow::{Context, Result, bail};
 use debugcaps_core::__private::launcher;
+use debugcaps_interfaces::{ALL, CHOICE, COPY_OF, CUPTI, Interface, Row, Way};
 use std::env::var_os;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -11,8 +12,6 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const FILE_NAME: &str = "debugcaps-collector";
-/// Not a `DEBUGCAPS_` variable, since an instrumented program warns of those that it does not know.
-const CHOICE: &str = "DCAPS_COLLECT";
 
 /// The collector's shared library.
 pub(super) struct Collector {
@@ -46,55 +45,73 @@ impl Collector {
         Ok(Self { path: link, _link: Some(folder) })
     }
 
-    pub(super) fn attach(&self, args: &Args, command: &mut Command) {
+    pub(super) fn attach(&self, args: &Args, command: &mut Command) -> Result<()> {
         launcher::introduce(command, args.outer_run(), &self.path);
-        if args.paused {
-            launcher::pause(command);
-        }
+        launcher::pause(command, args.paused);
         command.env(CHOICE, args.collected());
+        if let Some(cupti) = &args.cupti {
+            let cupti =
+                cupti.canonicalize().with_context(|| format!("cannot find {}", cupti.display()))?;
+            command.env(CUPTI, cupti);
+        }
         if args.collects(Interface::L0) {
             if var_os("DEBUGCAPS_L0").is_none_or(|modes| modes.is_empty()) {
                 command.env("DEBUGCAPS_L0", "trace,leaks");
             }
             debugcaps_l0::apply_to(command);
         }
-        if [Interface::Roctx, Interface::Sparselt, Interface::L0]
-            .into_iter()
-            .any(|it| args.collects(it))
-        {
-            // First, so that we see each call before a library that the user preloads does.
-            command.env("LD_PRELOAD", in_front(self.path.as_os_str(), "LD_PRELOAD"));
-            // Or a program that has AddressSanitizer would refuse to start behind us.
-            command
-                .env("ASAN_OPTIONS", in_front("verify_asan_link_order=0".as_ref(), "ASAN_OPTIONS"));
+        for interface in ALL.iter().filter(|it| args.collects(**it)) {
+            self.lead_here(interface.row(), command);
         }
-        for (interface, name, variable) in [
-            (Interface::Nvtx, "nvtx", "NVTX_INJECTION64_PATH"),
-            (Interface::Itt, "itt", "INTEL_LIBITTNOTIFY64"),
-        ] {
-            if !args.collects(interface) {
-                continue;
+        Ok(())
+    }
+
+    fn lead_here(&self, Row { name, way, .. }: &Row, command: &mut Command) {
+        let other = |variable| others(variable).first().map(|it| it.display().to_string());
+        match *way {
+            Way::Preloaded => {
+                command.env("LD_PRELOAD", self.in_front("LD_PRELOAD"));
+                // Or a program that has AddressSanitizer would refuse to start behind us.
+                let options =
+                    ["verify_asan_link_order=0".into()].into_iter().chain(var_os("ASAN_OPTIONS"));
+                command.env("ASAN_OPTIONS", Vec::from_iter(options).join(OsStr::new(":")));
             }
-            let other = var_os(variable).map(PathBuf::from);
-            if let Some(other) = other.filter(|it| it.file_name().is_some_and(|it| it != FILE_NAME))
-            {
+            Way::Listed(variable) => {
+                let list = self.in_front(variable);
+                command.env(variable, &list).env(format!("{COPY_OF}{variable}"), list);
+            }
+            Way::Yielding(variable) if let Some(other) = other(variable) => {
                 output::warn(format_args!(
-                    "{variable} holds one collector, so {} gets no markers in this run; to keep \
-                     it, leave {name} out of --collect",
-                    other.display()
-                ));
+                    "{name} is not collected, since {variable} names another profiler, {other}. Unset it to use ours"
+                ))
             }
-            command.env(variable, &self.path);
+            Way::Replacing(variable) | Way::Yielding(variable) => {
+                if let Some(other) = other(variable) {
+                    output::warn(format_args!(
+                        "{variable} holds one collector, so {other} gets no markers in this run; to keep \
+                         it, leave {name} out of --collect"
+                    ));
+                }
+                command.env(variable, &self.path);
+            }
         }
     }
+
+    /// Ours is first, so that we see each call before a library of the user's does.
+    fn in_front(&self, variable: &str) -> OsString {
+        let all = [self.path.clone()].into_iter().chain(others(variable));
+        Vec::from_iter(all.map(PathBuf::into_os_string)).join(OsStr::new(":"))
+    }
+}
+
+/// The libraries that `variable` names, but for the collector of a run that this one is inside.
+fn others(variable: &str) -> Vec<PathBuf> {
+    let paths = var_os(variable).unwrap_or_default();
+    std::env::split_paths(&paths)
+        .filter(|it| it.file_name().is_some_and(|it| it != FILE_NAME))
+        .collect()
 }
 
 fn can_be_preloaded(path: &Path) -> bool {
     !path.to_string_lossy().contains([' ', ':', '$'])
-}
-
-/// `item`, and then the list that `variable` holds now.
-fn in_front(item: &OsStr, variable: &str) -> OsString {
-    let rest = var_os(variable).filter(|rest| !rest.is_empty());
-    rest.map_or(item.into(), |rest| [item, &rest].join(OsStr::new(":")))
 }

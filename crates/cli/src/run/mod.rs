@@ -5,11 +5,13 @@ mod child;
 #[cfg(has_collector)]
 mod environment;
 #[cfg(has_collector)]
+mod hints;
+#[cfg(has_collector)]
 mod recording;
 
 use anyhow::Result;
-use clap::ValueEnum;
-use clap::builder::{EnumValueParser, PossibleValue, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use debugcaps_interfaces::{ALL, Chosen, Interface};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,14 +19,13 @@ use std::process::ExitCode;
 const EXAMPLES: &str = "\
 Examples:
   debugcaps run -- python3 infer.py
+  debugcaps run --collect nvtx,cuda -- python3 train.py     With its kernels
   debugcaps run -o ranks.json -- mpirun -n 2 ./solver
   debugcaps run --collect nvtx,sparselt -o trace.json.gz -- ./train --steps 10
 
-HIP and CUDA calls and kernels are not collected.
-
 Exit status: that of CMD; 126 if it cannot be started, 127 if it is not found.";
 
-/// Record the markers and library calls of an unmodified program and its children
+/// Record the markers, library calls and kernels of an unmodified program and its children
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -34,8 +35,11 @@ pub(crate) struct Args {
     output: Option<PathBuf>,
     /// What to collect, as a comma list
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
-    #[arg(default_value = "roctx,nvtx,itt,sparselt", value_parser = Trimmed)]
-    collect: Vec<Interface>,
+    #[arg(default_values_t = Choice::by_default(), value_parser = Choices)]
+    collect: Vec<Choice>,
+    /// The libcupti for --collect cuda, if the program has none of its own
+    #[arg(long, value_name = "FILE")]
+    cupti: Option<PathBuf>,
     /// Record nothing until someone runs `debugcaps attach`
     #[arg(long)]
     paused: bool,
@@ -44,48 +48,58 @@ pub(crate) struct Args {
     command: Vec<OsString>,
 }
 
-/// The collector knows these by the same names.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Interface {
-    /// AMD's markers
-    Roctx,
-    /// NVIDIA's markers
-    Nvtx,
-    /// Intel's markers, as in OpenVINO and oneDNN
-    Itt,
-    /// Calls of hipSPARSELt and cuSPARSELt
-    Sparselt,
-    /// Level Zero calls and leaks, or what DEBUGCAPS_L0 says
-    L0,
-    /// All of these
-    All,
+/// An item of `--collect`. `None` is `all`.
+#[derive(Clone, Copy)]
+struct Choice(Option<Interface>);
+
+impl Choice {
+    fn by_default() -> Vec<Self> {
+        ALL.iter()
+            .filter(|it| it.row().chosen == Chosen::ByDefault)
+            .map(|it| Self(Some(*it)))
+            .collect()
+    }
+}
+
+impl std::fmt::Display for Choice {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.0.map_or("all", |it| it.row().name))
+    }
 }
 
 /// Reads an item of `nvtx, itt` as it would one of `nvtx,itt`.
 #[derive(Clone)]
-struct Trimmed;
+struct Choices;
 
-impl TypedValueParser for Trimmed {
-    type Value = Interface;
+impl TypedValueParser for Choices {
+    type Value = Choice;
 
     fn parse_ref(
         &self,
         command: &clap::Command,
         flag: Option<&clap::Arg>,
         item: &OsStr,
-    ) -> Result<Interface, clap::Error> {
-        EnumValueParser::new().parse_ref(command, flag, item.to_string_lossy().trim().as_ref())
+    ) -> Result<Choice, clap::Error> {
+        let words = PossibleValuesParser::new(self.possible_values().into_iter().flatten());
+        let word = words.parse_ref(command, flag, item.to_string_lossy().trim().as_ref())?;
+        Ok(Choice(Interface::named(&word)))
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(Interface::value_variants().iter().filter_map(Interface::to_possible_value)))
+        let each = ALL.iter().map(|it| PossibleValue::new(it.row().name).help(it.row().summary));
+        let apart = ALL.iter().map(|it| it.row()).filter(|it| it.chosen == Chosen::ByName);
+        let apart = Vec::from_iter(apart.map(|it| it.name)).join(", ");
+        Some(Box::new(
+            each.chain([PossibleValue::new("all").help(format!("All of these but {apart}"))]),
+        ))
     }
 }
 
 #[cfg(has_collector)]
 impl Args {
     fn collects(&self, interface: Interface) -> bool {
-        self.collect.contains(&interface) || self.collect.contains(&Interface::All)
+        let is_in_all = interface.row().chosen != Chosen::ByName;
+        self.collect.iter().any(|Choice(it)| it.map_or(is_in_all, |it| it == interface))
     }
 
     /// The run that this one is part of. A script that names the trace with `-o` means to replace it.
@@ -96,11 +110,8 @@ impl Args {
 
     /// What is collected, as a comma list.
     fn collected(&self) -> String {
-        let chosen = Interface::value_variants()
-            .iter()
-            .filter(|&&it| it != Interface::All && self.collects(it));
-        let names = chosen.filter_map(|it| Some(it.to_possible_value()?.get_name().to_owned()));
-        names.collect::<Vec<_>>().join(",")
+        Vec::from_iter(ALL.iter().filter(|it| self.collects(**it)).map(|it| it.row().name))
+            .join(",")
     }
 }
 
@@ -113,10 +124,10 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let collector = environment::Collector::find()?;
     let mut command = std::process::Command::new(program);
     command.args(&args.command[1..]);
-    collector.attach(args, &mut command);
+    collector.attach(args, &mut command)?;
 
     let signals = child::Signals::take_over();
-    let recording = recording::Recording::start(args)?;
+    let recording = recording::Recording::start(args, hints::Hints::listen(&mut command))?;
     command.env("DEBUGCAPS_TRACE", recording.variable());
     let started = |pid| {
         if args.paused {

@@ -1,7 +1,8 @@
 //! The run's journal. The last recorder to leave a journal exports it, so the tool joins first and
 //! stays to the end: then none of the program's recorders exports or prints.
 
-use super::{Args, Interface};
+use super::Args;
+use super::hints::Hints;
 use crate::export;
 use crate::options::Read;
 use crate::output;
@@ -27,10 +28,11 @@ pub(super) struct Recording {
     trace: PathBuf,
     folder: Folder,
     own: Arc<Journal>,
+    hints: Hints,
 }
 
 impl Recording {
-    pub(super) fn start(args: &Args) -> Result<Self> {
+    pub(super) fn start(args: &Args, hints: Hints) -> Result<Self> {
         let at_exit = launcher::at_exit().context("DEBUGCAPS_AT_EXIT is not valid")?;
         let chosen =
             args.output.clone().or_else(|| std::env::var_os("DEBUGCAPS_TRACE").map(Into::into));
@@ -71,6 +73,7 @@ impl Recording {
             trace,
             folder,
             own: joined.journal,
+            hints,
         })
     }
 
@@ -120,7 +123,7 @@ impl Recording {
         } else if exports && (self.is_chosen || !self.is_empty()) {
             self.export(args)?
         } else {
-            say_nothing_was_seen(args, "No trace was written");
+            self.hints.say_nothing_was_seen(args, "No trace was written");
             true
         };
         if can_go {
@@ -165,7 +168,7 @@ impl Recording {
             let _ = fs::File::open(&self.output).map(|file| run.stamp(&file));
         }
         if summary.events == 0 {
-            say_nothing_was_seen(args, &format!("{trace} is empty"));
+            self.hints.say_nothing_was_seen(args, &format!("{trace} is empty"));
             return Ok(!summary.is_damaged);
         }
         let mut message = format!("wrote {} to {trace}", counted(summary.events, "event"));
@@ -180,26 +183,6 @@ impl Recording {
         }
         output::note(message + "; `debugcaps report` and `debugcaps view` open it");
         Ok(!summary.is_damaged)
-    }
-}
-
-fn say_nothing_was_seen(args: &Args, outcome: &str) {
-    if args.collects(Interface::L0) && debugcaps_l0::only_logs() {
-        return output::note(format_args!(
-            "{outcome}. DEBUGCAPS_L0=log prints Level Zero calls; to record them too, add trace"
-        ));
-    }
-    output::note(format_args!(
-        "saw nothing while collecting {}. {outcome}. Check that:",
-        args.collected()
-    ));
-    for check in [
-        "the program makes such calls; HIP and CUDA calls and kernels are not collected",
-        "its markers are switched on, as by HIPBLASLT_ENABLE_MARKER=1, and NVTX_DISABLE is unset",
-        "for Level Zero, --collect has l0, and DEBUGCAPS_L0 is unset or has trace",
-        "it is linked dynamically, is not setuid, and is not started with a cleared environment",
-    ] {
-        output::note(format_args!("  - {check}"));
     }
 }
 

@@ -49,6 +49,8 @@ fn leaks_and_their_markers_do_not_depend_on_the_order_of_events() {
 fn only_errors_are_failures() {
     let results = [
         "ZE_RESULT_NOT_READY",
+        "ZE_RESULT_QUERY_FALSE",
+        "0x78000022",
         "ZE_RESULT_WARNING_DROPPED_DATA",
         "ZE_RESULT_ERROR_DEVICE_LOST",
         "0x7800001c",
@@ -61,5 +63,5 @@ fn only_errors_are_failures() {
     });
     let report = Tool::with(list(&calls.collect::<Vec<_>>())).report("in.json");
     let failures = report["findings"][0]["data"]["failures"].as_array().unwrap();
-    assert_eq!(failures.iter().map(|it| &it["result"]).collect::<Vec<_>>(), results[2..]);
+    assert_eq!(failures.iter().map(|it| &it["result"]).collect::<Vec<_>>(), results[4..]);
 }

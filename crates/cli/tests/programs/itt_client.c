@@ -40,6 +40,7 @@ int main(void) {
     __itt_task_begin(late, __itt_null, __itt_null, NULL);
     __itt_task_end(late);
     __itt_task_end_ex(late, NULL, 100);
+    __itt_metadata_add(early, __itt_null, S("omp_metadata_loop"), __itt_metadata_s32, 2, shape);
     __itt_metadata_str_add_with_scope(late, __itt_scope_global, S("build"), "release", 0);
     return 0;
 }

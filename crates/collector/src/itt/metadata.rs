@@ -17,6 +17,10 @@ const MAX_CONVERSIONS: usize = 8;
 /// `id` is `None` for a scope wider than a task. What belongs to no open range is an instant.
 fn add(domain: DomainHandle, id: Option<Id>, key: &str, value: Value<'_>) {
     static LOOSE: Site = Site::new("itt", "metadata", &["value"]);
+    // OpenMP sends these for each loop, as numbers that only VTune gives a meaning.
+    if key.starts_with("omp_metadata_") {
+        return;
+    }
     let domain = domain_of(domain);
     let add_to = |id: Id| {
         stacks::find(domain, id.short(), |task| task.record(key, value)).or_else(|| {

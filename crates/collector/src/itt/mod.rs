@@ -6,7 +6,7 @@ mod metadata;
 use crate::domain::{self, Domain, ITT};
 use crate::loader::Address;
 use crate::text::{Foreign, Narrow, UNNAMED};
-use crate::{Interface, keeping_errno, shared, stacks};
+use crate::{Interface, is_collected, keeping_errno, shared, stacks};
 use debugcaps::{AsyncRange, backend};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
@@ -89,7 +89,7 @@ pub(crate) struct Tables {
 /// Called once by each program or library that has the stub linked in.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __itt_api_init(stub: *const Stub, _groups: c_int) {
-    let is_collected = Interface::Itt.is_collected();
+    let is_collected = is_collected(Interface::Itt);
     // SAFETY: the stub passes its own description and holds its lock. A null name ends its table.
     unsafe {
         let mut entry = (*stub).functions;

@@ -20,9 +20,13 @@ pub fn introduce(command: &mut Command, run: Option<Run>, guest: &Path) {
     command.env(run::START, start.as_nanos().to_string()).env(variables::GUEST, guest);
 }
 
-/// Has the recorders of `command` do nothing until someone attaches.
-pub fn pause(command: &mut Command) {
-    command.env(role::PAUSED, std::process::id().to_string()).env(variables::ATTACH, "1");
+/// Whether the recorders of `command` do nothing until someone attaches.
+pub fn pause(command: &mut Command, is_paused: bool) {
+    if is_paused {
+        command.env(role::PAUSED, std::process::id().to_string()).env(variables::ATTACH, "1");
+    } else {
+        command.env_remove(role::PAUSED);
+    }
 }
 
 /// What the user wants done with the journal.

@@ -27,7 +27,7 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::event::Event;
 use opencl3::kernel::ExecuteKernel;
 use opencl3::types::cl_command_queue_properties;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 use track::Track;
 
@@ -125,6 +125,17 @@ fn time(
     let enqueued = before..Instant::now();
     let link = launch.link();
     drop(launch);
-    track.watch(&event, describe().launched_by(link), enqueued);
+    if !is_timed_by_the_collector(&event) {
+        track.watch(&event, describe().launched_by(link), enqueued);
+    }
     Ok(event)
+}
+
+/// Under `debugcaps run --collect opencl`, the command is on a track already.
+fn is_timed_by_the_collector(event: &Event) -> bool {
+    /// A query that only the collector's layer answers.
+    const QUERY: u32 = 0x4443_4150;
+    static IS_UNDER_RUN: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("DCAPS_COLLECT").is_some());
+    *IS_UNDER_RUN && event.profiling_data(QUERY).is_ok()
 }

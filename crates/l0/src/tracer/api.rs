@@ -10,6 +10,7 @@ pub(super) enum Type {
     Char,
     U8,
     U32,
+    F32,
     U64,
     I32,
     I64,
@@ -28,7 +29,7 @@ impl Type {
     pub(super) fn size(self) -> usize {
         match self {
             Bool | Char | U8 => 1,
-            U32 | I32 | Enum(_) | Flags(_) => 4,
+            U32 | I32 | F32 | Enum(_) | Flags(_) => 4,
             U64 | I64 | Address | Text => 8,
             Nested(place) => STRUCTS[usize::from(place)].size,
         }
@@ -113,15 +114,15 @@ pub(super) struct Status(pub(super) u32);
 
 impl Status {
     pub(super) const SUCCESS: Self = Self(0);
-    const NOT_READY: Self = Self(1);
 
     #[inline]
     pub(super) fn name(self) -> std::borrow::Cow<'static, str> {
         enumerator(RESULTS, self.0).map_or_else(|| format!("{:#x}", self.0).into(), Into::into)
     }
 
+    /// One that is newer than our tables is taken for an error.
     pub(super) fn is_error(self) -> bool {
-        self != Self::SUCCESS && self != Self::NOT_READY && !self.name().contains("_WARNING_")
+        enumerator(RESULTS, self.0).is_none_or(|name| name.contains("_ERROR_"))
     }
 
     pub(super) fn ok(self) -> Result<(), String> {

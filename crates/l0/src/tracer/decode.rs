@@ -171,6 +171,7 @@ unsafe fn scalar(kind: Type, at: *const u8) -> Value<'static> {
             Type::U64 => Value::Unsigned(read(at)),
             Type::U32 | Type::Flags(_) => Value::Unsigned(read::<u32>(at).into()),
             Type::U8 | Type::Char => Value::Unsigned(read::<u8>(at).into()),
+            Type::F32 => Value::F32(read(at)),
             Type::I32 => Value::Signed(read::<i32>(at).into()),
             Type::I64 => Value::Signed(read(at)),
             Type::Bool => Value::Bool(read::<u8>(at) != 0),

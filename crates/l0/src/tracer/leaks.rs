@@ -44,16 +44,18 @@ macro_rules! families {
 }
 
 /// A name belongs to the first family whose noun it has.
-static FAMILIES: [Family; 15] = families! {
-    "CommandList": zeCommandListCreate 3 "command list", zeCommandListCreateImmediate 3 "command list"
-        => zeCommandListDestroy 0;
+static FAMILIES: [Family; 19] = families! {
+    "CommandList": zeCommandListCreate 3 "command list", zeCommandListCreateImmediate 3 "command list",
+        zeCommandListCreateCloneExp 1 "command list"        => zeCommandListDestroy 0;
     "CommandQueue": zeCommandQueueCreate 3 "command queue" => zeCommandQueueDestroy 0;
     "Context": zeContextCreate 2 "context", zeContextCreateEx 4 "context" => zeContextDestroy 0;
     "EventPool": zeEventPoolCreate 4 "event pool", zeEventPoolOpenIpcHandle 2 "event pool"
         => zeEventPoolDestroy 0, zeEventPoolCloseIpcHandle 0;
-    "Event": zeEventCreate 2 "event" => zeEventDestroy 0;
+    "Event": zeEventCreate 2 "event", zeEventCounterBasedCreate 3 "event",
+        zeEventCounterBasedOpenIpcHandle 2 "event" => zeEventDestroy 0, zeEventCounterBasedCloseIpcHandle 0;
     "Fence": zeFenceCreate 2 "fence" => zeFenceDestroy 0;
-    "Image": zeImageCreate 3 "image", zeImageViewCreateExp 4 "image" => zeImageDestroy 0;
+    "Image": zeImageCreate 3 "image", zeImageViewCreateExp 4 "image", zeImageViewCreateExt 4 "image"
+        => zeImageDestroy 0;
     "Kernel": zeKernelCreate 2 "kernel" => zeKernelDestroy 0;
     "Module": zeModuleCreate 3 "module" => zeModuleDestroy 0;
     "Sampler": zeSamplerCreate 3 "sampler" => zeSamplerDestroy 0;
@@ -64,6 +66,12 @@ static FAMILIES: [Family; 15] = families! {
         zeMemAllocShared 6 "shared memory" => zeMemFree 1, zeMemFreeExt 2;
     "BuildLog": zeModuleCreate 4 "build log", zeModuleDynamicLink 2 "build log",
         zeModuleInspectLinkageExt 3 "build log" => zeModuleBuildLogDestroy 0;
+    "ExecutableGraph": zeGraphInstantiateExt 2 "executable graph" => zeExecutableGraphDestroyExt 0;
+    "Graph": zeGraphCreateExt 2 "graph" => zeGraphDestroyExt 0;
+    "RTASBuilder": zeRTASBuilderCreateExp 2 "RTAS builder", zeRTASBuilderCreateExt 2 "RTAS builder"
+        => zeRTASBuilderDestroyExp 0, zeRTASBuilderDestroyExt 0;
+    "RTASParallel": zeRTASParallelOperationCreateExp 1 "RTAS operation", zeRTASParallelOperationCreateExt 1 "RTAS operation"
+        => zeRTASParallelOperationDestroyExp 0, zeRTASParallelOperationDestroyExt 0;
 };
 /// Places in [`FAMILIES`].
 const MEMORY: usize = 13;
@@ -88,6 +96,8 @@ impl Role {
         });
         match name {
             "zeDriverGetExtensionFunctionAddress" => Self::FindsExtension,
+            // It gives a new graph, or the one that the capture was begun into.
+            "zeCommandListEndGraphCaptureExt" => Self::MakesUnseen,
             _ if params.is_empty() && is_a_maker(name) => Self::MakesUnseen,
             _ if products(name).next().is_some() => Self::Makes,
             _ => releases.unwrap_or(Self::None),

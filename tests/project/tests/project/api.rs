@@ -7,7 +7,8 @@ mod interop {
     use test_support::{Sandbox, assert_snapshot};
 
     /// Parts of the tool, whose APIs are not promised.
-    const INSIDES: [&str; 2] = ["debugcaps-analysis", "debugcaps-collector"];
+    const INSIDES: [&str; 3] =
+        ["debugcaps-analysis", "debugcaps-collector", "debugcaps-interfaces"];
 
     /// The API of each of `packages`, when Cargo documents them with `arguments`.
     fn public_apis<'a>(packages: &[&'a str], arguments: &str) -> BTreeMap<&'a str, String> {

@@ -112,9 +112,22 @@ impl Analysis for LevelZero {
     }
 }
 
-/// "Not ready" and warnings are not errors. A result newer than the recorder is a number.
+/// A result newer than its recorder is a number. In spec 1.17 these of them are no errors: a build to
+/// retry or deferred, a query's true and false, and a warning.
+const NO_ERRORS: [&str; 7] = [
+    "0x7ff00005",
+    "0x7ff00006",
+    "0x7800001d",
+    "0x7800001e",
+    "0x78000022",
+    "0x78000023",
+    "0x7800001b",
+];
+
 fn is_error(result: &str) -> bool {
-    result.contains("_ERROR_") || (result.starts_with("0x7") && result.len() == 10)
+    let is_unknown =
+        result.starts_with("0x7") && result.len() == 10 && !NO_ERRORS.contains(&result);
+    result.contains("_ERROR_") || is_unknown
 }
 
 impl LevelZero {

@@ -263,3 +263,20 @@ fn the_collectors_clients_and_the_demo_are_clean_under_valgrind() {
     demo.env("HIPSPARSELT_ENABLE_MARKER", "1").env("TENSILE_ENABLE_MARKER", "1");
     assert!(!tool.traced(&mut demo).0.named("hipsparseLtMatmul").is_empty());
 }
+
+#[test]
+fn a_range_that_is_popped_with_a_payload_ends_and_has_its_values() {
+    let (tool, wheel) = (Tool::new(), pip("nvtx-payloads", &["nvidia-nvtx==13.5.76"]));
+    tool.compile(
+        "nvtx_payloads.c",
+        "client",
+        &[&format!("-isystem{}/nvidia/cu13/include", wheel.display())],
+    );
+    let (trace, _) = tool.record("./client");
+    assert_eq!(trace.paths(), [["ncclAllReduce"; 2], ["named by its payload"; 2]].concat());
+    assert_eq!(
+        trace.named("ncclAllReduce")[1].args,
+        json!({"op": -2, "bytes": 4096, "scale": 0.5})
+    );
+    assert_eq!(tool.report("t.json")["findings"], json!([]));
+}

@@ -1,13 +1,16 @@
 //! `debugcaps run` over real programs, most of them built from `tests/programs`.
 
+mod cuda;
 mod endings;
 mod harmless;
 mod instrumented;
 mod interop;
 mod many;
+mod opencl;
 mod process;
 mod roctx;
 mod sparselt;
+mod unseen;
 
 use crate::tool::Tool;
 use std::io::{BufRead, BufReader};

@@ -18,7 +18,7 @@ fn a_program_that_uses_nothing_runs_unchanged_and_the_user_is_told_what_to_check
         command.stdin(std::fs::File::open(tool.folder.path("in.json")).unwrap()).outcome();
     assert_eq!((outcome.status.code(), &*outcome.stdout), (Some(42), "from stdin\n"));
     assert!(outcome.stderr.starts_with("-o --help\ndebugcaps: saw nothing"), "{outcome:?}");
-    assert!(outcome.stderr.contains("HIP and CUDA calls and kernels are not collected"));
+    assert!(outcome.stderr.contains("--collect also has l0, opencl, cuda"));
     assert_eq!(tool.folder.files(), ["in.json"]);
 }
 
@@ -154,7 +154,7 @@ fn mistakes_are_refused_before_the_program_runs() {
             .contains("cannot write the trace in.json/t.json")
     );
     assert!(
-        tool.refuses("run --collect nvtx,cuda touch ran").contains("roctx, nvtx, itt, sparselt")
+        tool.refuses("run --collect nvtx,hip touch ran").contains("roctx, nvtx, itt, sparselt")
     );
     assert!(tool.refuses("run --colect nvtx touch ran").contains("--collect"));
     assert_eq!(tool.recording("./absent").outcome().status.code(), Some(127));

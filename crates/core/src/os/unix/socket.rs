@@ -107,7 +107,7 @@ pub(crate) fn wait<const MOST: usize>(
 }
 
 /// Starts a thread that no signal is ever given to.
-pub(crate) fn spawn_deaf(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub fn spawn_deaf(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let (mut all, mut earlier) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
     // SAFETY: each set is filled before it is read.
     unsafe {

@@ -152,3 +152,18 @@ fn a_capture_holds_only_its_own_kernels() {
         assert_eq!((trace.named("spin").len(), &trace.run()["dropped"]), (1, &1.into()));
     }
 }
+
+#[test]
+fn under_the_collector_each_kernel_appears_once() {
+    use test_support::{Run, build};
+    let kernels = |collected| {
+        let folder = Sandbox::new();
+        let mut tool = folder.command(build::program("debugcaps"));
+        tool.args(["run", "--collect", collected, "-o", "t.json"]).arg(build::example("saxpy"));
+        tool.env("DEBUGCAPS_OPENCL", "1").succeeds();
+        let trace = folder.trace("t.json");
+        assert_eq!(trace.run()["dropped"], 0);
+        trace.named("saxpy").len()
+    };
+    assert_eq!([kernels("opencl"), kernels("nvtx")], [3, 3]);
+}

@@ -181,6 +181,6 @@ fn nothing_is_collected_unless_it_is_asked_for() {
     let mut command = tool.command("run --");
     let outcome = Loader::Debian.serve(&mut command).arg(c_client()).arg("copy").succeeds();
     assert_eq!(outcome.stdout, "there and back\n");
-    assert_has(&outcome.stderr, "for Level Zero, --collect has l0");
+    assert_has(&outcome.stderr, "loaded Level Zero: record that with --collect l0");
     assert!(tool.folder.files().is_empty());
 }

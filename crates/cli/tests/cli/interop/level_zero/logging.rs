@@ -26,18 +26,18 @@ fn no_call_is_logged_twice() {
             None,
         ),
         (CondaForge, "UR_L0_DEBUG=1 DEBUGCAPS_L0=log,trace", 0, 1, None),
-        (CondaForge, "UR_L0_DEBUG=1 UR_LOADER_USE_LEVEL_ZERO_V2=0", 0, 0, None),
+        (CondaForge, "UR_L0_DEBUG=1 UR_LOADER_USE_LEVEL_ZERO_V2=0", 1, 0, None),
         (
             CondaForge,
             "UR_L0_DEBUG=1 UR_LOADER_USE_LEVEL_ZERO_V2=on",
-            0,
+            1,
             0,
             Some("\"on\" is false to Unified Runtime"),
         ),
         (CondaForge, "UR_L0_DEBUG=1 ZEL_LOADER_LOGGING_LEVEL=error", 0, 0, None),
         (CondaForge, &by_hand, 1, 0, Some("DEBUGCAPS_L0=log is left off")),
         (Debian, "UR_L0_DEBUG=1", 0, 1, Some("loader is 1.8.0, too old to log calls")),
-        (Debian, "UR_L0_DEBUG=1 UR_LOADER_USE_LEVEL_ZERO_V2=0", 0, 0, None),
+        (Debian, "UR_L0_DEBUG=1 UR_LOADER_USE_LEVEL_ZERO_V2=0", 0, 1, Some("too old to log")),
         (Debian, &by_hand, 0, 1, None),
     ] {
         let stderr = stderr(loader, "copy", settings);

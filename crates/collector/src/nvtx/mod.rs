@@ -1,10 +1,13 @@
 //! NVTX, NVIDIA's markers. Each client finds us through `NVTX_INJECTION64_PATH`, and lets us fill
 //! its tables of function pointers.
 
+mod payload;
+pub(crate) mod schema;
+
 use crate::domain::{self, Domain, NVTX};
 use crate::loader::Address;
 use crate::text::{Foreign, Narrow, UNNAMED, Wide};
-use crate::{Interface, keeping_errno, shared, stacks};
+use crate::{Interface, is_collected, keeping_errno, shared, stacks};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
 use debugcaps_core::__private::guest;
@@ -27,7 +30,7 @@ extern "C" fn InitializeInjectionNvtx2(
     table: extern "C" fn(u32) -> Option<&'static Callbacks>,
 ) -> c_int {
     let is_usable =
-        |it: &&Callbacks| it.size >= size_of::<Callbacks>() && Interface::Nvtx.is_collected();
+        |it: &&Callbacks| it.size >= size_of::<Callbacks>() && is_collected(Interface::Nvtx);
     let Some(callbacks) = table(CALLBACKS_TABLE).filter(is_usable) else { return 0 };
     // By callback id.
     let core = [
