@@ -29,6 +29,9 @@ cargo() {
   esac
 }
 
+# `cargo xtask dist-check` installs the tool.
+pip() { test "$*" = 'install .' -a -f "$ROOT/pyproject.toml"; }
+
 first_block() { awk -v fence="\`\`\`$1" '$0 == fence { on = 1; next } on && /^```/ { exit } on' "$PAGE"; }
 
 # The page's first example as a program, which ends with the statement $1.
@@ -68,6 +71,25 @@ python_programs() {
   printf 'import nvtx\nwith nvtx.annotate("step"):\n    nvtx.mark("loss")\n' | tee infer.py >train.py
 }
 
+# A trace as PyTorch writes one, whose kernel takes $1 µs. As rank $2, it ends in a collective.
+pytorch_trace() { python3 "$ROOT/tests/project/pytorch_trace.py" "$@" | gzip; }
+
+# Three ranks in hung/, of which one never comes to the last collective.
+hung_job() {
+  local rank ranks=()
+  mkdir hung
+  for rank in 0 1 2; do
+    RANK=$rank WORLD_SIZE=3 debugcaps run -o hung/rank%r.json -- python3 train.py 1 &
+    ranks+=($!)
+  done
+  until debugcaps report hung | grep 'odd one out: rank 1 .* 2 ranks wait'; do kill -0 "${ranks[@]}" && sleep 0.5; done
+  kill "${ranks[@]}"
+  wait
+}
+
+# A program whose one range sleeps for $1 seconds.
+sleeper() { printf '#!/usr/bin/env python3\nimport nvtx, time\nwith nvtx.annotate("work"):\n    time.sleep(%s)\n' "$1"; }
+
 # model.onnx, and changed.onnx with another weight.
 onnx_models() {
   python3 - <<'PYTHON'
@@ -84,7 +106,30 @@ PYTHON
 }
 
 case "$(basename "$PAGE" .md)" in
-  README) python_programs ;;
+  README)
+    python_programs
+    pytorch_trace 20 >bert.json.gz
+    ;;
+  kernels) python_programs ;;
+  report)
+    cp "$ROOT/tests/project/train.py" .
+    pytorch_trace 20 >bert.json.gz
+    mkdir traces
+    pytorch_trace 20 0 >traces/0.json.gz
+    pytorch_trace 900 1 >traces/1.json.gz
+    hung_job
+    killed_demo
+    ;;
+  time-diff)
+    sleeper 0.02 >main
+    sleeper 0.2 >branch
+    chmod +x main branch
+    for run in 1 2 3 4 5; do
+      for side in main branch; do debugcaps run -o $side-$run.json -- ./$side; done
+    done
+    pytorch_trace 20 >h100.json.gz
+    pytorch_trace 60 >mi300.json.gz
+    ;;
   markers) users_crate 'matmul(2, 3, "gemm");' ;;
   channels) users_crate '' ;;
   journal) killed_demo ;;

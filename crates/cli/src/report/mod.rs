@@ -10,6 +10,7 @@ use crate::options::{self, Read, Select};
 use crate::render;
 use crate::{output, whole_file};
 use anyhow::{Result, ensure};
+use debugcaps_analysis::content::Block;
 use debugcaps_analysis::report::{Report, Request, report};
 use debugcaps_analysis::{Figures, Measure};
 use regex::Regex;
@@ -92,7 +93,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         whole_file::write(path, |out| Ok(out.write_all(page.as_bytes())?))?;
         output::note(format_args!("wrote {}", path.display()));
     } else if !args.json && !args.csv {
-        let has_answers = report.answers.iter().any(|it| it.finding.kind != "steps");
+        let is_folded = |block: &Block| matches!(block, Block::More(_));
+        let mut findings = report.answers.iter().map(|it| &it.finding);
+        let has_answers = findings.any(|it| it.kind != "steps" || !it.blocks.iter().all(is_folded));
         let is_brief = has_answers && args.group_by.is_empty() && args.name.is_none();
         let top = args.rows(if is_brief { ROWS_AFTER_ANSWERS } else { ROWS });
         let sections = sections::for_terminal(report, args, top);

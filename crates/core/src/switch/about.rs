@@ -27,6 +27,7 @@ pub struct About {
     /// Whether turning it on could record anything.
     pub(super) has_events: bool,
     /// Whether another value comes too late once the program has started.
+    #[allow(dead_code, reason = "only `attach` asks, which some builds lack")]
     pub(super) is_read_once: bool,
 }
 
