@@ -144,8 +144,8 @@ impl Cupti {
         length: usize,
     ) -> impl Iterator<Item = *const u8> {
         let mut record = ptr::null();
-        // SAFETY: the caller's promise, and `record` is null or the last that it gave.
         std::iter::from_fn(move || {
+            // SAFETY: the caller's promise, and `record` is null or the last that it gave.
             (unsafe { (self.cuptiActivityGetNextRecord)(buffer, length, &mut record) } == 0)
                 .then_some(record)
         })

@@ -63,8 +63,8 @@ struct Command {
 pub(super) unsafe fn enqueue(call: &mut Call, place: usize, shape: Shape) -> debugcaps::Range {
     let (driver, site, kernel) = (call.driver, &call.function.site, call.words[1]);
     let name: Cow<str> = match shape {
-        // SAFETY: the program is about to give the driver the same handle.
         Shape::Kernel | Shape::Task if kernel != 0 => {
+            // SAFETY: the program is about to give the driver the same handle.
             keeping_errno(|| unsafe { driver.text(GET_KERNEL_INFO, &[kernel, FUNCTION_NAME]) })
                 .into()
         }
@@ -100,9 +100,9 @@ pub(super) unsafe fn enqueue(call: &mut Call, place: usize, shape: Shape) -> deb
 impl Shape {
     /// The call has succeeded, so its pointers are good.
     unsafe fn size(self, call: &Call) -> Size {
-        // SAFETY: each list is null, or has `count` sizes.
         let sizes = |list: usize, count: usize| {
             std::array::from_fn(|at| {
+                // SAFETY: each list is null, or has `count` sizes.
                 if list != 0 && at < count { unsafe { *(list as *const usize).add(at) } } else { 0 }
             })
         };

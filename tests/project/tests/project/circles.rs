@@ -86,7 +86,10 @@ fn read_modules(folder: &Path, module: &Module, into: &mut BTreeMap<Module, Stri
         inner.extend((!["lib", "main", "mod"].contains(&name)).then(|| name.to_owned()));
         match path.is_dir() {
             true => read_modules(&path, &inner, into),
-            false => _ = into.insert(inner, std::fs::read_to_string(path).unwrap()),
+            false if path.extension().is_some_and(|it| it == "rs") => {
+                into.insert(inner, std::fs::read_to_string(path).unwrap());
+            }
+            false => {}
         }
     }
 }
