@@ -1,6 +1,6 @@
 //! `debugcaps explain`: every rule that a tuning config breaks.
 
-use crate::output;
+use crate::output::{self, is_closed_pipe};
 use crate::render::{Block, Section, Tone, terminal};
 use anyhow::Result;
 use debugcaps::tuning::rocmlir::{Config, Family, Target};
@@ -82,7 +82,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         output::print(&terminal::render(&explanation.sections(), usize::MAX))
     };
     // `explain | head` must not hide a refusal.
-    printed.or_else(|error| if crate::is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
+    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
     Ok(ExitCode::from(u8::from(!explanation.broken.is_empty())))
 }
 

@@ -16,7 +16,7 @@ mod whole_file;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use std::io;
+use output::is_closed_pipe;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
@@ -87,9 +87,4 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
     clap_complete::generate(shell, &mut Cli::command(), "debugcaps", &mut script);
     output::print(&String::from_utf8(script)?)?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Whether the reader of our output, such as `head`, has seen enough.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
 }

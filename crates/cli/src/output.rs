@@ -80,3 +80,8 @@ pub(crate) fn progress(activity: &str, path: &Path, length: Option<u64>) -> Prog
     }
     bar
 }
+
+/// Whether the reader of our output, such as `head`, has seen enough.
+pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,7 +1,7 @@
 //! `_exit`, by which the workers of Python's `multiprocessing` leave. It runs no exit handler, so
 //! their journals would look like those of a crash.
 
-use crate::loader::{Address, Next};
+use crate::hook::{Address, Next};
 use debugcaps_core::__private::guest;
 use std::ffi::c_int;
 

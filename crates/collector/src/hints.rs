@@ -1,7 +1,7 @@
 //! Tells the tool what a process that recorded nothing has loaded, so that it can say what to collect.
 
-use crate::unnoticed;
 use debugcaps_interfaces::{HINTS, Interface};
+use debugcaps_trace::journal::host::unnoticed;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 

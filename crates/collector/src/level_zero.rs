@@ -4,9 +4,11 @@
 //! Initialising it ourselves at start-up would open the GPU in every shell of a run, choose the
 //! program's loader for it, and freeze variables such as `ZE_AFFINITY_MASK` before it sets them.
 
-use crate::loader::{Address, Hook};
-use crate::{Interface, is_collected, unnoticed};
+use crate::choice::is_collected;
+use crate::hook::{Address, Hook};
 use debugcaps::backend::warn;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::unnoticed;
 use std::cell::Cell;
 use std::ffi::CStr;
 

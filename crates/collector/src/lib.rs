@@ -14,11 +14,13 @@
 ))]
 #![allow(unsafe_code, reason = "every module is an interface to C")]
 
+mod choice;
 mod cuda;
 mod domain;
 mod entry;
 mod exit;
 mod hints;
+mod hook;
 mod itt;
 mod level_zero;
 mod loader;
@@ -32,37 +34,8 @@ mod stacks;
 mod symbols;
 mod text;
 
+use choice::chosen;
 use debugcaps_core::__private::guest;
-use debugcaps_interfaces::{CHOICE, Interface};
-use debugcaps_trace::journal::host::{keeping_errno, unnoticed};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-/// Every way in asks this first: another library's constructor can call us before ours has run.
-#[inline]
-fn is_collected(interface: Interface) -> bool {
-    chosen() & 1 << interface as u32 != 0
-}
-
-const UNREAD: u32 = u32::MAX;
-static CHOSEN: AtomicU32 = AtomicU32::new(UNREAD);
-
-#[inline]
-fn chosen() -> u32 {
-    match CHOSEN.load(Relaxed) {
-        UNREAD => read_choice(),
-        chosen => chosen,
-    }
-}
-
-#[cold]
-fn read_choice() -> u32 {
-    guest::become_guest();
-    let list = std::env::var(CHOICE).unwrap_or_default();
-    let chosen =
-        list.split(',').filter_map(Interface::named).fold(0, |all, it| all | 1 << it as u32);
-    CHOSEN.store(chosen, Relaxed);
-    chosen
-}
 
 /// Runs before the program's `main`, which may clear the environment.
 extern "C" fn on_load() {

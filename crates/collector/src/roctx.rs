@@ -1,13 +1,16 @@
 //! roctx, AMD's markers. Each call is also passed on to the real library if there is one, so that
 //! a profiler in the same process still sees it.
 
+use crate::choice::is_collected;
 use crate::domain::{self, ROCTX};
-use crate::loader::{self, Address, Hook};
+use crate::hook::{Address, Hook, own_handle};
 use crate::shared::{self, Started};
 use crate::text::{Foreign, Narrow};
-use crate::{Interface, is_collected, keeping_errno, sparselt, stacks};
+use crate::{sparselt, stacks};
 use debugcaps::{AsyncRange, Range, backend};
 use debugcaps_core::__private::guest;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -113,7 +116,7 @@ pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
 /// What `dlsym` should say of `name`, given what it `found` through `handle`.
 pub(crate) fn look_up(name: &CStr, found: Address, handle: Address) -> Option<Address> {
     let Some(hook) = hook(name) else {
-        return stand_in(name).filter(|_| handle == loader::own_handle());
+        return stand_in(name).filter(|_| handle == own_handle());
     };
     if found.is_null() {
         return None;

@@ -1,14 +1,20 @@
 //! What all threads share, under one lock.
 
 use crate::domain::Domain;
-use crate::nvtx::schema::Field;
-use crate::{itt, keeping_errno};
-use debugcaps::AsyncRange;
+use crate::itt::handles::Tables;
+use crate::nvtx::field::Field;
+use crate::shared;
+use debugcaps::{AsyncRange, Value};
 use debugcaps_core::__private::guest::PerProcess;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{self, Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+pub(crate) static NEXT_INDEX: AtomicUsize = AtomicUsize::new(3);
 
 /// A child that was forked while another thread used this starts afresh. The handles that the
 /// program holds stay good, since what they point to is never freed.
@@ -20,7 +26,7 @@ pub(crate) struct Shared {
     pub(crate) categories: FxHashMap<(usize, u32), &'static String>,
     /// By the index of their domain, and their id.
     pub(crate) schemas: FxHashMap<(usize, u64), Arc<[Field]>>,
-    pub(crate) itt: itt::Tables,
+    pub(crate) itt: Tables,
     strings: FxHashMap<&'static str, &'static String>,
     started: FxHashMap<u64, Started>,
 }
@@ -59,4 +65,36 @@ pub(crate) fn stop(id: u64) -> Option<Started> {
 pub(crate) fn with<T>(action: impl FnOnce(&mut Shared) -> T) -> T {
     static SHARED: PerProcess<Shared> = PerProcess::new(std::mem::take);
     keeping_errno(|| action(&mut SHARED.lock()))
+}
+
+impl Domain {
+    pub(crate) fn name_category(&self, number: u32, name: &str) {
+        shared::with(|shared| {
+            let name = shared.intern(name);
+            match self.categories.get(number as usize) {
+                Some(slot) => slot.store(std::ptr::from_ref(name).cast_mut(), Ordering::Release),
+                None => _ = shared.categories.insert((self.index, number), name),
+            }
+        });
+    }
+
+    /// Its name, or its number if it has none.
+    pub(crate) fn category(&self, number: u32) -> Value<'static> {
+        let name = match self.categories.get(number as usize) {
+            // SAFETY: a slot is null, or has a string that is never freed or changed.
+            Some(slot) => unsafe { slot.load(Ordering::Acquire).as_ref() },
+            None => shared::with(|shared| shared.categories.get(&(self.index, number)).copied()),
+        };
+        name.map_or(Value::Unsigned(number.into()), |name| Value::Text(name))
+    }
+
+    /// The same name gives the same domain, as both NVTX and ITT promise.
+    pub(crate) fn named(interface: Interface, name: &str) -> &'static Self {
+        shared::with(|shared| {
+            let name = shared.intern(name);
+            let index = || NEXT_INDEX.fetch_add(1, Ordering::Relaxed);
+            let entry = shared.domains.entry((interface as u8, name));
+            *entry.or_insert_with(|| Box::leak(Box::new(Self::new(index(), name))))
+        })
+    }
 }

@@ -4,10 +4,12 @@
 //! forwarded as eleven words whatever its version declares. `hipsparseLtGetGitRevision` takes a
 //! structure by value, and is left alone.
 
-use crate::loader::{Address, Hook};
-use crate::{Interface, is_collected, keeping_errno};
+use crate::choice::is_collected;
+use crate::hook::{Address, Hook};
 use debugcaps::backend::{self, Site};
 use debugcaps::{Range, Value};
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
 use std::cell::Cell;
 use std::ffi::CStr;
 

@@ -1,10 +1,9 @@
 //! Each thread's pushed ranges, a stack for each domain.
 
 use crate::domain::Domain;
-use crate::keeping_errno;
 use debugcaps::Range;
 use debugcaps_core::__private::guest::ThreadEnd;
-use debugcaps_trace::journal::host;
+use debugcaps_trace::journal::host::{self, keeping_errno};
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;

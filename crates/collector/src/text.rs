@@ -1,7 +1,7 @@
 //! Text from C, which may be null or in no valid encoding.
 
-use crate::keeping_errno;
 use debugcaps::Value;
+use debugcaps_trace::journal::host::keeping_errno;
 use libc::wchar_t;
 use std::borrow::Cow;
 use std::ffi::c_char;

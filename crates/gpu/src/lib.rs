@@ -47,15 +47,10 @@ cfg_if::cfg_if! {
     }
 }
 
-pub use network::{Graph, Layer, Network, Step, layer};
-pub use switches::Switches;
+pub use network::{Graph, Layer, Network, Step, check, layer};
+pub use switches::{SWITCHES, Switches};
 pub use tensor::{DType, Element, Fetch, Tensor};
-pub use verdict::{BadValue, Verdict, check};
-
-switches! {
-    /// The `OV_GPU_` variables, which [`Network::new`] obeys.
-    pub static SWITCHES = prefix("OV_GPU_"), feature("gpu-debug"), package("debugcaps"), lazy();
-}
+pub use verdict::{BadValue, Verdict};
 
 /// Says how to rebuild if an `OV_GPU_` variable is set and the feature is off. Call it where the
 /// library creates its handle.

@@ -1,7 +1,10 @@
 //! What a runtime calls. Each type forwards to the observer, which is real or empty.
 
-use crate::{Tensor, observer};
-use std::fmt;
+use crate::observer;
+use crate::switches::{SWITCHES, Switches};
+use crate::tensor::{INPUT, Tensor};
+use crate::verdict::Verdict;
+use std::fmt::{self, Display};
 use std::ops::Range;
 use std::time::Instant;
 
@@ -13,7 +16,7 @@ impl Network {
     /// A model that obeys the `OV_GPU_` variables. `name` is for messages and traces.
     #[inline(always)]
     pub fn new(name: impl fmt::Display) -> Self {
-        crate::SWITCHES.network(name)
+        SWITCHES.network(name)
     }
 
     /// Declares the layers in execution order, so that they can be listed before any runs.
@@ -86,9 +89,6 @@ impl Graph {
         self.body(describe);
     }
 }
-
-/// The type of layer that OpenVINO gives to a model's inputs.
-pub(crate) const INPUT: &str = "parameter";
 
 /// One inference, which ends when this is dropped. Concurrent requests each have their own, and it
 /// may move between threads.
@@ -239,3 +239,27 @@ macro_rules! debug_by_name {
 }
 
 debug_by_name!(Network, Graph, Step, Layer<'_>);
+
+impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
+    /// A model whose layers these switches observe. `name` is for messages and traces.
+    #[inline(always)]
+    pub fn network(&'static self, name: impl Display) -> Network {
+        Network(observer::Network::new(self, &name))
+    }
+}
+
+/// Runs `work`, and says what `VALIDATE_OUTPUT_BUFFER` found in the inferences that it began on this
+/// thread. It turns no switch on.
+///
+/// ```
+/// use debugcaps::gpu::{self, Network, Tensor, Verdict};
+///
+/// let network = Network::new("tiny");
+/// let ((), verdict) = gpu::check(|| network.step().input("x", Tensor::new(&[f32::NAN], &[1])));
+/// // `Bad` with the switch on, and `NotChecked` without it.
+/// assert_ne!(verdict, Verdict::Clean);
+/// ```
+#[inline(always)]
+pub fn check<T>(work: impl FnOnce() -> T) -> (T, Verdict) {
+    observer::check(work)
+}

@@ -1,9 +1,7 @@
 //! The backend's set of switches, under any prefix.
 
 use crate::settings::{Format, Iterations, Listing, Sides, Validation};
-use crate::{Network, observer};
 use debugcaps_core::{Switch, backend};
-use std::fmt::Display;
 use std::path::PathBuf;
 
 /// One set of the backend's variables, declared with [`switches!`](crate::switches).
@@ -38,12 +36,6 @@ pub struct Switches<const COMPILED_IN: bool> {
 }
 
 impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
-    /// A model whose layers these switches observe. `name` is for messages and traces.
-    #[inline(always)]
-    pub fn network(&'static self, name: impl Display) -> Network {
-        Network(observer::Network::new(self, &name))
-    }
-
     /// Whether any switch wants to hear of layers. Compiled out, this is the constant `false`.
     #[inline(always)]
     pub fn is_on(&self) -> bool {
@@ -206,4 +198,9 @@ macro_rules! __require_gpu_debug {
             " = [\"debugcaps/gpu-debug\"]"
         ));
     };
+}
+
+switches! {
+    /// The `OV_GPU_` variables, which [`Network::new`] obeys.
+    pub static SWITCHES = prefix("OV_GPU_"), feature("gpu-debug"), package("debugcaps"), lazy();
 }

@@ -1,7 +1,9 @@
 //! Borrowed views of a runtime's tensors.
 
-use crate::observer;
 use std::{fmt, io};
+
+/// The type of layer that OpenVINO gives to a model's inputs.
+pub(crate) const INPUT: &str = "parameter";
 
 /// A borrowed view of a tensor. Making one reads and copies nothing.
 ///
@@ -141,6 +143,18 @@ mod sealed {
     }
 }
 
+cfg_if::cfg_if! {
+    if #[cfg(feature = "gpu-debug")] {
+        use bytemuck::cast_slice as bytes_of;
+    } else {
+        /// Nothing reads a tensor in this build.
+        #[inline(always)]
+        fn bytes_of<T>(_: &[T]) -> &[u8] {
+            &[]
+        }
+    }
+}
+
 macro_rules! elements {
     ($($type:ty => $dtype:ident),+) => {$(
         impl Element for $type {}
@@ -150,7 +164,7 @@ macro_rules! elements {
 
             #[inline(always)]
             fn bytes(values: &[Self]) -> &[u8] {
-                observer::bytes_of(values)
+                bytes_of(values)
             }
         }
     )+};

@@ -1,23 +1,6 @@
 //! What the search for NaNs and infinities found, as values.
 
-use crate::observer;
 use std::fmt;
-
-/// Runs `work`, and says what `VALIDATE_OUTPUT_BUFFER` found in the inferences that it began on this
-/// thread. It turns no switch on.
-///
-/// ```
-/// use debugcaps::gpu::{self, Network, Tensor, Verdict};
-///
-/// let network = Network::new("tiny");
-/// let ((), verdict) = gpu::check(|| network.step().input("x", Tensor::new(&[f32::NAN], &[1])));
-/// // `Bad` with the switch on, and `NotChecked` without it.
-/// assert_ne!(verdict, Verdict::Clean);
-/// ```
-#[inline(always)]
-pub fn check<T>(work: impl FnOnce() -> T) -> (T, Verdict) {
-    observer::check(work)
-}
 
 /// The answer of [`check`].
 #[derive(Clone, Debug, PartialEq)]

@@ -1,7 +1,8 @@
 //! From Unified Runtime's debug variables to the loader's.
 
-use crate::switches::{self, Atoi, DEBUG, LEAKS_DEBUG, MODES, Modes, OLD_DEBUG};
-use crate::switches::{SYCL_V2, UR_V2, UsesV2};
+use crate::switches::{
+    Atoi, DEBUG, FILTER, LEAKS_DEBUG, MODES, Modes, OLD_DEBUG, SYCL_V2, UR_V2, UsesV2,
+};
 use debugcaps_core::SwitchValue;
 use debugcaps_core::backend::warn;
 use std::ffi::{OsStr, OsString};
@@ -65,7 +66,7 @@ pub fn loader_variables(
 /// with the changes made to `command`. Without the feature it only gives the rebuild hints.
 pub fn apply_to(command: &mut Command) {
     if !cfg!(feature = "l0-log") {
-        return switches::read_all();
+        return read_all();
     }
     let environment = |name: &str| match command.get_envs().find(|(key, _)| *key == name) {
         Some((_, value)) => value.map(OsStr::to_owned),
@@ -85,7 +86,7 @@ pub fn apply_to(command: &mut Command) {
 /// As for [`std::env::set_var`]: no other thread may be using the environment.
 #[allow(unsafe_code)]
 pub unsafe fn apply_to_this_process() {
-    switches::read_all();
+    read_all();
     if cfg!(feature = "l0-log") {
         for (name, value) in loader_variables(|name| std::env::var_os(name)) {
             // SAFETY: the caller's promise.
@@ -137,6 +138,24 @@ fn misread_values(environment: Lookup) -> Vec<String> {
         ))
     });
     numbers.into_iter().chain(choices).flatten().collect()
+}
+
+/// Gives the rebuild hints, or the warnings about values.
+pub(crate) fn read_all() {
+    // Under `debugcaps run --collect l0`, the tool has read them and its collector does the work.
+    if std::env::var("DCAPS_COLLECT").is_ok_and(|list| list.split(',').any(|name| name == "l0")) {
+        return;
+    }
+    MODES.get();
+    FILTER.get();
+    LEAKS_DEBUG.get();
+    DEBUG.get();
+    if std::env::var_os(DEBUG.variable()).is_none() {
+        OLD_DEBUG.get();
+    }
+    if cfg!(feature = "l0-log") {
+        warn_of_misread_values(&|name| std::env::var_os(name));
+    }
 }
 
 #[cfg(test)]

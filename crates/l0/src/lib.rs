@@ -22,6 +22,7 @@
 #![allow(clippy::needless_doctest_main, reason = "the example's place in `main` is its point")]
 
 mod environment;
+mod error;
 mod switches;
 
 cfg_if::cfg_if! {
@@ -38,8 +39,9 @@ cfg_if::cfg_if! {
 }
 
 pub use environment::{apply_to, apply_to_this_process, loader_variables};
+pub use error::AttachError;
 
-use std::fmt;
+use environment::read_all;
 
 /// Starts what the variables ask for, as [`attach`] does, and warns if that cannot be done. If a
 /// variable is set and the feature is off, it says how to rebuild.
@@ -47,7 +49,7 @@ use std::fmt;
 /// Calls made before this are not seen. It may be called again, as after starting a capture that
 /// sets `DEBUGCAPS_L0`.
 pub fn init() {
-    switches::read_all();
+    read_all();
     if let Err(error) = attach() {
         debugcaps_core::backend::warn(format_args!("Level Zero is not traced: {error}"));
     }
@@ -70,41 +72,3 @@ pub fn only_logs() -> bool {
     let modes = switches::MODES.get();
     modes.log && !modes.trace
 }
-
-/// Why Level Zero calls cannot be traced.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AttachError {
-    /// This is not 64-bit Linux.
-    Unsupported,
-    /// The loader could not be opened, for this reason.
-    NoLoader(String),
-    /// `zeInit` failed, with this result.
-    NoDriver(String),
-    /// The loader's tracing layer refused, with this result.
-    NoTracingLayer(String),
-}
-
-impl fmt::Display for AttachError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unsupported => write!(out, "that needs 64-bit Linux"),
-            Self::NoLoader(reason) => write!(
-                out,
-                "{reason}. Install the Level Zero loader, or put its folder in LD_LIBRARY_PATH"
-            ),
-            Self::NoDriver(result) => write!(
-                out,
-                "zeInit gave {result}. Check that a Level Zero driver is installed, and that you \
-                 may open its device"
-            ),
-            Self::NoTracingLayer(result) => write!(
-                out,
-                "the loader's tracing layer gave {result}. Set ZE_ENABLE_TRACING_LAYER=1, and check \
-                 that libze_tracing_layer.so.1 is installed with the loader"
-            ),
-        }
-    }
-}
-
-impl std::error::Error for AttachError {}

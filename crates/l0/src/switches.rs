@@ -30,24 +30,6 @@ debugcaps_core::switch! {
         env("SYCL_UR_USE_LEVEL_ZERO_V2"), feature("l0-log"), package("debugcaps"), lazy(), no_events(), read_once();
 }
 
-/// Gives the rebuild hints, or the warnings about values.
-pub(crate) fn read_all() {
-    // Under `debugcaps run --collect l0`, the tool has read them and its collector does the work.
-    if std::env::var("DCAPS_COLLECT").is_ok_and(|list| list.split(',').any(|name| name == "l0")) {
-        return;
-    }
-    MODES.get();
-    FILTER.get();
-    LEAKS_DEBUG.get();
-    DEBUG.get();
-    if std::env::var_os(DEBUG.variable()).is_none() {
-        OLD_DEBUG.get();
-    }
-    if cfg!(feature = "l0-log") {
-        crate::environment::warn_of_misread_values(&|name| std::env::var_os(name));
-    }
-}
-
 /// What `DEBUGCAPS_L0` asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Modes {

@@ -1,6 +1,6 @@
 //! What a compiler implements.
 
-use crate::Graph;
+use crate::graph::Graph;
 use std::fmt;
 
 /// A compiler's intermediate representation. Only [`print`](Self::print) is required.

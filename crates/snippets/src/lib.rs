@@ -51,12 +51,7 @@ cfg_if::cfg_if! {
 pub use graph::{Graph, Operation, OperationId};
 pub use ir::Ir;
 pub use subgraph::Subgraph;
-pub use switches::Switches;
-
-switches! {
-    /// The switches under OpenVINO's prefix, `OV_SNIPPETS_`.
-    pub static SWITCHES = prefix("OV_SNIPPETS_"), feature("snippets-debug"), package("debugcaps"), lazy();
-}
+pub use switches::{SWITCHES, Switches};
 
 /// Says how to rebuild if a variable of [`SWITCHES`] is set and its feature is off. Call it where
 /// the compiler is set up.

@@ -1,7 +1,9 @@
 //! The calls that wrap a compiler's passes. They gate and forward; the work is the engine's.
 
-use crate::Ir;
 use crate::engine::Engine;
+use crate::ir::Ir;
+use crate::switches::{SWITCHES, Switches};
+use std::fmt::Display;
 
 /// The compile of one function, kernel or model. Under a prefix of your own, it comes from
 /// [`Switches::subgraph`](crate::Switches::subgraph).
@@ -33,7 +35,7 @@ impl Subgraph {
     /// A compile that obeys the `OV_SNIPPETS_` variables. `name` is for file names and traces.
     #[inline(always)]
     pub fn new(name: impl std::fmt::Display) -> Self {
-        crate::SWITCHES.subgraph(name)
+        SWITCHES.subgraph(name)
     }
 
     #[inline(always)]
@@ -102,5 +104,14 @@ impl Subgraph {
     #[inline(always)]
     fn engine(&self) -> Option<&Engine> {
         self.engine.as_deref().filter(|_| cfg!(feature = "snippets-debug"))
+    }
+}
+
+impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
+    /// Begins the compile of one function, kernel or model. The switches are read now, and `name`
+    /// is formatted only if one is on.
+    #[inline(always)]
+    pub fn subgraph(&self, name: impl Display) -> Subgraph {
+        Subgraph::with_engine(self.is_on().then(|| self.start(&name)))
     }
 }

@@ -1,6 +1,5 @@
 //! One library's set of switches.
 
-use crate::Subgraph;
 use crate::engine::{Engine, Request};
 use crate::settings::{DumpRequest, LastPass};
 use debugcaps_core::Switch;
@@ -98,15 +97,8 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
         self.dump.is_on() || self.markers.is_on() || self.limit.is_on()
     }
 
-    /// Begins the compile of one function, kernel or model. The switches are read now, and `name`
-    /// is formatted only if one is on.
-    #[inline(always)]
-    pub fn subgraph(&self, name: impl Display) -> Subgraph {
-        Subgraph::with_engine(self.is_on().then(|| self.start(&name)))
-    }
-
     #[cold]
-    fn start(&self, name: &dyn Display) -> Box<Engine> {
+    pub(crate) fn start(&self, name: &dyn Display) -> Box<Engine> {
         Engine::start(Request {
             subgraph: name,
             dump_variable: self.dump.variable(),
@@ -139,4 +131,9 @@ macro_rules! __require_snippets_debug {
             " = [\"debugcaps/snippets-debug\"]"
         ));
     };
+}
+
+switches! {
+    /// The switches under OpenVINO's prefix, `OV_SNIPPETS_`.
+    pub static SWITCHES = prefix("OV_SNIPPETS_"), feature("snippets-debug"), package("debugcaps"), lazy();
 }

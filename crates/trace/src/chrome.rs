@@ -1,10 +1,11 @@
 //! Writes Chrome JSON, as `docs/trace-format.md` gives it.
 
 use crate::Value;
-use crate::model::{
-    Description, Event, Id, Label, Link, Memo, Nanos, Reach, Sink, Tie, Track, What, push_json,
-    push_text,
-};
+use crate::model::args::push_json;
+use crate::model::description::Description;
+use crate::model::label::{Label, Memo, push_text};
+use crate::model::track::{Id, Track};
+use crate::model::{Event, Link, Nanos, Reach, Sink, Tie, What};
 use std::io::{self, Write};
 
 const FLUSH_AT: usize = 128 << 10;

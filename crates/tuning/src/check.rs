@@ -1,7 +1,8 @@
 //! Constraints that are written once and compiled twice: as bare conditions, and to explain.
 
-use crate::Reason;
-use crate::operand::Operands;
+use crate::operand::{Operands, Rule};
+use crate::reason::Reason;
+use crate::text::shortened;
 use std::fmt::{self, Debug};
 
 /// One constraint: a stable name and an ordinary condition. It gives a [`Verdict`], for `?`.
@@ -121,16 +122,6 @@ mod sealed {
     impl Sealed for super::Examination {}
 }
 
-/// One `check!` in the source. Not public API.
-#[derive(Debug, PartialEq)]
-#[allow(missing_docs, reason = "`Reason` documents them")]
-pub struct Rule {
-    pub name: &'static str,
-    pub condition: &'static str,
-    pub file: &'static str,
-    pub line: u32,
-}
-
 pub(crate) struct Silent;
 
 impl Checks for Silent {
@@ -177,7 +168,7 @@ impl Failure {
             rule: self.rule,
             operands: self.operands.in_order_of(self.rule.condition),
             message: self.message.clone(),
-            candidate: crate::reason::shortened(format_args!("{candidate:?}")),
+            candidate: shortened(format_args!("{candidate:?}")),
         }
     }
 }
@@ -224,7 +215,7 @@ impl Checks for Examination {
         operands: Operands,
         message: Option<fmt::Arguments<'_>>,
     ) -> Verdict {
-        let message = message.map(crate::reason::shortened);
+        let message = message.map(shortened);
         self.failures.push(Failure { rule, operands, message, passed: self.passed });
         Silent.__verdict(self.goes_on)
     }

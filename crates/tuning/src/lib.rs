@@ -45,17 +45,15 @@ mod reason;
 pub mod rocmlir;
 mod search;
 mod summary;
+mod switches;
+mod text;
 
 pub use check::{Checks, Constraints, Refused, Verdict};
 pub use operand::Operand;
 pub use reason::Reason;
 pub use search::{Search, Trial};
 pub use summary::{Failures, Refusals, Stage, Summary, Timing};
-
-debugcaps_core::switch! {
-    /// Record why each tuning search refuses candidates, and print its summary.
-    pub static TUNING: bool = env("DEBUGCAPS_TUNING"), feature("tuning-debug"), package("debugcaps"), lazy();
-}
+pub use switches::TUNING;
 
 /// Says how to rebuild if `DEBUGCAPS_TUNING` is set and its feature is off. [`Search::new`] does so
 /// too.
@@ -66,7 +64,7 @@ pub fn init() {
 /// For our macros. Not public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::check::Rule;
+    pub use crate::operand::Rule;
     pub use crate::operand::{Operands, Probe, probes};
     pub use core::option::Option::{None, Some};
     pub use core::{compile_error, file, format_args, line};

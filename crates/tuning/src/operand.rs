@@ -150,8 +150,7 @@ pub mod probes {
 
     impl<T: Debug + ?Sized> __ShownAsText for &Probe<'_, T> {
         fn __shown(&self, shows_text: bool) -> Option<Operand> {
-            shows_text
-                .then(|| Operand::Text(crate::reason::shortened(format_args!("{:?}", self.0))))
+            shows_text.then(|| Operand::Text(crate::text::shortened(format_args!("{:?}", self.0))))
         }
     }
 
@@ -183,4 +182,14 @@ pub mod probes {
     }
 
     impl<T: ?Sized> __NotCopied for &Probe<'_, T> {}
+}
+
+/// One `check!` in the source. Not public API.
+#[derive(Debug, PartialEq)]
+#[allow(missing_docs, reason = "`Reason` documents them")]
+pub struct Rule {
+    pub name: &'static str,
+    pub condition: &'static str,
+    pub file: &'static str,
+    pub line: u32,
 }

@@ -1,12 +1,8 @@
 //! Why one candidate was refused.
 
-use crate::Operand;
-use crate::check::Rule;
-use debugcaps_core::backend::{formatted, printable};
+use crate::operand::{Operand, Rule};
+use debugcaps_core::backend::printable;
 use std::fmt;
-
-/// The most bytes kept of a candidate, an operand, a message or an error.
-const MAX_TEXT: usize = 1000;
 
 /// A check that a candidate failed. `Display` gives all of it on one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,17 +77,3 @@ impl fmt::Display for Reason {
 }
 
 impl std::error::Error for Reason {}
-
-/// Users' text, of a bounded length. A panic in their formatting does not spread.
-pub(crate) fn shortened(arguments: fmt::Arguments<'_>) -> String {
-    let text = formatted(arguments);
-    if text.len() <= MAX_TEXT {
-        return text;
-    }
-    format!("{}…[cut]", start_of(&text, MAX_TEXT))
-}
-
-/// The longest start of `text` that has at most `limit` bytes.
-pub(crate) fn start_of(text: &str, limit: usize) -> &str {
-    (0..=limit).rev().find_map(|end| text.get(..end)).unwrap_or_default()
-}

@@ -1,6 +1,6 @@
 //! What became of the candidates of a search.
 
-use crate::Reason;
+use crate::reason::Reason;
 use debugcaps_core::backend::printable;
 use std::fmt;
 use std::time::Duration;
@@ -181,7 +181,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.is_recorded {
             let name = printable(&self.name);
-            return write!(out, "tuning {name}: to see why, {}", crate::search::HOW_TO_RECORD);
+            return write!(out, "tuning {name}: to see why, {}", crate::switches::HOW_TO_RECORD);
         }
         let lines: Vec<_> = self.lines().iter().map(|line| printable(line).into_owned()).collect();
         out.write_str(&lines.join("\n"))

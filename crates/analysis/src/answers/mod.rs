@@ -4,32 +4,18 @@
 
 mod devices;
 mod ops;
+mod question;
 mod ranks;
 mod steps;
 mod stuck;
 mod subject;
 
+pub use question::Answer;
 pub use subject::Member;
 pub(crate) use subject::Subject;
 
-use crate::findings::Finding;
+use question::Question;
 use std::sync::{Mutex, PoisonError};
-
-/// A finding that leads a report.
-pub struct Answer {
-    /// The heading of its details.
-    pub topic: &'static str,
-    /// Its headline is a sentence that stands alone.
-    pub finding: Finding,
-}
-
-trait Question: Send {
-    /// Keeps what it needs of one file. Files come in no order.
-    fn look(&mut self, subject: &Subject);
-
-    /// Nothing, for a job that it does not concern.
-    fn answer(self: Box<Self>) -> Vec<Answer>;
-}
 
 pub(crate) struct Questions(Vec<Mutex<Box<dyn Question>>>);
 

@@ -1,6 +1,7 @@
 //! Which op costs the device's time, and what launched the costliest kernels?
 
-use super::{Answer, Question, Subject};
+use super::question::{Answer, Question};
+use super::subject::Subject;
 use crate::content::{Block, Cell, Table, Tone, printable, shortened};
 use crate::findings::Finding;
 use crate::producers::without_counters;

@@ -1,7 +1,7 @@
 //! Which rank hung? Groups the ranks by what they were inside at the end, with the odd one first.
 
-use super::subject::named;
-use super::{Answer, Member, Question, Subject};
+use super::question::{Answer, Question};
+use super::subject::{Member, Subject, named};
 use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::findings::{Finding, ways_of_ending};
 use crate::producers::collectives::{is_collective, is_communication};

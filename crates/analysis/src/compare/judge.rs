@@ -3,9 +3,10 @@
 //! With several runs, the run is the unit of noise. The chance of a false alarm is shared out among
 //! the names, half of it evenly and half by their time, so that many names are no more chances.
 
+use super::change::{Change, Rules, Side, Verdict};
 use super::estimate::Estimate;
 use super::run::Times;
-use super::{Change, Measure, Rules, Side, Verdict};
+use crate::tally::Measure;
 
 /// The chance that some name is called slower when nothing has changed.
 const FALSE_ALARM: f64 = 0.02;

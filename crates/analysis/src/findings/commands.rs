@@ -1,7 +1,7 @@
 //! What was enqueued on a device and had not finished, from the collector's OpenCL and CUDA.
 
 use super::fate::{self, Fate};
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::json::{integer, member, text};
 use crate::timeline::Timeline;

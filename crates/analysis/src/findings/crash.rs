@@ -1,7 +1,7 @@
 //! How the run ended: panics, what each thread was inside, and events that were lost.
 
 use super::fate::{self, Fate};
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Tone, printable};
 use crate::json::{key_text, members, plain, text};
 use crate::timeline::{Slice, Timeline, Track};

@@ -1,6 +1,6 @@
 //! The calls of OpenCL and CUDA that failed, and the logs of failed builds.
 
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::json::{member, text};
 use crate::timeline::Timeline;

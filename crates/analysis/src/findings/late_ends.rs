@@ -1,6 +1,6 @@
 //! Kernels whose recorded ends cannot be true, since later kernels of their streams end first.
 
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::producers::pytorch::is_in_a_graph;
 use crate::timeline::{Slice, Timeline, Track};

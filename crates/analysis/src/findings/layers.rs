@@ -1,6 +1,6 @@
 //! What the gpu backend recorded: the first bad layer, and the time of each layer.
 
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::timeline::{Timeline, times};
 use crate::units::{Nanos, counted};

@@ -7,6 +7,7 @@ mod commands;
 mod crash;
 mod failed_calls;
 mod fate;
+mod finding;
 mod late_ends;
 mod layers;
 mod level_zero;
@@ -14,12 +15,12 @@ mod passes;
 mod tuning;
 
 pub(crate) use fate::{fates, ways_of_ending};
+pub(crate) use finding::Analysis;
+pub use finding::Finding;
 
-use crate::content::{Block, Section, Tone};
+use crate::content::Section;
 use crate::timeline::Timeline;
 use debugcaps_trace::model::Event;
-use serde::Serialize;
-use serde_json::Value;
 
 /// Findings of one tone are shown in this order.
 fn analyses() -> Vec<Box<dyn Analysis>> {
@@ -34,34 +35,6 @@ fn analyses() -> Vec<Box<dyn Analysis>> {
         Box::<tuning::Tuning>::default(),
         Box::<level_zero::LevelZero>::default(),
     ]
-}
-
-pub(crate) trait Analysis {
-    /// The categories whose events it wants. Ours are the names of our crates, such as `debugcaps_gpu`.
-    fn categories(&self) -> &'static [&'static str];
-
-    /// Sees one such event, of any sort. Events come in no order.
-    fn event(&mut self, event: &Event);
-
-    /// What it found, which is nothing for a trace without its events.
-    fn finish(self: Box<Self>, timeline: &Timeline) -> Vec<Finding>;
-}
-
-/// An answer that a trace gives.
-#[derive(Serialize)]
-pub struct Finding {
-    /// What scripts know it by. It never changes.
-    pub kind: &'static str,
-    /// Errors and warnings stand above the tables of times, and the rest below.
-    #[serde(rename = "severity")]
-    pub tone: Tone,
-    /// The answer in one line.
-    pub headline: String,
-    /// The details, for people.
-    #[serde(skip)]
-    pub blocks: Vec<Block>,
-    /// The details, for scripts. Its form is promised, and described in docs/report-json.md.
-    pub data: Value,
 }
 
 impl From<Finding> for Section {

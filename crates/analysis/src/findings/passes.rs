@@ -1,6 +1,6 @@
 //! A compiler's passes: the time that each took, and what each changed.
 
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::timeline::Timeline;
 use crate::units::{Nanos, counted, duration, grouped};

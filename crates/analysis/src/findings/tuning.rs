@@ -1,6 +1,6 @@
 //! Tuning searches: what was refused and why, what failed, and what won.
 
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::timeline::Timeline;
 use crate::units::{Nanos, counted, duration, grouped};

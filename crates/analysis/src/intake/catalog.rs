@@ -1,11 +1,10 @@
 //! All that is known of one input but its events.
 
 use crate::json::{integer, member, text, unquoted};
-use crate::producers::{self, Producers};
-use crate::read::Document;
+use crate::producers::set::Producers;
+use crate::read::document::Document;
 use crate::units::{self, MAX_NANOS, Nanos};
 use debugcaps_trace::model::{Description, Id, Kind, Origin, Role, Track, TrackFacts};
-use regex::Regex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -66,7 +65,7 @@ pub(crate) struct Row {
     pub(super) proven: u16,
     /// The part that holds its Python frames, if they may not be the row's own.
     pub(super) frames: Option<usize>,
-    is_frames: bool,
+    pub(super) is_frames: bool,
 }
 
 impl Process {
@@ -217,68 +216,11 @@ impl Catalog {
         }
     }
 
-    /// Settles what each row holds, now that all names are known. Returns whether `device_tracks`
-    /// matched any.
-    pub(super) fn settle_rows(&mut self, device_tracks: Option<&Regex>) -> bool {
-        let mut has_matched = false;
-        for place in 0..self.rows.len() {
-            let row = &self.rows[place];
-            if row.is_frames || row.slices == 0 {
-                continue;
-            }
-            let (known, producers) = producers::row(self, row).unzip();
-            let is_asked_for =
-                device_tracks.is_some_and(|it| self.names_of(row).any(|name| it.is_match(&name)));
-            self.producers.add(producers.unwrap_or_default());
-            let row = &mut self.rows[place];
-            if let Some(known) = known.filter(|_| !row.is_described) {
-                let device = row.facts.device.take().or(known.device);
-                let stream = row.facts.stream.take().or(known.stream);
-                row.facts = TrackFacts { device, stream, ..known };
-            }
-            if (is_asked_for || row.holds_device_slices) && row.facts.kind != Kind::Device {
-                (row.facts.kind, row.facts.role) = (Kind::Device, None);
-            }
-            has_matched |= is_asked_for;
-        }
-        self.fold_lanes();
-        has_matched
-    }
-
     /// What people may know a row by.
     pub(super) fn names_of(&self, row: &Row) -> impl Iterator<Item = String> {
         let Track { pid, tid } = &row.track;
         let process = self.process_of(row).name.clone().unwrap_or_else(|| pid.to_string());
         let thread = row.name.clone().unwrap_or_else(|| tid.to_string());
         [format!("{process}/{thread}"), process, thread].into_iter()
-    }
-
-    /// Puts slices that were moved for a viewer's sake back among those that they hold, whose time
-    /// would otherwise count twice.
-    fn fold_lanes(&mut self) {
-        for place in 0..self.rows.len() {
-            let Row { track, facts, frames, .. } = &self.rows[place];
-            let thread = facts.thread.map(|tid| Track { tid: Id::Number(tid), ..track.clone() });
-            let home = thread
-                .and_then(|it| self.find(&it))
-                .filter(|it| self.rows[*it].facts.thread.is_none());
-            let home = home.unwrap_or(place);
-            if let Some(frames) = frames.filter(|_| facts.kind != Kind::Device) {
-                self.rows[frames].home = home;
-            }
-            if !self.rows[place].is_frames {
-                self.rows[place].home = home;
-            }
-        }
-        for place in 0..self.rows.len() {
-            let Row { home, slices, facts, .. } = &mut self.rows[place];
-            facts.thread = None;
-            let (home, slices, facts) = (*home, std::mem::take(slices), facts.clone());
-            // A thread whose slices have all been moved has had nothing to be judged by.
-            if home != place && self.rows[home].slices == 0 && facts.kind == Kind::Device {
-                self.rows[home].facts.kind = Kind::Device;
-            }
-            self.rows[home].slices += slices;
-        }
     }
 }

@@ -3,22 +3,26 @@
 //! Most events pass straight through. Begins and ends wait on disk until the file has been read,
 //! since they pair in order of time. So do events at time zero, which may be no time at all.
 
-mod catalog;
+pub(crate) mod catalog;
+mod item;
 mod owned;
 mod pairing;
 mod repair;
+mod rows;
 mod store;
 
 pub use catalog::Catalog;
 pub(crate) use catalog::Row;
+pub(crate) use item::{Consumer, Item};
 pub(crate) use owned::Owned;
 pub(crate) use store::{Store, Stored};
 
 use crate::json::{member, text};
+use crate::observer::Observer;
+use crate::read;
 use crate::units::{Nanos, counted};
-use crate::{Observer, read};
 use anyhow::{Context, Result};
-use debugcaps_trace::model::{Description, Event, Role, Sink, Track, What};
+use debugcaps_trace::model::{Description, Event, Sink, Track, What};
 use pairing::Pairing;
 use regex::Regex;
 use repair::Repair;
@@ -35,32 +39,6 @@ pub struct Reading<'a> {
     pub observer: &'a dyn Observer,
     /// Matches the names of threads or processes that are a device's, whatever their producer.
     pub device_tracks: Option<&'a Regex>,
-}
-
-/// An event that is no begin or end, with what intake knows of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Item<'a> {
-    pub(crate) event: Event<'a>,
-    /// Its place among the catalog's rows.
-    pub(crate) row: usize,
-    /// A slice's role by its label. Its row has [the last word](Row::role_of).
-    pub(crate) role: Role,
-    /// Async slices nest only with others of the same number.
-    pub(crate) group: u32,
-    /// Its place in its file.
-    pub(crate) order: u64,
-}
-
-impl<'a> Item<'a> {
-    #[inline]
-    pub(crate) fn new(event: Event<'a>, row: usize, order: u64) -> Self {
-        Self { event, row, role: Role::Range, group: 0, order }
-    }
-}
-
-/// Takes items, which come in no order.
-pub(crate) trait Consumer {
-    fn item(&mut self, item: &Item) -> io::Result<()>;
 }
 
 /// Gives `consumer` all that can be read at `path`, and tells the observer of any damage.

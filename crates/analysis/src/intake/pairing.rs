@@ -1,6 +1,6 @@
 //! Joins begin and end events into slices. They must come in order of time, as viewers take them.
 
-use super::Item;
+use super::item::Item;
 use super::owned::Owned;
 use crate::json::{member, members, push_member, unquoted};
 use crate::units::{Nanos, parse_micros};

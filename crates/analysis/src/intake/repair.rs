@@ -1,8 +1,12 @@
 //! Makes each slice sound, and finds out what it is.
 
-use super::{Catalog, Consumer, Item};
+use super::catalog::Catalog;
+use super::item::{Consumer, Item};
 use crate::json::{member, members, push_member, text};
-use crate::producers::{self, Claim, Producers, UNTIMED};
+use crate::producers;
+use crate::producers::debugcaps::UNTIMED;
+use crate::producers::producer::Claim;
+use crate::producers::set::Producers;
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Args, Event, Id, Labels, Memo, Role, What};
 use memchr::memmem::Finder;

@@ -1,8 +1,8 @@
 //! Events put by on disk, to be read again in order of time.
 
-use super::Item;
+use super::item::Item;
 use crate::json::strict;
-use crate::read::on_disk;
+use crate::read::scratch::on_disk;
 use crate::units::Nanos;
 use debugcaps_trace::model::{
     Args, Event, Label, Labels, Link, Memo, Reach, Role, Tie, Track, What,

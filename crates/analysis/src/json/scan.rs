@@ -4,7 +4,7 @@
 //! raw control characters, stray backslashes or bytes that are not UTF-8. Those set
 //! [`Scanner::lax`], and `strict::rewrite` then mends the value.
 
-use super::strict;
+use super::strict::{self, string_length, word_length};
 use std::ops::Range;
 
 /// How deeply the arrays and objects of one event may nest.
@@ -196,21 +196,4 @@ impl<'a> Scanner<'a> {
         self.at += length;
         Ok(())
     }
-}
-
-/// The distance to the quote that ends the string in which `bytes` start.
-pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
-/// The length of the number or bare word at the start of `bytes`.
-pub(crate) fn word_length(bytes: &[u8]) -> usize {
-    bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.#()".contains(byte)).count()
 }

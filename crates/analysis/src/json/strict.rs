@@ -1,7 +1,5 @@
 //! Tells strict JSON from the near misses that the scanner accepts, and mends those.
 
-use super::scan::{string_length, word_length};
-
 /// Appends `value`, which the scanner has accepted, as strict JSON with no white space.
 pub(crate) fn rewrite(mut value: &[u8], out: &mut Vec<u8>) {
     while let Some((&first, rest)) = value.split_first() {
@@ -137,4 +135,21 @@ pub(crate) fn mend_word(word: &[u8]) -> Option<String> {
             Err(_) => serde_json::Number::from_f64(word.parse().ok()?)?.to_string(),
         },
     })
+}
+
+/// The distance to the quote that ends the string in which `bytes` start.
+pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// The length of the number or bare word at the start of `bytes`.
+pub(crate) fn word_length(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.#()".contains(byte)).count()
 }

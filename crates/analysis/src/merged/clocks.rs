@@ -1,7 +1,7 @@
 //! Puts the inputs on one clock.
 
-use crate::Observer;
 use crate::intake::Catalog;
+use crate::observer::Observer;
 use crate::units::{Nanos, counted, duration};
 
 /// A gap between inputs that suggests different runs, or a clock that is wrong.

@@ -3,35 +3,20 @@
 //! Clocks may put a kernel before its launch, and one launch of a graph has many kernels. So both
 //! are sorted by that id on disk, and the pairs are sorted back into the order of the walk.
 
-use super::{Entry, Merged, Visitor};
+use super::inputs::Merged;
+use super::launched::Launch;
+use super::walk::{Entry, Visitor};
 use crate::json::{member, unquoted};
 use crate::read::on_disk;
 use anyhow::Result;
 use debugcaps_trace::model::{Event, Kind, Link, What};
-use debugcaps_trace::stages::{Sorted, SortedReader, Sorter};
+use debugcaps_trace::stages::{Sorted, Sorter};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::io;
-
-pub(super) struct Launch {
-    pub(super) position: u64,
-    pub(super) step: Option<i64>,
-    pub(super) op: Option<String>,
-}
 
 impl Launch {
     fn encode(entry: &Entry) -> Vec<u8> {
         let numbers = [entry.position as i64, entry.step.unwrap_or(i64::MIN)].map(i64::to_le_bytes);
         [numbers.as_flattened(), entry.op.unwrap_or_default().as_bytes()].concat()
-    }
-
-    fn decode(record: &[u8]) -> Option<Self> {
-        let (position, rest) = record.split_first_chunk()?;
-        let (step, op) = rest.split_first_chunk()?;
-        Some(Self {
-            position: u64::from_le_bytes(*position),
-            step: Some(i64::from_le_bytes(*step)).filter(|step| *step != i64::MIN),
-            op: (!op.is_empty()).then(|| String::from_utf8_lossy(op).into()),
-        })
     }
 }
 
@@ -112,31 +97,15 @@ impl Visitor for Finder<'_> {
     }
 }
 
-/// Looks launches up during a walk.
-pub(super) struct Launches<'a> {
-    reader: SortedReader<'a>,
-    /// With the position of its kernel.
-    next: Option<(u64, Launch)>,
-}
-
-impl<'a> Launches<'a> {
-    pub(super) fn new(found: &'a Sorted) -> io::Result<Self> {
-        let mut launches = Self { reader: found.read()?, next: None };
-        launches.advance().map(|()| launches)
-    }
-
-    /// The launch of the kernel at `position`. Positions must rise from call to call.
-    pub(super) fn of(&mut self, position: u64) -> io::Result<Option<&Launch>> {
-        while self.next.as_ref().is_some_and(|(kernel, _)| *kernel < position) {
-            self.advance()?;
+impl Merged {
+    /// Makes later walks give each slice's step, and each kernel's launch and op.
+    pub(crate) fn trace_lineage(&mut self) -> Result<()> {
+        let mut rows = self.inputs.iter().flat_map(|input| &input.rows);
+        if !std::mem::replace(&mut self.has_lineage, true)
+            && rows.any(|it| it.facts.kind == Kind::Device)
+        {
+            self.launches = Some(find(self)?);
         }
-        Ok(self.next.as_ref().filter(|(kernel, _)| *kernel == position).map(|(_, launch)| launch))
-    }
-
-    fn advance(&mut self) -> io::Result<()> {
-        let record = self.reader.next_record()?;
-        self.next = record
-            .and_then(|([kernel, ..], record)| Some((kernel as u64, Launch::decode(record)?)));
         Ok(())
     }
 }

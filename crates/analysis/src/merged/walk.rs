@@ -1,7 +1,7 @@
 //! Goes through a merge in order of time, and tells each event's place among the others.
 
-use super::Merged;
-use super::launches::Launches;
+use super::inputs::Merged;
+use super::launched::Launches;
 use super::steps::Steps;
 use crate::intake::{Item, Owned, Row};
 use crate::json::{member, strict, text};

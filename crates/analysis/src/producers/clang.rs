@@ -1,6 +1,6 @@
 //! Clang's `-ftime-trace`, which ends with a row for the total of each kind of slice.
 
-use super::{Claim, Producer};
+use super::producer::{Claim, Producer};
 use debugcaps_trace::model::{Label, Role};
 
 pub(super) struct Clang;

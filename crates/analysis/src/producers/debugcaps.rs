@@ -1,7 +1,7 @@
 //! Our own recorders and exports. They describe their rows themselves.
 
-use super::{Claim, Producer, Step, marked_step};
-use crate::intake::Row;
+use super::producer::{Claim, Producer, Step, marked_step};
+use crate::intake::catalog::Row;
 use crate::json::integer;
 use debugcaps_trace::model::{Event, Label, Role};
 

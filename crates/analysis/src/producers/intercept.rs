@@ -1,8 +1,8 @@
 //! Intel's intercept layer for OpenCL. A thread's tid is a whole number. A queue's is `N.1`, or in
 //! other modes the kernel's name, or a count and the queue's number.
 
-use super::{Claim, Producer, device_row, host_row};
-use crate::intake::{Catalog, Row};
+use super::producer::{Claim, Producer, device_row, host_row};
+use crate::intake::catalog::{Catalog, Row};
 use debugcaps_trace::model::{Id, Label, Role, TrackFacts};
 
 pub(super) struct Intercept;

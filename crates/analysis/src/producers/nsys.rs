@@ -1,7 +1,7 @@
 //! Nsight Systems. Its reader gives CUDA's events PyTorch's categories; these are the others.
 
-use super::{Claim, Producer, Step, marked_step};
-use crate::intake::Row;
+use super::producer::{Claim, Producer, Step, marked_step};
+use crate::intake::catalog::Row;
 use debugcaps_trace::model::{Event, Label, Role};
 
 pub(super) struct Nsys;

@@ -1,8 +1,8 @@
 //! ONNX Runtime's profiler. It files the kernels of all streams under the pid and tid -1, and
 //! records no launches. Early PyTorch has the same category.
 
-use super::{Claim, Producer, Step};
-use crate::intake::Row;
+use super::producer::{Claim, Producer, Step};
+use crate::intake::catalog::Row;
 use debugcaps_trace::model::{Event, Label, Role};
 
 pub(super) struct OnnxRuntime;

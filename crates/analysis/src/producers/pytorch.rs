@@ -1,8 +1,8 @@
 //! PyTorch's profiler, Kineto. A vendor's device gets categories of the same form under its own
 //! prefix, as in `musa_runtime` and `GCU_MEMCPY`. Huawei's has processes of its own instead.
 
-use super::{Claim, Producer, Step, device_row, digits_after, host_row};
-use crate::intake::{Catalog, Row};
+use super::producer::{Claim, Producer, Step, device_row, digits_after, host_row};
+use crate::intake::catalog::{Catalog, Row};
 use crate::json::member;
 use debugcaps_trace::model::{Event, Id, Label, Role, TrackFacts};
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! AMD's profilers. rocprof gives each device and each API a process; rocprofv3 has categories.
 
-use super::{Claim, Producer, device_row, digits_after, host_row};
-use crate::intake::{Catalog, Row};
+use super::producer::{Claim, Producer, device_row, digits_after, host_row};
+use crate::intake::catalog::{Catalog, Row};
 use debugcaps_trace::model::{Label, Role, TrackFacts};
 
 pub(super) struct Rocprof;

@@ -1,7 +1,7 @@
 //! Intel's unitrace. Each device is a process, and arrows join its work to the calls.
 
-use super::{Claim, Producer, device_row};
-use crate::intake::{Catalog, Row};
+use super::producer::{Claim, Producer, device_row};
+use crate::intake::catalog::{Catalog, Row};
 use debugcaps_trace::model::{Label, Role, TrackFacts};
 
 pub(super) struct Unitrace;

@@ -4,8 +4,8 @@
 //! stream, and one that repeats all streams. A new one has a process for the device, in which some
 //! rows are streams and the others are derived from those.
 
-use super::{Producer, Step, device_row, digits_after, host_row};
-use crate::intake::{Catalog, Row};
+use super::producer::{Producer, Step, device_row, digits_after, host_row};
+use crate::intake::catalog::{Catalog, Row};
 use crate::json::integer;
 use debugcaps_trace::model::{Event, Kind, Role, TrackFacts};
 

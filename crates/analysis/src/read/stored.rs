@@ -1,7 +1,7 @@
 //! The bytes of a file, decompressed, as often as a reader wants them.
 
 use super::scratch::NO_TEMPORARY_FILE;
-use crate::Observer;
+use crate::observer::Observer;
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;

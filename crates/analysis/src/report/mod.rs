@@ -10,21 +10,16 @@ mod totals;
 
 pub use groups::Group;
 pub use slowest::{Instance, Part};
-pub use totals::{NotWork, Run};
+pub use totals::{NotWork, Report, Run};
 
-use crate::answers::{Answer, Questions, Subject};
+use crate::answers::{Questions, Subject};
 use crate::content::Block;
 use crate::examine::{Examined, examine};
-use crate::findings::Finding;
-use crate::timeline::points::{Counter, Instant};
-use crate::timeline::{Asked, times, tree::Tree};
-use crate::units::Nanos;
-use crate::{Damage, Reading, Selection};
+use crate::timeline::Asked;
+use crate::{Reading, Selection};
 use anyhow::Result;
 use groups::Groups;
-use serde_json::Value;
 use slowest::Slowest;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use totals::Totals;
@@ -40,34 +35,6 @@ pub struct Request {
     pub slowest: Option<(String, usize)>,
     /// Whether to grow the call tree.
     pub with_tree: bool,
-}
-
-/// All that is said of a job.
-#[derive(Default)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
-pub struct Report {
-    /// Those that were read.
-    pub files: Vec<PathBuf>,
-    pub events: u64,
-    pub slices: u64,
-    pub tracks: u64,
-    pub duration_ns: Nanos,
-    pub start_unix_ns: Option<Nanos>,
-    pub dropped: u64,
-    pub damage: Damage,
-    pub runs: Vec<Run>,
-    /// That of the first file.
-    pub metadata: BTreeMap<String, Value>,
-    pub findings: Vec<Finding>,
-    /// The most important first.
-    pub answers: Vec<Answer>,
-    pub names: Vec<times::Row>,
-    pub not_work: Vec<NotWork>,
-    pub counters: Vec<Counter>,
-    pub instants: Vec<Instant>,
-    pub groups: Vec<Group>,
-    pub slowest: Vec<Instance>,
-    pub tree: Tree,
 }
 
 /// Reads `paths`, each of which is a trace or a folder of traces.

@@ -1,12 +1,15 @@
 //! What adds up over the files of a job.
 
-use super::Report;
-use crate::answers::Subject;
+use super::groups::Group;
+use super::slowest::Instance;
+use crate::Damage;
+use crate::answers::{Answer, Subject};
 use crate::findings::{Finding, fates};
 use crate::tally::Tally;
+use crate::timeline::Timeline;
 use crate::timeline::points::{Counter, Instant, Points};
 use crate::timeline::times::{self, Row};
-use crate::timeline::{Timeline, tree::Growing};
+use crate::timeline::tree::{Growing, Tree};
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Kind, Role};
 use rustc_hash::FxHashMap;
@@ -15,6 +18,34 @@ use serde_json::Value;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+/// All that is said of a job.
+#[derive(Default)]
+#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+pub struct Report {
+    /// Those that were read.
+    pub files: Vec<PathBuf>,
+    pub events: u64,
+    pub slices: u64,
+    pub tracks: u64,
+    pub duration_ns: Nanos,
+    pub start_unix_ns: Option<Nanos>,
+    pub dropped: u64,
+    pub damage: Damage,
+    pub runs: Vec<Run>,
+    /// That of the first file.
+    pub metadata: BTreeMap<String, Value>,
+    pub findings: Vec<Finding>,
+    /// The most important first.
+    pub answers: Vec<Answer>,
+    pub names: Vec<times::Row>,
+    pub not_work: Vec<NotWork>,
+    pub counters: Vec<Counter>,
+    pub instants: Vec<Instant>,
+    pub groups: Vec<Group>,
+    pub slowest: Vec<Instance>,
+    pub tree: Tree,
+}
 
 /// A longer member of the trace's outer object is data, and not a description of the run.
 const METADATA_BYTES: usize = 64 << 10;

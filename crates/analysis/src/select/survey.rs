@@ -1,7 +1,7 @@
 //! A first walk with a selection: does anything match, and which arrows keep all their slices?
 
-use super::Filter;
 use super::condition::{OWN_KEYS, value_of};
+use super::filter::{Filter, always_matters};
 use crate::content::shortened;
 use crate::json::{key_text, members};
 use crate::merged::{Entry, Visitor, arrow_of};
@@ -36,7 +36,7 @@ impl<'a> Survey<'a> {
 
     fn look_at(&mut self, entry: &Entry) -> bool {
         let is_kept = self.filter.keeps(entry);
-        self.matched += u64::from(is_kept && !super::always_matters(entry));
+        self.matched += u64::from(is_kept && !always_matters(entry));
         if self.matched == 0 && !self.values.is_empty() {
             for (key, values) in &mut self.values {
                 let value = value_of(self.filter.merged, entry, key).map(String::from);

@@ -1,6 +1,6 @@
 //! What both sides have dumped.
 
-use super::listing::Listing;
+use super::listing::{Listing, some_of};
 use crate::Observer;
 use anyhow::{Result, bail};
 use std::path::Path;
@@ -15,7 +15,7 @@ pub(super) fn keep_comparable(
 ) -> Result<usize> {
     let iterations = sides.each_ref().map(Listing::iterations);
     let describe = |side: usize| {
-        let numbers = super::some_of(iterations[side].iter().map(u64::to_string), 10);
+        let numbers = some_of(iterations[side].iter().map(u64::to_string), 10);
         format!("{} has iterations {numbers}", paths[side].display())
     };
     for (side, listing) in sides.iter_mut().enumerate() {

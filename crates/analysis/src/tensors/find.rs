@@ -1,6 +1,6 @@
 //! Finds the tensors in a folder or a file.
 
-use super::listing::{Entry, Listing, Order, Storage, separate_iterations};
+use super::listing::{Entry, Listing, Order, Storage, separate_iterations, some_of};
 use super::{index, npy, openvino, safetensors};
 use crate::Observer;
 use anyhow::{Context, Result, bail, ensure};
@@ -127,7 +127,7 @@ fn in_folder(folder: &Path, observer: &dyn Observer) -> Result<Listing> {
     let mut found = Found::default();
     found.search(folder, "", 0)?;
     if !found.unread.is_empty() {
-        let files = super::some_of(found.unread.iter().map(|it| it.display().to_string()), 3);
+        let files = some_of(found.unread.iter().map(|it| it.display().to_string()), 3);
         observer.warn(&format!(
             "these are left out, as only .npy, .npz and safetensors are read: {files}"
         ));

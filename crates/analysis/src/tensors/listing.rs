@@ -1,13 +1,9 @@
 //! The tensors of one side. No values are read until a pair is compared.
 
-use super::dtype::DType;
-use super::tensor::Tensor;
-use super::{npy, openvino, safetensors};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use regex::Regex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -61,7 +57,7 @@ fn as_text<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error>
 
 pub(super) enum Storage {
     Npy,
-    Npz(npy::Member),
+    Npz(Member),
     /// With the true type and shape, where an index gives them.
     Text(Option<(String, Vec<usize>)>),
     Binary {
@@ -69,7 +65,7 @@ pub(super) enum Storage {
         shape: Vec<usize>,
         layout: Option<String>,
     },
-    Safetensors(safetensors::Place),
+    Safetensors(Place),
 }
 
 impl Entry {
@@ -112,26 +108,6 @@ impl Entry {
     pub(super) fn in_its_file(&self) -> String {
         format!("{} in {}", self.label(), self.file.display())
     }
-
-    pub(super) fn open(&self) -> Result<Tensor> {
-        let open = || {
-            let file = File::open(&self.file)?;
-            let size = file.metadata()?.len();
-            match &self.storage {
-                Storage::Npy => npy::read(file, size),
-                Storage::Npz(member) => member.read(file),
-                Storage::Text(truth) => openvino::read_text(file, truth.as_ref()),
-                Storage::Binary { dtype, shape, layout } => {
-                    openvino::read_binary(file, DType::named(dtype)?, shape, layout.as_deref())
-                }
-                Storage::Safetensors(place) => place.read(file),
-            }
-        };
-        let mut tensor = open().with_context(|| self.in_its_file())?;
-        tensor.is_cut |= self.is_cut;
-        tensor.precision = self.dtype.as_ref().and_then(|it| it.parse().ok()).or(tensor.precision);
-        Ok(tensor)
-    }
 }
 
 impl Listing {
@@ -169,4 +145,26 @@ pub(super) fn separate_iterations(entries: &mut [Entry]) {
     for of_one_model in entries.chunk_by_mut(|a, b| a.network == b.network) {
         of_one_model.sort_by_key(|entry| entry.iteration);
     }
+}
+
+/// The first `limit` of `items`, and how many more there are.
+pub(super) fn some_of(items: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
+    let more = items.len().saturating_sub(limit);
+    let shown = items.take(limit).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+/// Where an array lies in an archive.
+pub(super) struct Member {
+    pub(super) start: u64,
+    /// Once it is unpacked.
+    pub(super) size: u64,
+    pub(super) is_compressed: bool,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Place {
+    pub(super) dtype: String,
+    pub(super) shape: Vec<usize>,
+    pub(super) data_offsets: [u64; 2],
 }

@@ -11,6 +11,7 @@ mod index;
 mod listing;
 mod map;
 mod npy;
+mod open;
 mod openvino;
 mod pairing;
 mod pattern;
@@ -26,10 +27,11 @@ pub use find::are_at;
 pub use listing::{Entry, Order};
 pub use pattern::Pattern;
 pub use sums::Tolerance;
+pub use verdicts::Row;
 
 use crate::{Observer, parallel};
 use anyhow::{Result, bail, ensure};
-use listing::Listing;
+use listing::{Listing, some_of};
 use serde::Serialize;
 use std::path::Path;
 use verdicts::Measured;
@@ -56,18 +58,6 @@ pub struct Sides<'a> {
     listings: [Listing; 2],
     left_out: usize,
     options: Options<'a>,
-}
-
-/// One pair that was compared.
-#[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
-pub struct Row<'a> {
-    pub a: &'a Entry,
-    pub b: &'a Entry,
-    #[serde(flatten)]
-    pub difference: Difference,
-    /// The relative error that rounding explains, if it was judged so.
-    pub explained_error: Option<f64>,
 }
 
 /// The result.
@@ -190,11 +180,4 @@ impl<'a> Sides<'a> {
 /// Two files of one tensor each are compared whatever their names.
 fn are_single(paths: [&Path; 2], listings: &[Listing; 2]) -> bool {
     paths.iter().all(|path| path.is_file()) && listings.iter().all(|it| it.entries.len() == 1)
-}
-
-/// The first `limit` of `items`, and how many more there are.
-fn some_of(items: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
-    let more = items.len().saturating_sub(limit);
-    let shown = items.take(limit).collect::<Vec<_>>().join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
 }

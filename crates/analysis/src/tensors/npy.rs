@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files, and the `.npz` archives of them.
 
 use super::dtype::DType;
-use super::listing::{Entry, Storage};
+use super::listing::{Entry, Member, Storage};
 use super::tensor::Tensor;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
@@ -14,14 +14,6 @@ use std::sync::LazyLock;
 const MAX_HEADER: u32 = 1 << 16;
 
 pub(super) const SIGNATURE: &[u8] = b"\x93NUMPY";
-
-/// Where an array lies in an archive.
-pub(super) struct Member {
-    start: u64,
-    /// Once it is unpacked.
-    size: u64,
-    is_compressed: bool,
-}
 
 /// In the order in which they were saved.
 pub(super) fn list_archive(path: &Path) -> Result<Vec<Entry>> {

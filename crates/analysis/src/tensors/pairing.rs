@@ -1,6 +1,6 @@
 //! Decides which tensor of one side is compared with which of the other.
 
-use super::listing::{Entry, Listing};
+use super::listing::{Entry, Listing, some_of};
 use crate::Observer;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -134,7 +134,7 @@ fn targets(
         }
     }
     if !unknown.is_empty() {
-        let lines = super::some_of(unknown.into_iter(), 3);
+        let lines = some_of(unknown.into_iter(), 3);
         observer.warn(&format!("these lines of the map do not name a layer on each side: {lines}"));
     }
     let target = |entry: &Entry| {

@@ -1,7 +1,7 @@
 //! A safetensors file: a JSON header, and then the tensors. Each is read by itself.
 
 use super::dtype::DType;
-use super::listing::{Entry, Listing, Order, Storage};
+use super::listing::{Entry, Listing, Order, Place, Storage};
 use super::tensor::Tensor;
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
@@ -12,13 +12,6 @@ use std::path::{Path, PathBuf};
 
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
-
-#[derive(Deserialize)]
-pub(super) struct Place {
-    dtype: String,
-    shape: Vec<usize>,
-    data_offsets: [u64; 2],
-}
 
 /// The tensors of one file or of all the shards of one. Their order is known if the metadata has the
 /// key `order`, with a JSON list of their names.

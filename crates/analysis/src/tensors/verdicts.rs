@@ -1,9 +1,12 @@
 //! Decides which pairs differ.
 
-use super::difference::measure;
+use super::difference::{Difference, measure};
+use super::dtype::Precision;
+use super::listing::{Entry, Order};
 use super::rounding::History;
-use super::{Entry, Order, Precision, Row, Tolerance};
+use super::sums::Tolerance;
 use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 
 /// A pair, so far judged by the tolerance alone.
 pub(super) struct Measured<'a> {
@@ -90,4 +93,16 @@ pub(super) fn judge(pairs: &mut [Measured], order: Order) -> Option<Precision> {
         }
     }
     precision
+}
+
+/// One pair that was compared.
+#[derive(Serialize)]
+#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+pub struct Row<'a> {
+    pub a: &'a Entry,
+    pub b: &'a Entry,
+    #[serde(flatten)]
+    pub difference: Difference,
+    /// The relative error that rounding explains, if it was judged so.
+    pub explained_error: Option<f64>,
 }

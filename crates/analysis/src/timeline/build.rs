@@ -1,7 +1,8 @@
 //! Gathers a timeline's slices as they are read.
 
 use super::kept::{Asked, Interest, Kept};
-use super::{Name, Slice, Timeline, Track};
+use super::slice::{Name, Slice};
+use super::tracks::{Timeline, Track};
 use crate::intake::{Catalog, Item};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Id, Kind, Memo, Role, What};

@@ -4,7 +4,7 @@
 //! most slices even a look at their arguments, a label that has shown nothing of interest in its
 //! first slices is passed over from then on.
 
-use super::{Name, Slice};
+use super::slice::{Key, Name, Slice};
 use crate::intake::Row;
 use crate::json::{key_text, members, push_member, unquoted};
 use crate::producers::{self, Producers, Step};
@@ -15,9 +15,6 @@ use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::ops::Range;
 use string_interner::{DefaultStringInterner, Symbol};
-
-/// Tells a slice from all others, in any timeline of its trace.
-pub(crate) type Key = (Nanos, Nanos, u32);
 
 /// What a command needs of the arguments.
 #[derive(Clone, Default)]

@@ -1,19 +1,13 @@
 //! Joins each kernel to its launch, by the id that they share or else by an arrow between them.
 
 use super::kept::ArrowPoint;
+use super::lineage::Work;
 use super::{Lineage, Place};
 use crate::json::unquoted;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Link};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
-
-/// A slice of a device.
-#[derive(Clone, Copy)]
-pub(crate) struct Work {
-    pub(crate) place: Place,
-    pub(crate) launch: Option<Place>,
-}
 
 /// A launch or a kernel.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -87,4 +81,16 @@ fn slice_of(&ArrowPoint { time, row, link, .. }: &ArrowPoint, lineage: &Lineage)
     let is_a_waits = lineage.slice(place).start < time
         && not_work.binary_search_by_key(&time, |it| it.start).is_ok();
     (!is_a_waits).then_some(place)
+}
+
+impl<'t> Lineage<'t> {
+    /// The slices of devices that are inside no other, in the order of their places.
+    pub(crate) fn work(&self) -> &[Work] {
+        self.work.get_or_init(|| join(self))
+    }
+
+    pub(crate) fn launch(&self, place: Place) -> Option<Place> {
+        let work = self.work();
+        work[work.binary_search_by_key(&place, |it| it.place).ok()?].launch
+    }
 }

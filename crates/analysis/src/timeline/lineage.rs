@@ -3,9 +3,9 @@
 //! `merged` works out the same on disk for an export, by the same rules of the `producers`. A report
 //! has all its slices in memory anyway, and is several times as quick this way.
 
-use super::launches::{self, Work};
-use super::steps::Steps;
-use super::{Slice, Timeline, Track};
+use super::marks::Steps;
+use super::slice::Slice;
+use super::tracks::{Timeline, Track};
 use crate::intervals::{Interval, shared};
 use crate::json::{member, text};
 use crate::units::Nanos;
@@ -13,6 +13,13 @@ use debugcaps_trace::model::{Id, Kind, Role};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::cell::OnceCell;
+
+/// A slice of a device.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    pub(crate) place: Place,
+    pub(crate) launch: Option<Place>,
+}
 
 /// How far out a stack is followed, so that runaway recursion takes no quadratic time.
 const DEEPEST: usize = 1000;
@@ -33,8 +40,8 @@ pub(crate) struct Lineage<'t> {
     ranks: Vec<Option<u64>>,
     /// By track, and then by slice.
     parents: Vec<OnceCell<Vec<u32>>>,
-    work: OnceCell<Vec<Work>>,
-    steps: OnceCell<Steps>,
+    pub(super) work: OnceCell<Vec<Work>>,
+    pub(super) steps: OnceCell<Steps>,
 }
 
 impl<'t> Lineage<'t> {
@@ -134,16 +141,6 @@ impl<'t> Lineage<'t> {
         self.outwards(self.at(track, start.midpoint(end))?).find(holds_half)
     }
 
-    /// The slices of devices that are inside no other, in the order of their places.
-    pub(crate) fn work(&self) -> &[Work] {
-        self.work.get_or_init(|| launches::join(self))
-    }
-
-    pub(crate) fn launch(&self, place: Place) -> Option<Place> {
-        let work = self.work();
-        work[work.binary_search_by_key(&place, |it| it.place).ok()?].launch
-    }
-
     /// The range that is the op of whatever `launch` launches.
     pub(crate) fn op_around(&self, launch: Place) -> Option<Place> {
         let (kept, producers) = (&self.timeline.kept, self.timeline.catalog.producers);
@@ -157,14 +154,5 @@ impl<'t> Lineage<'t> {
         let mut keys = self.timeline.catalog.producers.op_keys();
         let own = keys.find_map(|key| self.argument(place, key)).map(text);
         own.filter(|it| !it.is_empty()).or_else(|| Some(self.name(self.op_around(launch?)?).into()))
-    }
-
-    pub(crate) fn steps(&self) -> &Steps {
-        self.steps.get_or_init(|| Steps::new(self))
-    }
-
-    /// A kernel has the step of its launch.
-    pub(crate) fn step(&self, place: Place) -> Option<i64> {
-        self.steps().of(self.launch(place).unwrap_or(place), self)
     }
 }

@@ -1,29 +1,11 @@
 //! The steps of a timeline's loops.
 
-use super::{Key, Lineage, Place, Slice};
+use super::marks::{Mark, Steps};
+use super::slice::Slice;
+use super::{Lineage, Place};
 use crate::producers::Step;
 use crate::units::Nanos;
-use debugcaps_trace::model::{Event, Id, Kind, Label, What};
-use rustc_hash::FxHashMap;
-
-/// A slice that is a step.
-#[derive(Clone, Copy)]
-pub(crate) struct Mark {
-    pub(crate) number: i64,
-    pub(crate) track: u32,
-    pub(crate) slice: Slice,
-}
-
-#[derive(Default)]
-pub(crate) struct Steps {
-    /// By start.
-    pub(crate) marks: Vec<Mark>,
-    /// Of the slices that say which step they are or belong to.
-    numbers: FxHashMap<Key, i64>,
-    /// Places in `marks`.
-    of_process: FxHashMap<Id, Vec<usize>>,
-    of_group: FxHashMap<usize, Vec<usize>>,
-}
+use debugcaps_trace::model::{Event, Kind, Label, What};
 
 impl Steps {
     pub(super) fn new(lineage: &Lineage) -> Self {
@@ -72,12 +54,6 @@ impl Steps {
     }
 }
 
-impl Mark {
-    fn holds(&self, track: u32, slice: &Slice) -> bool {
-        self.track == track && slice.start < self.slice.end
-    }
-}
-
 fn on_threads(lineage: &Lineage) -> Vec<(u32, Slice, Step)> {
     let (catalog, steps) = (&lineage.timeline.catalog, lineage.timeline.kept.steps.iter());
     let steps = steps.filter(|it| catalog.producers.has_any_of(it.producers));
@@ -99,4 +75,15 @@ fn on_devices(lineage: &Lineage) -> Vec<(u32, Slice, Step)> {
         }
     }
     found
+}
+
+impl<'t> Lineage<'t> {
+    pub(crate) fn steps(&self) -> &Steps {
+        self.steps.get_or_init(|| Steps::new(self))
+    }
+
+    /// A kernel has the step of its launch.
+    pub(crate) fn step(&self, place: Place) -> Option<i64> {
+        self.steps().of(self.launch(place).unwrap_or(place), self)
+    }
 }

@@ -1,6 +1,6 @@
 //! Where the time went, by name.
 
-use super::{Timeline, Track};
+use super::tracks::{Timeline, Track};
 use crate::tally::Figures;
 use crate::units::Nanos;
 use debugcaps_trace::model::Kind;

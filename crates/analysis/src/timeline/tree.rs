@@ -1,6 +1,7 @@
 //! The call tree: slices merged by the names that lead to them.
 
-use super::{Name, Slice, Timeline};
+use super::slice::{Name, Slice};
+use super::tracks::Timeline;
 use crate::units::Nanos;
 use debugcaps_trace::model::Kind;
 use rustc_hash::FxHashMap;

@@ -5,10 +5,13 @@ mod ids;
 mod parquet;
 mod perfetto;
 mod place;
+mod summary;
 
-use crate::Observer;
+pub use summary::Summary;
+
 use crate::intake::{Catalog, Reading, take_in};
 use crate::merged::{Clock, Gatherer, Merged};
+use crate::observer::Observer;
 use crate::read::read_journal;
 use crate::select::{Selected, Selection};
 use crate::units::{Nanos, counted};
@@ -28,23 +31,6 @@ pub enum Format {
     Perfetto,
     /// A table of slices.
     Parquet,
-}
-
-/// What an export did.
-#[derive(Default)]
-pub struct Summary {
-    /// The events written, metadata aside, or the rows of a table.
-    pub events: u64,
-    /// Slices that went to extra lanes.
-    pub moved: u64,
-    /// Slices that never ended.
-    pub unfinished: u64,
-    /// Events that the selection left out.
-    pub trimmed: u64,
-    /// Events that the recorders lost.
-    pub dropped: u64,
-    /// Whether part of an input could not be read.
-    pub is_damaged: bool,
 }
 
 /// An export that is ready to be written.

@@ -1,6 +1,6 @@
 //! Writes the table of `docs/parquet.md`: a row for each slice, a group of rows at a time.
 
-use super::Summary;
+use super::summary::Summary;
 use crate::merged::{Entry, Merged, Visitor, thread_name};
 use crate::units::Nanos;
 use anyhow::{Context, Result};

@@ -3,6 +3,7 @@
 //! Each copy of debugcaps in the process has a listener and a journal of its own. All are asked
 //! before any is changed, and their journals are exported as one trace.
 
+mod args;
 #[cfg(target_os = "linux")]
 mod listener;
 #[cfg(target_os = "linux")]
@@ -12,49 +13,10 @@ mod recording;
 #[cfg(target_os = "linux")]
 mod switches;
 
+pub(crate) use args::Args;
+
 use anyhow::Result;
-use debugcaps_analysis::units::{Nanos, parse_duration};
-use std::path::PathBuf;
 use std::process::ExitCode;
-
-const EXAMPLES: &str = "\
-The process must have been started with DEBUGCAPS_ATTACH=1 or by `debugcaps run --paused`, or have
-called debugcaps::allow_attach(). Only its own user may attach. If it is recording already, the
-trace is a snapshot of what it has so far.
-
-Examples:
-  debugcaps attach 4127 --list
-  debugcaps attach 4127 --set MYLIB_ENABLE_MARKER=1 --for 5s -o window.json
-  debugcaps attach 4127 -o until-ctrl-c.json";
-
-/// Record a window of a running process, without restarting it
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Args {
-    /// The process
-    #[arg(value_name = "PID")]
-    pid: u32,
-    /// Give a switch this value during the window; may be repeated
-    #[arg(long, value_name = "VAR=VALUE", value_parser = parse_setting)]
-    set: Vec<(String, String)>,
-    /// How long to record, such as 5s [default: until Ctrl-C]
-    #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
-    length: Option<Nanos>,
-    /// The trace to write, in the formats of `export`; %p is the pid
-    /// [default: debugcaps-<program>-<pid>.json]
-    #[arg(short, long, value_name = "TRACE")]
-    output: Option<PathBuf>,
-    /// Show the process's switches and their values, and change nothing
-    #[arg(long, conflicts_with_all = ["set", "length", "output"])]
-    list: bool,
-}
-
-fn parse_setting(text: &str) -> Result<(String, String), String> {
-    match text.split_once('=') {
-        Some((variable, value)) => Ok((variable.trim().into(), value.into())),
-        None => Err(format!("give a value too, as in {}=1", text.trim())),
-    }
-}
 
 #[cfg(target_os = "linux")]
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {

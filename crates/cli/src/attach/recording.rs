@@ -1,8 +1,9 @@
 //! A window or a snapshot, from its start to its trace.
 
+use super::args::Args;
 use super::listener::{Closing, Connection, Copy, State};
 use super::process::{Process, path_of};
-use super::{Args, switches};
+use super::switches;
 use crate::options::Read;
 use crate::{export, interrupt, output};
 use anyhow::{Context, Result, bail};

@@ -1,44 +1,16 @@
 //! Shows how two sets of tensors differ.
 
+use super::args::{Args, OfTensors};
 use crate::output::Terminal;
 use crate::render::{Block, Cell, Section, Table, Tone};
 use anyhow::Result;
 use debugcaps_analysis::content::{Bar, Plot};
-use debugcaps_analysis::tensors::{
-    Difference, Entry, Options, Order, Outcome, Precision, Row, Sides,
-};
+use debugcaps_analysis::tensors::{Difference, Entry, Options, Order, Outcome, Row, Sides};
 use debugcaps_analysis::units::{counted, grouped};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-#[derive(clap::Args)]
-#[group(id = "tensors")]
-#[command(next_help_heading = "Tensors")]
-pub(super) struct Args {
-    /// Two values agree if they differ by at most ATOL + RTOL × the larger of them. Given either,
-    /// no more is allowed for rounding [default: 1e-5]
-    #[arg(long, value_parser = parse_tolerance)]
-    atol: Option<f64>,
-    /// The relative part of that. Integers must be equal [default: 1e-3]
-    #[arg(long, value_parser = parse_tolerance)]
-    rtol: Option<f64>,
-    /// What the coarser side computed in, where its files do not say: f16, bf16, tf32, f8e4m3…
-    #[arg(long, value_name = "TYPE")]
-    precision: Option<Precision>,
-    /// Pair layers whose names differ. Each line is `NAME IN A = NAME IN B`
-    #[arg(long, value_name = "FILE")]
-    map: Option<PathBuf>,
-    /// Compare only this inference. The default is all that both have, or the first with a reference
-    #[arg(long, value_name = "N")]
-    iteration: Option<u64>,
-}
-
-fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
-    let tolerance = text.trim().parse().ok().filter(|it| (0.0..f64::INFINITY).contains(it));
-    tolerance.ok_or("give a number of zero or more, such as 1e-4")
-}
-
-pub(super) fn run(paths: [&Path; 2], common: &super::Args) -> Result<u8> {
-    let Args { atol, rtol, precision, ref map, iteration } = common.tensors;
+pub(super) fn run(paths: [&Path; 2], common: &Args) -> Result<u8> {
+    let OfTensors { atol, rtol, precision, ref map, iteration } = common.tensors;
     let sides = Sides::list(
         paths,
         Options { atol, rtol, precision, map: map.as_deref(), iteration },

@@ -1,14 +1,13 @@
 //! Shows how the times of traces differ.
 
-use crate::options::{self, Read};
+use super::args::Args;
 use crate::render::{Block, Cell, Section, Table, Tone};
 use anyhow::{Result, ensure};
 use debugcaps_analysis::Measure;
 use debugcaps_analysis::compare::{Change, Rules, Verdict, compare};
 use debugcaps_analysis::content::shortened;
 use debugcaps_analysis::json::plain;
-use debugcaps_analysis::units::{Nanos, counted, duration, parse_duration};
-use regex::Regex;
+use debugcaps_analysis::units::{counted, duration};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,34 +15,7 @@ use std::path::PathBuf;
 const ONE_RUN: &str = "One run a side cannot tell a change from noise. For a verdict to rely on, give \
     three or more: diff A1 A2 A3 --after B1 B2 B3";
 
-#[derive(clap::Args)]
-#[group(id = "traces")]
-#[command(next_help_heading = "Traces")]
-pub(super) struct Args {
-    /// What to compare [default: total, or self with several runs and no --name]
-    #[arg(long, value_name = "COLUMN", value_parser = options::measure())]
-    by: Option<Measure>,
-    /// How much slower a name may get
-    #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_percent)]
-    threshold: f64,
-    /// A name that slows by less than this time never fails, such as 1ms
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    min_change: Option<Nanos>,
-    /// Compare only names with a match
-    #[arg(long, value_name = "REGEX")]
-    name: Option<Regex>,
-    #[command(flatten)]
-    read: Read,
-}
-
-fn parse_percent(text: &str) -> Result<f64, String> {
-    let percent = text.trim().trim_end_matches('%').trim_end().parse().ok();
-    percent
-        .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
-        .ok_or_else(|| "give a percentage of zero or more, such as 5%".to_owned())
-}
-
-pub(super) fn run(sides: [&[PathBuf]; 2], common: &super::Args) -> Result<u8> {
+pub(super) fn run(sides: [&[PathBuf]; 2], common: &Args) -> Result<u8> {
     let (args, has_runs) = (&common.traces, sides.iter().any(|side| side.len() > 1));
     let measure = args.by.unwrap_or(if has_runs && args.name.is_none() {
         Measure::SelfTime

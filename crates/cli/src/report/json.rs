@@ -1,6 +1,6 @@
 //! The form of `--json`, which docs/report-json.md promises.
 
-use super::Args;
+use super::args::Args;
 use debugcaps_analysis::Damage;
 use debugcaps_analysis::findings::Finding;
 use debugcaps_analysis::report::{Group, Instance, NotWork, Report};

@@ -1,7 +1,8 @@
 //! The report as a page.
 
+use super::args::Args;
 use super::sections::{self, Verdicts};
-use super::{Args, flame, tables};
+use super::{flame, tables};
 use crate::render::{Block, Section, Tone, html, printable};
 use debugcaps_analysis::Kind;
 use debugcaps_analysis::answers::Answer;

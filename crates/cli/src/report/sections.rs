@@ -1,6 +1,7 @@
 //! A report's figures, laid out for people.
 
-use super::{Args, tables};
+use super::args::Args;
+use super::tables;
 use crate::render::{Block, Cell, Section, Table, Tone, printable};
 use debugcaps_analysis::Kind;
 use debugcaps_analysis::answers::Answer;

@@ -1,6 +1,6 @@
 //! A report's tables, for the terminal, the page and `--csv`.
 
-use super::Args;
+use super::args::Args;
 use crate::render::{self, Block, Cell, Section, Table};
 use anyhow::{Result, bail};
 use debugcaps_analysis::content::first_table;

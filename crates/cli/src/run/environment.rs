@@ -1,6 +1,6 @@
 //! The variables by which a program comes to load the collector.
 
-use super::Args;
+use super::args::Args;
 use crate::output;
 use anyhow::{Context, Result, bail};
 use debugcaps_core::__private::launcher;

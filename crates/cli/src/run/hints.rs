@@ -1,6 +1,6 @@
 //! What to say when a run has collected nothing, by what its processes had loaded.
 
-use super::Args;
+use super::args::Args;
 use crate::output;
 use debugcaps_interfaces::{ALL, HINTS, Interface};
 use std::collections::BTreeSet;

@@ -1,11 +1,10 @@
 //! The run's journal. The last recorder to leave a journal exports it, so the tool joins first and
 //! stays to the end: then none of the program's recorders exports or prints.
 
-use super::Args;
+use super::args::Args;
 use super::hints::Hints;
-use crate::export;
 use crate::options::Read;
-use crate::output;
+use crate::{export, output};
 use anyhow::{Context, Result};
 use debugcaps_analysis::Selection;
 use debugcaps_analysis::units::counted;

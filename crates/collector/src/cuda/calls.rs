@@ -4,15 +4,17 @@
 //! carry the correlation id of any of them.
 
 use super::cupti::{Cupti, Subscriber};
-use super::{CATEGORY, launches};
-use crate::keeping_errno;
-use crate::loader::Address;
+use super::launches;
+use super::session::{CATEGORY, flush};
+use crate::hook::Address;
 use crate::text::{Foreign, Narrow};
 use debugcaps::backend::{self, Site};
 use debugcaps::{Range, Value};
+use debugcaps_trace::journal::host::keeping_errno;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The driver's and the runtime's.
 const DOMAINS: [u32; 2] = [1, 2];
@@ -113,7 +115,7 @@ fn enter(domain: u32, data: &Data) -> Outermost {
         _ => None,
     };
     if function.contains("DeviceReset") {
-        super::flush(true);
+        flush(true);
     }
     let values = [
         Value::Unsigned(correlation.into()),

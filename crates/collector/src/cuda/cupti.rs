@@ -1,6 +1,6 @@
 //! The functions of CUPTI that we call. All are the same from CUDA 11.8 to 13.
 
-use crate::loader::Address;
+use crate::hook::Address;
 use crate::text::{Foreign, Narrow};
 use std::ffi::{CString, c_char};
 use std::os::unix::ffi::OsStrExt;

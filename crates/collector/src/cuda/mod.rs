@@ -8,28 +8,20 @@ mod cupti;
 mod launches;
 mod records;
 mod search;
+mod session;
 
-use crate::{Interface, is_collected, unnoticed};
-use cupti::Cupti;
+use crate::choice::is_collected;
 use debugcaps::backend::warn;
 use debugcaps_core::__private::guest;
-use debugcaps_trace::journal::host::lock;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::{lock, unnoticed};
+use session::{IS_OVER, STARTED, flush};
 use std::ffi::c_int;
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::Once;
 use std::time::Duration;
 
-const CATEGORY: &str = "debugcaps_cuda";
 /// A crash loses the records of at most this long, and any that share a buffer with a running kernel.
 const FLUSH_EVERY: Duration = Duration::from_millis(100);
-
-/// With the process that it was started in. A forked child has its exit handler, but not its threads.
-static STARTED: OnceLock<(Cupti, u32)> = OnceLock::new();
-/// Whether the last flush has been made. It is held during each.
-static IS_OVER: Mutex<bool> = Mutex::new(false);
-
-fn cupti() -> Option<&'static Cupti> {
-    STARTED.get().map(|(cupti, _)| cupti)
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn InitializeInjection() -> c_int {
@@ -63,15 +55,6 @@ fn start() -> Result<(), String> {
         ));
     }
     Ok(())
-}
-
-/// Returns whether there may be more. `is_forced` also takes the buffers that hold a running kernel.
-fn flush(is_forced: bool) -> bool {
-    let is_over = lock(&IS_OVER);
-    if let (false, Some(cupti)) = (*is_over, cupti()) {
-        cupti.flush(is_forced);
-    }
-    !*is_over
 }
 
 extern "C" fn at_exit() {

@@ -4,14 +4,16 @@
 //! itself, so these offsets serve every version.
 
 use super::cupti::Cupti;
-use super::{CATEGORY, launches};
-use crate::loader::Address;
+use super::launches;
+use super::session::{CATEGORY, cupti};
+use crate::hook::Address;
 use crate::text::{Foreign, Narrow};
-use crate::unnoticed;
 use debugcaps::Value;
 use debugcaps::backend::{self, Site, warn};
+use debugcaps_trace::journal::host::unnoticed;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 const COPY: u32 = 1;
@@ -63,7 +65,7 @@ unsafe extern "C" fn complete(
 ) {
     // SAFETY: this is a buffer from `request` that CUPTI has filled, and is done with.
     unnoticed(|| unsafe {
-        if let Some(cupti) = super::cupti() {
+        if let Some(cupti) = cupti() {
             cupti.records(buffer, length).for_each(|record| _ = Record(record).write());
             let dropped = cupti.dropped(context, stream);
             if dropped > 0 {

@@ -1,11 +1,17 @@
 //! ITT's metadata, which becomes arguments of the task or region that it names.
 
-use super::{DomainHandle, Id, StringHandle, domain_of, text_of};
-use crate::text::{Foreign, Narrow};
-use crate::{keeping_errno, shared, stacks};
+use super::handles::{DomainHandle, Id, StringHandle};
+use crate::domain::{Domain, ITT};
+use crate::text::{Foreign, Narrow, UNNAMED};
+use crate::{shared, stacks};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
+use std::borrow::Cow;
 use std::ffi::{CString, c_int, c_void};
+use std::ptr;
+use std::sync::atomic::Ordering;
 
 /// `__itt_scope_task`.
 const TASK_SCOPE: c_int = 4;
@@ -190,4 +196,20 @@ fn is_plain(format: &str) -> bool {
         kind.starts_with(|c| "sdiuxXpfge".contains(c))
     };
     format.matches('%').count() <= MAX_CONVERSIONS && format.split('%').skip(1).all(is_simple)
+}
+
+#[inline]
+pub(super) fn domain_of(handle: DomainHandle) -> &'static Domain {
+    let Some(handle) = handle else { return &ITT };
+    // SAFETY: the field starts null, and we store only domains that are never freed.
+    unsafe { handle.ours.load(Ordering::Acquire).as_ref() }.unwrap_or_else(|| {
+        let ours = handle.name.text().map_or(&ITT, |name| Domain::named(Interface::Itt, &name));
+        handle.ours.store(ptr::from_ref(ours).cast_mut(), Ordering::Release);
+        ours
+    })
+}
+
+#[inline]
+pub(super) fn text_of(handle: StringHandle) -> Cow<'static, str> {
+    handle.map_or(UNNAMED.into(), |handle| handle.text.name())
 }

@@ -1,19 +1,19 @@
 //! ITT, Intel's markers. Each client's static stub finds us through `INTEL_LIBITTNOTIFY64`, and
 //! lets us fill its table of function pointers.
 
+pub(crate) mod handles;
 mod metadata;
 
-use crate::domain::{self, Domain, ITT};
-use crate::loader::Address;
-use crate::text::{Foreign, Narrow, UNNAMED};
-use crate::{Interface, is_collected, keeping_errno, shared, stacks};
-use debugcaps::{AsyncRange, backend};
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::borrow::Cow;
+use crate::choice::is_collected;
+use crate::hook::Address;
+use crate::text::{Foreign, Narrow};
+use crate::{domain, shared, stacks};
+use debugcaps::backend;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
+use handles::{DomainHandle, Id, IttDomain, IttString, StringHandle};
+use metadata::{domain_of, text_of};
 use std::ffi::{CStr, CString, c_char, c_int, c_long};
-use std::hash::BuildHasher;
-use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering};
 
 /// The start of `__itt_global`.
@@ -36,54 +36,6 @@ struct Entry {
     at_first_use: Address,
     when_absent: Address,
     group: c_int,
-}
-
-/// `__itt_domain`. The stub makes those that are created before it has loaded us.
-#[repr(C)]
-struct IttDomain {
-    /// The client makes no call in a domain while this is 0.
-    flags: AtomicI32,
-    name: Narrow,
-    wide_name: usize,
-    reserved: c_int,
-    /// The collector's to use.
-    ours: AtomicPtr<Domain>,
-    next: Option<&'static IttDomain>,
-}
-
-/// `__itt_string_handle`.
-#[repr(C)]
-struct IttString {
-    text: Narrow,
-    reserved: [usize; 4],
-}
-
-// SAFETY: the name is never freed or changed, and the fields that change are atomic.
-unsafe impl Sync for IttDomain {}
-// SAFETY: the text is never freed or changed.
-unsafe impl Sync for IttString {}
-
-type DomainHandle = Option<&'static IttDomain>;
-type StringHandle = Option<&'static IttString>;
-
-/// `__itt_id`, which is passed by value. All zeros is no id.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-#[repr(C)]
-struct Id([u64; 3]);
-
-impl Id {
-    fn short(self) -> u64 {
-        if self == Self::default() { 0 } else { FxBuildHasher.hash_one(self) | 1 }
-    }
-}
-
-/// ITT's part of what all threads share.
-#[derive(Default)]
-pub(crate) struct Tables {
-    domains: FxHashMap<&'static str, &'static IttDomain>,
-    strings: FxHashMap<&'static str, &'static IttString>,
-    /// Regions and overlapped tasks, by domain and id. The last to begin is the first to end.
-    open: FxHashMap<(usize, Id), Vec<Arc<AsyncRange>>>,
 }
 
 /// Called once by each program or library that has the stub linked in.
@@ -160,22 +112,6 @@ extern "C" fn create_string(text: Narrow) -> StringHandle {
         let create = || &*Box::leak(Box::new(IttString { text: leak(text), reserved: [0; 4] }));
         *shared.itt.strings.entry(text).or_insert_with(create)
     }))
-}
-
-#[inline]
-fn domain_of(handle: DomainHandle) -> &'static Domain {
-    let Some(handle) = handle else { return &ITT };
-    // SAFETY: the field starts null, and we store only domains that are never freed.
-    unsafe { handle.ours.load(Ordering::Acquire).as_ref() }.unwrap_or_else(|| {
-        let ours = handle.name.text().map_or(&ITT, |name| Domain::named(Interface::Itt, &name));
-        handle.ours.store(ptr::from_ref(ours).cast_mut(), Ordering::Release);
-        ours
-    })
-}
-
-#[inline]
-fn text_of(handle: StringHandle) -> Cow<'static, str> {
-    handle.map_or(UNNAMED.into(), |handle| handle.text.name())
 }
 
 extern "C" fn name_thread(name: Narrow) {

@@ -1,16 +1,22 @@
 //! NVTX, NVIDIA's markers. Each client finds us through `NVTX_INJECTION64_PATH`, and lets us fill
 //! its tables of function pointers.
 
+pub(crate) mod field;
+mod handle;
 mod payload;
-pub(crate) mod schema;
+mod schema;
 
+use crate::choice::is_collected;
 use crate::domain::{self, Domain, NVTX};
-use crate::loader::Address;
+use crate::hook::Address;
 use crate::text::{Foreign, Narrow, UNNAMED, Wide};
-use crate::{Interface, is_collected, keeping_errno, shared, stacks};
+use crate::{shared, stacks};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
 use debugcaps_core::__private::guest;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
+use handle::Handle;
 use std::ffi::{c_int, c_uint};
 use std::ptr;
 
@@ -115,9 +121,6 @@ union AnyText {
 }
 
 type Attributed = Option<&'static Attributes>;
-
-/// A domain's handle. Null is the default domain.
-type Handle = Option<&'static Domain>;
 
 /// What a call says of its event: a name, or attributes.
 trait Message {

@@ -1,12 +1,15 @@
 //! NVTX's payload extension. NCCL pushes a range in the usual way, and pops it through this.
 
-use super::Handle;
+use super::handle::Handle;
 use super::schema::{self, Payloads};
+use crate::choice::is_collected;
 use crate::domain::NVTX;
-use crate::loader::Address;
-use crate::{Interface, is_collected, keeping_errno, stacks};
+use crate::hook::Address;
+use crate::stacks;
 use debugcaps::backend;
 use debugcaps_core::__private::guest;
+use debugcaps_interfaces::Interface;
+use debugcaps_trace::journal::host::keeping_errno;
 use std::ffi::c_int;
 
 const MODULE: u16 = 2;

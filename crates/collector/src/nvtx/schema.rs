@@ -1,6 +1,7 @@
 //! The layouts of NVTX's structured payloads. Numbers and strings are read, and no other member.
 
-use super::Handle;
+use super::field::{Field, Kind};
+use super::handle::Handle;
 use crate::domain::{Domain, NVTX};
 use crate::shared;
 use crate::text::{Foreign, Narrow, UNNAMED};
@@ -43,24 +44,6 @@ struct Entry {
     length: u64,
     offset: u64,
     rest: [usize; 2],
-}
-
-pub(crate) struct Field {
-    name: String,
-    kind: Kind,
-    size: usize,
-    offset: usize,
-    is_message: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Signed,
-    Unsigned,
-    Float,
-    Address,
-    CString,
-    Registered,
 }
 
 impl Entry {

@@ -2,9 +2,9 @@
 
 use super::call::Call;
 use super::driver::{GET_BUILD_INFO, GET_PROGRAM_INFO};
-use crate::keeping_errno;
 use crate::text::{Foreign, Narrow};
 use debugcaps::Range;
+use debugcaps_trace::journal::host::keeping_errno;
 
 const PROGRAM_DEVICES: usize = 0x1163;
 const BUILD_LOG: usize = 0x1183;

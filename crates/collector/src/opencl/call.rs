@@ -1,13 +1,28 @@
 //! One call of the program's, on its way to the driver.
 
-use super::commands::{self, Shape};
-use super::driver::Driver;
-use super::{Function, errors};
-use crate::keeping_errno;
-use debugcaps::{Range, Value, backend};
+use super::driver::{Driver, Words};
+use debugcaps::Range;
+use debugcaps::backend::Site;
 
-/// No function has more arguments, and each is an integer or a pointer.
-pub(super) type Words = [usize; 14];
+pub(super) const CATEGORY: &str = "debugcaps_opencl";
+
+pub(super) struct Function {
+    pub(super) slot: usize,
+    pub(super) site: Site,
+    pub(super) outcome: Outcome,
+    pub(super) job: Job,
+}
+
+/// What an enqueue's arguments say of its command. A number is the place of one.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    Kernel,
+    Task,
+    Native,
+    Bytes(usize),
+    Rectangle(usize),
+    Unsized,
+}
 
 /// Where a function gives its error.
 #[derive(Clone, Copy)]
@@ -48,30 +63,6 @@ pub(super) struct Call {
     pub(super) error: i32,
 }
 
-#[inline(never)]
-pub(super) fn record(function: &'static Function, loader: usize, words: Words) -> usize {
-    keeping_errno(super::mend_the_list);
-    let mut call = Call { function, driver: Driver::of(loader), words, result: 0, error: 0 };
-    let begin = |values: &[Value<'_>]| backend::range(&function.site, None, values);
-    // SAFETY: the words are the program's arguments for this function.
-    let range = unsafe {
-        match function.job {
-            Job::Plain => call.forward_in(begin(&[])),
-            Job::Allocation(size) => call.forward_in(begin(&[Value::Unsigned(words[size] as u64)])),
-            Job::Command(event, shape) => commands::enqueue(&mut call, event, shape),
-            Job::Own(job) => {
-                let range = begin(&[]);
-                job(&mut call, &range);
-                range
-            }
-        }
-    };
-    if call.error != 0 {
-        keeping_errno(|| range.record("error", &*errors::name(call.error)));
-    }
-    call.result
-}
-
 impl Call {
     /// # Safety
     ///
@@ -95,7 +86,7 @@ impl Call {
         }
     }
 
-    unsafe fn forward_in(&mut self, range: Range) -> Range {
+    pub(super) unsafe fn forward_in(&mut self, range: Range) -> Range {
         // SAFETY: the caller's promise, as for `forward`.
         unsafe { self.forward() };
         range

@@ -1,18 +1,18 @@
 //! Follows a command from its enqueue until the driver says that it has finished.
 
-use super::call::Call;
+use super::call::{CATEGORY, Call, Shape};
 use super::driver::{
     Driver, GET_KERNEL_INFO, GET_PROFILING_INFO, RELEASE_EVENT, RETAIN_EVENT, SET_EVENT_CALLBACK,
 };
+use super::errors;
 use super::queues::{self, Queue};
-use super::{CATEGORY, errors};
-use crate::keeping_errno;
 use debugcaps::backend::{self, Site, warn};
 use debugcaps::{Link, Value};
-use debugcaps_trace::journal::host::lock;
+use debugcaps_trace::journal::host::{keeping_errno, lock};
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
@@ -30,17 +30,6 @@ static COPY: Site = Site::new("debugcaps_copy", "copy", &["command_id", "error",
 /// How many commands have been enqueued, and of how many we are not waiting to hear.
 static ENQUEUED: AtomicU64 = AtomicU64::new(0);
 static SETTLED: AtomicU64 = AtomicU64::new(0);
-
-/// What an enqueue's arguments say of its command. A number is the place of one.
-#[derive(Clone, Copy)]
-pub(super) enum Shape {
-    Kernel,
-    Task,
-    Native,
-    Bytes(usize),
-    Rectangle(usize),
-    Unsized,
-}
 
 enum Size {
     /// The global and the local sizes, each up to a 0.

@@ -1,10 +1,16 @@
 //! What lies behind our layer: further layers, and then the drivers.
 
-use super::call::Words;
-use super::{INVALID_VALUE, MAX_LOADERS};
-use crate::loader::Address;
+use crate::hook::Address;
 use std::ffi::c_void;
 use std::sync::OnceLock;
+
+/// A process may have the system's loader and those that its packages bring, each with its own table.
+pub(super) const MAX_LOADERS: usize = 3;
+
+pub(super) const INVALID_VALUE: i32 = -30;
+
+/// No function has more arguments, and each is an integer or a pointer.
+pub(super) type Words = [usize; 14];
 
 /// As of OpenCL 3.0.
 pub(super) const SLOTS: usize = 149;

@@ -1,10 +1,16 @@
 //! OpenCL's core functions, by their slots in the loader's dispatch table.
 
-use super::call::{self, Job::*, Outcome::*, Words};
-use super::commands::Shape::*;
-use super::{Function, MAX_LOADERS, builds, queues};
-use crate::loader::Address;
-use debugcaps::backend::Site;
+use super::call::Job::{self, *};
+use super::call::Outcome::*;
+use super::call::Shape::*;
+use super::call::{CATEGORY, Call, Function};
+use super::driver::{Driver, MAX_LOADERS, Words};
+use super::environment::mend_the_list;
+use super::{builds, commands, errors, queues};
+use crate::hook::Address;
+use debugcaps::Value;
+use debugcaps::backend::{self, Site};
+use debugcaps_trace::journal::host::keeping_errno;
 
 macro_rules! functions {
     ($($slot:literal $name:ident: $outcome:expr, $job:expr;)+) => {
@@ -13,7 +19,7 @@ macro_rules! functions {
             [$({
                 static FUNCTION: Function = Function {
                     slot: $slot,
-                    site: Site::new(super::CATEGORY, stringify!($name), $job.keys()),
+                    site: Site::new(CATEGORY, stringify!($name), $job.keys()),
                     outcome: $outcome,
                     job: $job,
                 };
@@ -23,7 +29,7 @@ macro_rules! functions {
                     h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize,
                 ) -> usize {
                     let words: Words = [a, b, c, d, e, f, g, h, i, j, k, l, m, n];
-                    call::record(&FUNCTION, LOADER, words)
+                    record(&FUNCTION, LOADER, words)
                 }
                 ($slot, [entry::<0> as Address, entry::<1> as _, entry::<2> as _])
             }),+].into_iter()
@@ -144,4 +150,28 @@ functions! {
     146 clCreateBufferWithProperties: ErrorAt(5), Allocation(3);
     147 clCreateImageWithProperties: ErrorAt(6), Plain;
     148 clSetContextDestructorCallback: Status, Plain;
+}
+
+#[inline(never)]
+pub(super) fn record(function: &'static Function, loader: usize, words: Words) -> usize {
+    keeping_errno(mend_the_list);
+    let mut call = Call { function, driver: Driver::of(loader), words, result: 0, error: 0 };
+    let begin = |values: &[Value<'_>]| backend::range(&function.site, None, values);
+    // SAFETY: the words are the program's arguments for this function.
+    let range = unsafe {
+        match function.job {
+            Job::Plain => call.forward_in(begin(&[])),
+            Job::Allocation(size) => call.forward_in(begin(&[Value::Unsigned(words[size] as u64)])),
+            Job::Command(event, shape) => commands::enqueue(&mut call, event, shape),
+            Job::Own(job) => {
+                let range = begin(&[]);
+                job(&mut call, &range);
+                range
+            }
+        }
+    };
+    if call.error != 0 {
+        keeping_errno(|| range.record("error", &*errors::name(call.error)));
+    }
+    call.result
 }

@@ -7,30 +7,17 @@ mod builds;
 mod call;
 mod commands;
 mod driver;
+mod environment;
 mod errors;
 mod functions;
 mod queues;
 
-use crate::loader::Address;
-use crate::{Interface, is_collected};
-use debugcaps::backend::{Site, warn};
-use debugcaps_interfaces::COPY_OF;
-use driver::{Driver, SLOTS};
-use std::ffi::{CString, c_void};
-use std::os::unix::ffi::OsStringExt;
-use std::sync::Once;
-
-const CATEGORY: &str = "debugcaps_opencl";
-/// A process may have the system's loader and those that its packages bring, each with its own table.
-const MAX_LOADERS: usize = 3;
-const INVALID_VALUE: i32 = -30;
-
-struct Function {
-    slot: usize,
-    site: Site,
-    outcome: call::Outcome,
-    job: call::Job,
-}
+use crate::choice::is_collected;
+use crate::hook::Address;
+use debugcaps::backend::warn;
+use debugcaps_interfaces::Interface;
+use driver::{Driver, INVALID_VALUE, MAX_LOADERS, SLOTS};
+use std::ffi::c_void;
 
 #[unsafe(no_mangle)]
 extern "C" fn clGetLayerInfo(
@@ -88,21 +75,4 @@ unsafe extern "C" fn clInitLayerWithProperties(
 ) -> i32 {
     // SAFETY: these are the same arguments.
     unsafe { clInitLayer(count, next, our_count, ours) }
-}
-
-/// Debian's loader cuts the list of layers at its first colon, in the environment itself. That is
-/// after ours, so the program's children would lose the user's layer.
-fn mend_the_list() {
-    static MENDED: Once = Once::new();
-    MENDED.call_once(|| {
-        let [now, whole] = ["", COPY_OF].map(|it| {
-            std::env::var_os(format!("{it}OPENCL_LAYERS")).unwrap_or_default().into_vec()
-        });
-        let is_cut =
-            !now.is_empty() && whole.strip_prefix(&*now).is_some_and(|rest| rest.starts_with(b":"));
-        if let (true, Ok(whole)) = (is_cut, CString::new(whole)) {
-            // SAFETY: for a variable that exists, glibc only replaces one pointer and frees nothing.
-            unsafe { libc::setenv(c"OPENCL_LAYERS".as_ptr(), whole.as_ptr(), 1) };
-        }
-    });
 }

@@ -2,11 +2,12 @@
 
 use super::call::Call;
 use super::driver::{self, Driver, GET_DEVICE_INFO, GET_EVENT_INFO, GET_QUEUE_INFO};
-use crate::keeping_errno;
 use debugcaps::{DeviceClock, Range};
 use debugcaps_core::__private::guest::PerProcess;
+use debugcaps_trace::journal::host::keeping_errno;
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 /// A queue's properties.

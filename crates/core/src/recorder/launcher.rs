@@ -1,7 +1,7 @@
 //! For a program that starts others, and writes their trace. Not public API.
 
 use super::{role, run};
-use crate::switch::variables;
+use crate::switch::{ParseError, SwitchValue, variables};
 use std::path::Path;
 use std::process::Command;
 use std::time::SystemTime;
@@ -30,7 +30,7 @@ pub fn pause(command: &mut Command, is_paused: bool) {
 }
 
 /// What the user wants done with the journal.
-pub fn at_exit() -> Result<AtExit, crate::ParseError> {
+pub fn at_exit() -> Result<AtExit, ParseError> {
     let text = std::env::var_os(crate::settings::AT_EXIT.variable()).unwrap_or_default();
-    Ok(<AtExit as crate::SwitchValue>::from_variable(&text)?.unwrap_or_default())
+    Ok(AtExit::from_variable(&text)?.unwrap_or_default())
 }

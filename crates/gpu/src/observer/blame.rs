@@ -8,7 +8,7 @@
 use super::names::Call;
 use super::scan::Summary;
 use super::source::{BadInput, Seen, Source, summaries};
-use crate::network::INPUT;
+use crate::tensor::INPUT;
 use debugcaps_core::backend::printable;
 use std::sync::Arc;
 

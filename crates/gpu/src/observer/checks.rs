@@ -1,7 +1,7 @@
 //! Gathers the findings of inferences for `check`.
 
-use super::lock;
-use crate::{BadValue, Verdict};
+use super::common::lock;
+use crate::verdict::{BadValue, Verdict};
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 

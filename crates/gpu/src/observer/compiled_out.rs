@@ -1,12 +1,9 @@
 //! The observer of a build without `gpu-debug`: no data and no code.
 
-use crate::{Switches, Tensor, Verdict};
+use crate::switches::Switches;
+use crate::tensor::Tensor;
+use crate::verdict::Verdict;
 use std::marker::PhantomData;
-
-#[inline(always)]
-pub(crate) fn bytes_of<T>(_: &[T]) -> &[u8] {
-    &[]
-}
 
 #[inline(always)]
 pub(crate) fn check<T>(work: impl FnOnce() -> T) -> (T, Verdict) {

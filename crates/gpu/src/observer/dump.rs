@@ -3,23 +3,24 @@
 //! The index has one JSON object a line: a header, and then one for each file, written once that
 //! file is whole. So whatever it names is good after a crash. docs/gpu.md describes the fields.
 
+use super::common::lock;
 use super::filter::Filter;
 use super::formats::Dense;
-use super::inference::Inference;
-use super::lock;
 use super::log::Log;
 use super::model::Model;
 use super::names::Call;
 use super::values::Port;
 use crate::settings::{Format, Iterations, Sides};
-use crate::{Switches, Tensor};
+use crate::switches::Switches;
+use crate::tensor::Tensor;
 use debugcaps_core::SwitchValue;
 use debugcaps_core::backend::{self, create_unique, safe_file_name};
 use serde_json::json;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 const INDEX: &str = "debugcaps-index.jsonl";
@@ -123,7 +124,7 @@ impl Dumper {
     /// Dumps a tensor whose elements are `bytes`, and returns the file's path.
     pub(super) fn write(
         &self,
-        inference: &Inference,
+        (model, iteration): (&Model, u64),
         call: &Call,
         port: Port,
         tensor: &Tensor<'_>,
@@ -135,7 +136,7 @@ impl Dumper {
             (bytes, *batch) = (&bytes[..bytes.len() / *batch * kept], kept);
         }
         let dense = Dense { dtype: tensor.dtype, shape: &shape, full_shape: tensor.shape, bytes };
-        match backend::writing(|| self.write_and_index(inference, call, port, &dense)) {
+        match backend::writing(|| self.write_and_index((model, iteration), call, port, &dense)) {
             Ok(path) => {
                 self.written.fetch_add(1, Relaxed);
                 Some(path.display().to_string())
@@ -156,13 +157,12 @@ impl Dumper {
 
     fn write_and_index(
         &self,
-        inference: &Inference,
+        (model, iteration): (&Model, u64),
         call: &Call,
         port: Port,
         dense: &Dense<'_>,
     ) -> io::Result<PathBuf> {
-        let (network, iteration, format) =
-            (inference.model.number, inference.iteration, self.request.format);
+        let (network, iteration, format) = (model.number, iteration, self.request.format);
         // Before the first file, so that the folder is never mistaken for one of OpenVINO's.
         self.append_to_index("")?;
         let (id, suffix) = (safe_file_name(&call.id.replace(' ', "_")), dense.suffix(format));
@@ -172,7 +172,7 @@ impl Dumper {
             "file": path.file_name().map(|name| name.to_string_lossy()),
             "format": format.to_text(),
             "network": network,
-            "network_name": inference.model.name,
+            "network_name": model.name,
             "iteration": iteration,
             "order": call.order,
             "id": call.id,

@@ -1,8 +1,8 @@
 //! The formats of a dumped tensor: OpenVINO's text and binary, and NumPy's.
 
 use super::values::{Number, joined};
-use crate::DType;
 use crate::settings::Format;
+use crate::tensor::DType;
 use debugcaps_core::backend::safe_file_name;
 use std::io::{self, BufWriter, Write};
 

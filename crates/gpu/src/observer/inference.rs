@@ -2,15 +2,17 @@
 
 use super::blame::{Blame, Carriers};
 use super::checks::Checks;
+use super::common::{CATEGORY, lock};
 use super::dump::Dumper;
-use super::model::Model;
-use super::names::{Graph, Namer};
-use super::{CATEGORY, lock, profile, values};
-use crate::Tensor;
+use super::model::{Model, Scratch};
+use super::names::Graph;
+use super::{profile, values};
 use crate::settings::{Listing, Validation};
+use crate::tensor::Tensor;
 use debugcaps_core::backend::{self, Site, printable};
 use debugcaps_core::{AsyncRange, Value};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 pub(super) struct Inference {
@@ -44,12 +46,6 @@ pub(super) struct State {
     /// The model's inputs, as `PRINT_INPUT_DATA_SHAPES` and as the profile write them.
     input_shapes: Vec<String>,
     pub(super) input_layouts: Vec<String>,
-}
-
-#[derive(Default)]
-pub(super) struct Scratch {
-    pub(super) namer: Namer,
-    pub(super) shapes: String,
 }
 
 impl Inference {

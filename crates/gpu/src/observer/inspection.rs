@@ -1,12 +1,13 @@
 //! What is done with a layer besides its slice: dumping, scanning, blaming and profiling.
 
+use super::common::{CATEGORY, lock};
 use super::current::Scope;
 use super::inference::Inference;
 use super::names::Call;
 use super::source::{BadInput, Seen};
 use super::values::Port;
-use super::{CATEGORY, lock, profile, scan};
-use crate::Tensor;
+use super::{profile, scan};
+use crate::tensor::Tensor;
 use debugcaps_core::backend::{self, Site, printable};
 use debugcaps_core::{Range, Value};
 use std::sync::Arc;
@@ -110,7 +111,13 @@ impl Inspection {
                     Ok(bytes) => {
                         if let Some(dumper) = dumper {
                             let _dumping = slice(&DUMP);
-                            let file = dumper.write(inference, call, port, tensor, &bytes);
+                            let file = dumper.write(
+                                (&inference.model, inference.iteration),
+                                call,
+                                port,
+                                tensor,
+                                &bytes,
+                            );
                             self.files.extend(file);
                         }
                         if is_scanned {

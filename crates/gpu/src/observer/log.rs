@@ -1,7 +1,7 @@
 //! Where the backend's output goes: the terminal, or the file of `LOG_TO_FILE`.
 
-use super::lock;
-use crate::Switches;
+use super::common::lock;
+use crate::switches::Switches;
 use debugcaps_core::backend::{self, printable};
 use std::fmt::Display;
 use std::fs::File;

@@ -5,6 +5,7 @@
 
 mod blame;
 mod checks;
+mod common;
 mod current;
 mod dump;
 mod filter;
@@ -24,8 +25,10 @@ mod vector;
 pub(crate) use checks::check;
 pub(crate) use names::Graph;
 
-use crate::{Switches, Tensor};
+use crate::switches::{SWITCHES, Switches};
+use crate::tensor::Tensor;
 use checks::Checks;
+use common::lock;
 use current::{Entered, Scope};
 use debugcaps_core::backend;
 use inference::Inference;
@@ -35,21 +38,8 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Once};
 use std::time::Instant;
-
-/// The category of every event.
-const CATEGORY: &str = "debugcaps_gpu";
-
-#[inline(always)]
-pub(crate) fn bytes_of<T: bytemuck::NoUninit>(values: &[T]) -> &[u8] {
-    bytemuck::cast_slice(values)
-}
-
-/// A poisoned lock is still usable: we must not pass on another thread's panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Empty if the feature of the library that declared the switches is off.
 pub(crate) struct Network(Option<Arc<Model>>);
@@ -228,7 +218,7 @@ impl Drop for Layer<'_> {
 
 fn warn_of_no_inference(name: &str) {
     static WARNED: Once = Once::new();
-    if crate::SWITCHES.is_on() {
+    if SWITCHES.is_on() {
         WARNED.call_once(|| {
             backend::warn(format_args!(
                 "the layer {} ran outside any inference, and is not reported. On each thread, \

@@ -1,14 +1,14 @@
 //! What is kept of a model from one inference to the next.
 
-use super::inference::Scratch;
-use super::lock;
+use super::common::lock;
 use super::log::Log;
-use super::names::Graph;
+use super::names::{Graph, Namer};
 use super::profile::Profile;
-use crate::Switches;
+use crate::switches::Switches;
 use debugcaps_core::backend;
 use rustc_hash::FxHashSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Once, Weak};
 
 pub(super) struct Model {
@@ -100,4 +100,10 @@ impl Drop for Model {
     fn drop(&mut self) {
         self.write_profile();
     }
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub(super) namer: Namer,
+    pub(super) shapes: String,
 }

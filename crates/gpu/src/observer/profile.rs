@@ -3,7 +3,7 @@
 use super::formats::plain_format;
 use super::log::Log;
 use super::values::joined;
-use crate::Tensor;
+use crate::tensor::Tensor;
 use debugcaps_core::backend::{create_unique, writing};
 use rustc_hash::FxHashMap;
 use std::io::{self, BufWriter, Write};

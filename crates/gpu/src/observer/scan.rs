@@ -5,7 +5,7 @@
 //! float format and with no conversion. Only a block that is not clean is read again.
 
 use super::vector;
-use crate::DType;
+use crate::tensor::DType;
 
 /// Small enough to be still in the cache if it is read again.
 const BLOCK_BYTES: usize = 128 << 10;

@@ -1,11 +1,12 @@
 //! A layer at which bad values first show, and how that is told.
 
-use super::CATEGORY;
+use super::common::CATEGORY;
 use super::model::Model;
 use super::names::Call;
 use super::scan::Summary;
 use super::values::joined;
-use crate::{BadValue, DType};
+use crate::tensor::DType;
+use crate::verdict::BadValue;
 use debugcaps_core::Value;
 use debugcaps_core::backend::{self, Site, printable};
 use std::sync::Arc;

@@ -1,7 +1,6 @@
 //! Reading a view: its elements' types, and its bytes in row-major order.
 
-use crate::tensor::Buffer;
-use crate::{DType, Tensor};
+use crate::tensor::{Buffer, DType, Tensor};
 use std::borrow::Cow;
 use std::{fmt, io};
 

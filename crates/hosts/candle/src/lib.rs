@@ -25,6 +25,7 @@
 //! ```
 
 mod naming;
+mod network;
 mod spans;
 mod view;
 mod weights;
@@ -32,12 +33,9 @@ mod weights;
 pub use weights::load;
 
 use candle_core::{Module, Result, Tensor};
-use debugcaps::gpu::{self, Network};
+use network::{NETWORK, is_on};
 use std::ops::{Deref, DerefMut};
-use std::sync::LazyLock;
 use view::View;
-
-static NETWORK: LazyLock<Network> = LazyLock::new(|| Network::new("the candle model"));
 
 /// Runs `forward` as one inference. A layer that runs outside any is an inference by itself.
 #[inline]
@@ -109,13 +107,6 @@ impl<M> DerefMut for Observed<M> {
     fn deref_mut(&mut self) -> &mut M {
         &mut self.module
     }
-}
-
-#[inline]
-fn is_on() -> bool {
-    static HINTS: std::sync::Once = std::sync::Once::new();
-    HINTS.call_once(gpu::init);
-    gpu::SWITCHES.is_on()
 }
 
 #[cfg(doctest)]

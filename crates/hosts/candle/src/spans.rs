@@ -5,11 +5,12 @@
 //! wants keeps the id that it got there, since that subscriber may hand the id back through this one.
 
 use crate::naming::{self, Naming};
-use crate::{NETWORK, is_on};
+use crate::network::{NETWORK, is_on};
 use debugcaps::gpu::Layer;
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};

@@ -1,7 +1,6 @@
 //! The operations that burn runs as one block, whose kernels are launched inside its slice.
 
-use crate::CATEGORY;
-use crate::launches::OPERATIONS;
+use crate::launches::{CATEGORY, OPERATIONS};
 use burn_fusion::observer::{BlockOperations, FusionObservation, FusionObserver};
 use burn_ir::OperationIr;
 use debugcaps::backend::{self, Site};

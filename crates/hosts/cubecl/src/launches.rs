@@ -1,6 +1,5 @@
 //! What CubeCL says of each launch, on the thread that issues it.
 
-use crate::CATEGORY;
 use crate::timer::Measured;
 use cubecl_runtime::config::{TypeNameFormatLevel, type_name_format};
 use cubecl_runtime::logging::{
@@ -12,6 +11,9 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::Instant;
+
+/// The category of every event.
+pub(crate) const CATEGORY: &str = "debugcaps_cubecl";
 
 thread_local! {
     /// The operations that this thread's kernels carry out now, if that is known.

@@ -16,9 +16,6 @@ use debugcaps::gpu;
 use std::any::Any;
 use std::fmt;
 
-/// The category of every event.
-const CATEGORY: &str = "debugcaps_cubecl";
-
 /// Records each kernel that the process launches, until the guard is dropped.
 ///
 /// The switch is read now, since CubeCL must know beforehand whether to time its kernels. So call this

@@ -1,7 +1,7 @@
 //! An encoder that adds timestamp queries to its passes.
 
-use crate::queries::Passes;
-use crate::track::Track;
+use crate::passes::Passes;
+use crate::track::{DEVICE_TIME, Track};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use wgpu::{
@@ -83,7 +83,7 @@ impl Timing {
     /// The query set of a new pass, and the first of its two places there.
     #[inline]
     fn add(&mut self, name: &str) -> Option<(&QuerySet, u32)> {
-        let track = self.track.as_ref().filter(|_| crate::DEVICE_TIME.is_on())?;
+        let track = self.track.as_ref().filter(|_| DEVICE_TIME.is_on())?;
         if self.groups.last().is_none_or(Passes::is_full) {
             self.groups.push(Passes::new(track)?);
         }

@@ -24,22 +24,19 @@
 //! ```
 
 mod encoder;
+mod passes;
 mod pool;
 mod queries;
 mod track;
 mod wrapping;
 
 pub use encoder::Encoder;
+pub use track::DEVICE_TIME;
 
 use std::sync::Arc;
 use std::time::Instant;
 use track::Track;
 use wgpu::{Adapter, CommandEncoderDescriptor, Device, Features, Queue, SubmissionIndex};
-
-debugcaps::switch! {
-    /// Put wgpu's compute and render passes on device tracks.
-    pub static DEVICE_TIME: bool = env("DEBUGCAPS_WGPU"), feature("record");
-}
 
 /// What to add to a device's required features: timestamp queries, if this build records and the
 /// adapter has them.

@@ -3,8 +3,7 @@
 //! Metal allows a device 32 sets, and wgpu loses the device past that. CubeCL takes up to 28.
 
 use crate::queries::{CAPACITY, Queries};
-use crate::track::lock;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use wgpu::{Device, QUERY_SET_MAX_QUERIES, QuerySetDescriptor, QueryType};
 
 const MOST_SETS: u32 = 4;
@@ -56,4 +55,8 @@ impl Pool {
     pub(crate) fn give_back(&self, queries: Queries) {
         lock(&self.stock).spare.push(queries);
     }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

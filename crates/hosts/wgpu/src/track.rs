@@ -1,15 +1,20 @@
 //! What the submissions to one queue share: a name, a clock and their device's query sets.
 
-use crate::pool::Pool;
+use crate::pool::{Pool, lock};
 use crate::queries::Queries;
 use crate::wrapping;
 use debugcaps::backend::{printable, warn};
 use debugcaps::{DeviceClock, DeviceRange};
 use std::fmt::Display;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, Once};
 use std::time::{Duration, Instant};
 use wgpu::{Device, Features, Queue};
+
+debugcaps::switch! {
+    /// Put wgpu's compute and render passes on device tracks.
+    pub static DEVICE_TIME: bool = env("DEBUGCAPS_WGPU"), feature("record");
+}
 
 #[derive(Debug)]
 pub(crate) struct Track {
@@ -80,8 +85,4 @@ impl Track {
             warn(format_args!("a pass on `{}` has no device time: {cause}", printable(&self.name)));
         });
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,7 +4,8 @@
 use super::api::Status;
 use super::decode::Arguments;
 use super::loader::{Callback, Traceable, Tracer};
-use super::{Function, TRACING, leaks, log};
+use super::traced::{Function, TRACING};
+use super::{leaks, log};
 use debugcaps_core::backend::{self, warn};
 use debugcaps_core::{Range, Value};
 use std::cell::Cell;

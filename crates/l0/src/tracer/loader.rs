@@ -3,7 +3,7 @@
 
 use super::api::{FUNCTIONS, Status};
 use super::os;
-use crate::AttachError;
+use crate::error::AttachError;
 use libloading::Library;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_void};

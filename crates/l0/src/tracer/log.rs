@@ -1,7 +1,8 @@
 //! The two lines that a call leaves on stderr.
 
 use super::decode::Arguments;
-use super::{Function, os};
+use super::os;
+use super::traced::Function;
 use debugcaps_core::Value;
 use debugcaps_core::backend::{printable, say};
 use std::time::Duration;

@@ -10,13 +10,14 @@
 //! | `before.txt`, `after.txt`, `change.diff` | The IR around the last pass that the limit allows |
 
 use super::snapshot::text_of;
-use crate::Ir;
 use crate::formats::diff;
+use crate::ir::Ir;
 use debugcaps_core::backend::{printable, say, warn, writing};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Debug)]
 pub(super) struct Limit {

@@ -9,8 +9,8 @@ mod snapshot;
 
 pub(crate) use request::Request;
 
-use crate::Ir;
 use crate::formats::diff;
+use crate::ir::Ir;
 use debugcaps_core::backend::{self, Site, say};
 use debugcaps_core::{Range, ToValue, Value};
 use dumper::{Dumper, Side, Written};

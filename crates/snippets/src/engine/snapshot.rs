@@ -1,8 +1,9 @@
 //! The IR at one moment. All of the compiler's code that we call is called from here.
 
 use crate::formats::{dot, xml};
+use crate::graph::Graph;
+use crate::ir::Ir;
 use crate::settings::Format;
-use crate::{Graph, Ir};
 use debugcaps_core::backend::warn;
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,8 +1,7 @@
 //! Graphviz: every operation, with an arrow for each value that it reads.
 
 use super::Port;
-use crate::Graph;
-use crate::graph::Role;
+use crate::graph::{Graph, Role};
 use std::io::{self, Write};
 
 // Graphviz refuses a string past 16 KiB, and a node wider than 65,535 points.

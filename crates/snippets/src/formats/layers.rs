@@ -1,8 +1,7 @@
 //! A graph as the layers and edges of an OpenVINO net, which must have no cycle and no open input.
 
 use super::Port;
-use crate::Graph;
-use crate::graph::Role;
+use crate::graph::{Graph, Role};
 use std::borrow::Cow;
 
 /// Types that OpenVINO's reader takes for its own, whatever their version says.

@@ -5,8 +5,7 @@ pub(crate) mod dot;
 mod layers;
 pub(crate) mod xml;
 
-use crate::Graph;
-use crate::graph::Node;
+use crate::graph::{Graph, Node};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 

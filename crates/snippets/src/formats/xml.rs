@@ -1,8 +1,7 @@
 //! OpenVINO IR XML, version 11. Ports are dummy scalars; the facts are the attributes of `<data>`.
 
 use super::layers::{self, Edge, Layer, Net};
-use crate::Graph;
-use crate::graph::Role;
+use crate::graph::{Graph, Role};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, Write};

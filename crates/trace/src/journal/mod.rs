@@ -10,14 +10,13 @@ mod folder;
 mod format;
 pub mod host;
 mod read;
-mod record;
+pub(crate) mod record;
 mod roster;
 mod witness;
 mod write;
 
 pub use folder::{Folder, FolderLock, Joined, Leaving};
 pub use format::{Process, Section, Status};
-pub(crate) use read::decode_values;
 pub use read::{Recording, SharedThreads, Summary};
 pub use witness::Witness;
 pub use write::{Deferred, Event, Journal, RangeId, Settings, Stream};

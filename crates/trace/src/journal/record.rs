@@ -266,3 +266,10 @@ impl<'a> Decoder<'a> {
         Some(&start[..start.len() - self.0.len()])
     }
 }
+
+/// Decodes values that [`Records`] has checked.
+#[inline]
+pub(crate) fn values(encoded: &[u8]) -> impl Iterator<Item = Value<'_>> {
+    let mut decoder = Decoder(encoded);
+    std::iter::from_fn(move || decoder.value())
+}

@@ -1,8 +1,8 @@
 //! An event's arguments, which stay as their reader found them until somebody asks.
 
-use super::Label;
+use super::label::{Label, push_text};
 use crate::Value;
-use crate::journal::decode_values;
+use crate::journal::record::values as decode_values;
 use std::borrow::Cow;
 use std::io::Write;
 
@@ -85,9 +85,4 @@ pub fn push_json(out: &mut Vec<u8>, value: Value<'_>) {
         Value::F64(number) => push_text(out, if number > 0.0 { "Infinity" } else { "-Infinity" }),
         Value::Absent => out.extend(b"null"),
     }
-}
-
-/// Appends `text` as a JSON string.
-pub fn push_text(out: &mut Vec<u8>, text: &str) {
-    let _ = serde_json::to_writer(out, text);
 }

@@ -2,11 +2,11 @@
 //!
 //! Names need not repeat, so the tables here are caches of a fixed size.
 
-use super::push_text;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 const SLOTS: usize = 1 << 13;
 
@@ -96,4 +96,9 @@ impl<T> Default for Memo<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
+}
+
+/// Appends `text` as a JSON string.
+pub fn push_text(out: &mut Vec<u8>, text: &str) {
+    let _ = serde_json::to_writer(out, text);
 }

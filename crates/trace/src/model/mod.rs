@@ -3,15 +3,14 @@
 //! A reader hands a [`Sink`] two things, in any order: each [`Event`], and each [`Description`] of
 //! a process or track. An event borrows from its reader, so passing it on copies nothing.
 
-mod args;
-mod description;
-mod label;
-mod track;
+pub(crate) mod args;
+pub(crate) mod description;
+pub(crate) mod label;
+pub(crate) mod track;
 
-pub(crate) use args::push_object;
-pub use args::{Args, push_json, push_text};
+pub use args::{Args, push_json};
 pub use description::{Description, Kind, Origin, Role, TrackFacts};
-pub use label::{Label, Labels, Memo};
+pub use label::{Label, Labels, Memo, push_text};
 pub use track::{Id, Track};
 
 use std::io;

@@ -1,7 +1,9 @@
 //! Draws arrows between slices that share a key, however far apart a file has them.
 
-use super::{Sorter, Spill};
-use crate::model::{Event, Label, Link, Nanos, Reach, Sink, Tie, Track, What};
+use super::sort::{Sorter, Spill};
+use crate::model::label::Label;
+use crate::model::track::Track;
+use crate::model::{Event, Link, Nanos, Reach, Sink, Tie, What};
 use std::io;
 use std::ops::Range;
 

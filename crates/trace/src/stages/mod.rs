@@ -1,10 +1,10 @@
 //! The steps between a reader and a writer that both a host's exit and the tool need.
 
-mod arrows;
-mod lanes;
-mod numbers;
-mod open;
-mod sort;
+pub(crate) mod arrows;
+pub(crate) mod lanes;
+pub(crate) mod numbers;
+pub(crate) mod open;
+pub(crate) mod sort;
 
 pub use arrows::Arrows;
 pub use lanes::Lanes;

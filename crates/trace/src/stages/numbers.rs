@@ -1,6 +1,6 @@
 //! Ids for the output: numbers that every viewer takes, and that collide with nothing.
 
-use crate::model::Id;
+use crate::model::track::Id;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// No pid or thread id of Linux is this large.

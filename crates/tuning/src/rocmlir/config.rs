@@ -1,9 +1,16 @@
 //! `perf_config` strings: an optional `v<N>:`, and then integers whose meaning it decides.
 
-use super::{Error, Family, PARAMETERS, Target, quoted};
+use super::error::{Error, quoted};
+use super::kinds::Family;
+use super::target::Target;
 use Field::*;
 use std::fmt;
 use std::num::IntErrorKind::{NegOverflow, PosOverflow};
+
+debugcaps_core::channel! {
+    /// Why each rocMLIR tuning config is refused.
+    pub(super) static PARAMETERS = name("rock-tuning-parameter"), feature("tuning-debug"), package("debugcaps");
+}
 
 macro_rules! fields {
     ($($field:ident $name:literal,)+) => {

@@ -1,7 +1,8 @@
 //! The matrix instructions of each generation of chips.
 
-use super::Family;
-use super::target::{Generation, Generation::*, Inputs, Inputs::*};
+use super::kinds::Generation::*;
+use super::kinds::Inputs::*;
+use super::kinds::{Family, Generation, Inputs};
 
 pub(super) fn family(chip: &str, generation: Generation, inputs: Inputs) -> Family {
     // These have the instructions, but rocMLIR uses them only if its features are forced.

@@ -17,37 +17,16 @@
 
 mod accelerated;
 mod config;
+mod error;
 mod general;
 mod instructions;
+mod kinds;
 mod lowering;
 mod nearest;
 mod rules;
 mod target;
 
 pub use config::Config;
-pub use target::{Family, Target};
-
-use std::fmt;
-
-debugcaps_core::channel! {
-    /// Why each rocMLIR tuning config is refused.
-    static PARAMETERS = name("rock-tuning-parameter"), feature("tuning-debug"), package("debugcaps");
-}
-
-/// A chip, type or `perf_config` that cannot be read. It says what would work.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// The start of what the user wrote, safe to show in a message.
-fn quoted(text: &str) -> String {
-    let start = crate::reason::start_of(text, 60);
-    format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
-}
+pub use error::Error;
+pub use kinds::Family;
+pub use target::Target;

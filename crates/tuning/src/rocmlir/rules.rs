@@ -2,8 +2,9 @@
 #![allow(non_snake_case, reason = "a refusal shows these names, and users know rocMLIR's")]
 
 use super::accelerated::Accelerated;
+use super::config::PARAMETERS;
 use super::general::General;
-use super::{Config, Family, PARAMETERS, Target};
+use super::{Config, Family, Target};
 use crate::{Checks, Constraints, Verdict, check};
 
 /// Far above any real tile, and low enough that no product of fields can overflow.

@@ -1,44 +1,9 @@
 //! The chips and types that are covered, and the family of rules that each pair has.
 
-use super::{Error, instructions, quoted};
+use super::error::{Error, quoted};
+use super::instructions;
+use super::kinds::{Family, Generation, Inputs};
 use debugcaps_core::backend::nearest;
-
-/// The kind of kernel, each with its own rules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Family {
-    /// No matrix instructions.
-    NonAccel,
-    /// The matrix instructions of CDNA chips.
-    Mfma,
-    /// Those of RDNA 3 and later.
-    Wmma,
-}
-
-impl Family {
-    /// `non-accel`, `MFMA` or `WMMA`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::NonAccel => "non-accel",
-            Self::Mfma => "MFMA",
-            Self::Wmma => "WMMA",
-        }
-    }
-}
-
-/// Chips with the same matrix instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Generation {
-    Gcn,
-    Cdna1,
-    Cdna2,
-    Cdna3,
-    Cdna4,
-    Rdna2,
-    Rdna3,
-    Rdna4,
-    Gfx1250,
-}
 
 const CHIPS: [(Generation, &str); 9] = [
     (Generation::Gcn, "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"),
@@ -54,21 +19,6 @@ const CHIPS: [(Generation, &str); 9] = [
     (Generation::Rdna4, "gfx1200 gfx1201"),
     (Generation::Gfx1250, "gfx1250"),
 ];
-
-/// Types of the inputs that have the same instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Inputs {
-    F32,
-    F16,
-    Bf16,
-    I8,
-    /// Both fp8, or both bf8.
-    Fp8,
-    /// One fp8 and one bf8.
-    MixedFp8,
-    Fp6,
-    Fp4,
-}
 
 /// Each type's name, and then its other spellings.
 const TYPES: [(Inputs, &str, &str); 10] = [

@@ -5,9 +5,6 @@ use debugcaps_core::Range;
 use std::fmt::{Debug, Display};
 use std::time::Duration;
 
-pub(crate) const HOW_TO_RECORD: &str =
-    "rebuild with `--features debugcaps/tuning-debug` and set DEBUGCAPS_TUNING=1";
-
 pub(super) enum Recording {}
 
 impl Recording {

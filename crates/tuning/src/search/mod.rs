@@ -12,18 +12,12 @@ cfg_if::cfg_if! {
     }
 }
 
-pub(crate) use recording::HOW_TO_RECORD;
-
-use crate::check::Silent;
-use crate::{Constraints, Stage, Summary, TUNING};
+use crate::check::{Constraints, Silent};
+use crate::summary::{Stage, Summary};
+use crate::switches::{CANDIDATES, TUNING};
 use recording::Recording;
 use std::fmt::{self, Debug, Display};
 use std::time::Duration;
-
-debugcaps_core::channel! {
-    /// Each candidate that a tuning search refuses, that fails or that is timed, as it happens.
-    static CANDIDATES = name("tuning"), feature("tuning-debug"), package("debugcaps");
-}
 
 /// One search for the best candidate. Threads share it by reference.
 ///

@@ -4,16 +4,15 @@
 //! `Debug` is the user's code.
 
 use super::tally::{Closeness, Tally};
-use super::{CANDIDATES, trace::Tracer};
-use crate::check::{Examination, Failure};
-use crate::reason::shortened;
-use crate::{Constraints, Stage, Summary, Timing};
+use super::trace::Tracer;
+use crate::check::{Constraints, Examination, Failure};
+use crate::summary::{Stage, Summary, Timing};
+use crate::switches::CANDIDATES;
+use crate::text::shortened;
 use debugcaps_core::{Range, backend, debug};
 use std::fmt::{Debug, Display};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-
-pub(crate) const HOW_TO_RECORD: &str = "set DEBUGCAPS_TUNING=1";
 
 pub(super) struct Recording {
     tally: Mutex<Tally>,

@@ -2,7 +2,8 @@
 //!
 //! Each `count_` method says whether the candidate is worth formatting for the `keep_` method.
 
-use crate::{Failures, Reason, Refusals, Stage, Summary, Timing};
+use crate::reason::Reason;
+use crate::summary::{Failures, Refusals, Stage, Summary, Timing};
 use std::cmp::Reverse;
 use std::time::Duration;
 

@@ -1,11 +1,13 @@
 //! A search in the trace. `debugcaps report` reads these events, so their keys are promised.
 
-use crate::reason::shortened;
-use crate::{Reason, Stage, Summary};
+use crate::reason::Reason;
+use crate::summary::{Stage, Summary};
+use crate::text::shortened;
 use debugcaps_core::backend::{self, Site};
 use debugcaps_core::{AsyncRange, Range, ToValue, Value};
 use std::fmt::Debug;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 const CATEGORY: &str = "debugcaps_tuning";

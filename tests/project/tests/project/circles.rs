@@ -43,6 +43,8 @@ impl Paths {
     /// A macro's arguments are not parsed, so any `a::b::c` among them counts.
     fn add_tokens(&mut self, tokens: &str) {
         let joined = tokens.replace(" :: ", "::").replace("$ crate", "$crate");
+        // That is a visibility, and no import.
+        let joined = joined.replace("(in crate::", "(in $crate::");
         for word in joined.split(|it: char| !(it.is_alphanumeric() || "_:$".contains(it))) {
             if word.contains("::") && !word.starts_with('$') {
                 self.add(&Vec::from_iter(word.split("::").map(String::from)));
@@ -75,6 +77,8 @@ impl Visit<'_> for Paths {
             Err(_) => self.add_tokens(&call.tokens.to_string()),
         }
     }
+
+    fn visit_attribute(&mut self, _: &syn::Attribute) {}
 
     fn visit_visibility(&mut self, _: &syn::Visibility) {}
 }

@@ -4,8 +4,7 @@
 //! spent waiting for a device itself. Work that was launched in time has waited for something else,
 //! such as another stream, unless the gap is as short as any between two kernels.
 
-use super::measure::number_or_text;
-use crate::answers::{Member, Subject};
+use crate::answers::subject::{Member, Subject};
 use crate::intervals::{Interval, Union};
 use crate::producers::is_synchronization;
 use crate::timeline::{Place, Work};
@@ -13,6 +12,7 @@ use crate::units::{Nanos, duration, percent, share};
 use debugcaps_trace::model::Kind;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use serde_json::Value;
 use std::cmp::Reverse;
 
 pub(super) const GAPS_KEPT: usize = 20;
@@ -185,4 +185,8 @@ impl<'a, 't> Explainer<'a, 't> {
                 .min_by_key(|it| lineage.slice(*it).duration())
         })
     }
+}
+
+pub(super) fn number_or_text<S: serde::Serializer>(name: &str, out: S) -> Result<S::Ok, S::Error> {
+    name.parse::<u32>().map_or(name.into(), Value::from).serialize(out)
 }

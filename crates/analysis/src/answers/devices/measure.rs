@@ -1,14 +1,14 @@
 //! The times of each device. All are unions of intervals over its streams, never sums.
 
-use super::idle::{Explainer, Gap, Idle};
-use crate::answers::{Member, Subject};
+use super::idle::{Explainer, Gap, Idle, number_or_text};
+use crate::answers::subject::{Member, Subject};
 use crate::intervals::{Interval, Union};
-use crate::producers::{self, collectives::is_communication};
+use crate::producers;
+use crate::producers::collectives::is_communication;
 use crate::timeline::{Lineage, Work};
 use crate::units::{Nanos, share};
 use debugcaps_trace::model::Role;
 use serde::Serialize;
-use serde_json::Value;
 use std::collections::BTreeMap;
 
 /// How many parts of its span a device's activity is drawn in.
@@ -31,10 +31,6 @@ pub(super) struct Device {
     pub(super) activity: Vec<f64>,
     #[serde(skip)]
     pub(super) share_of_trace: f64,
-}
-
-pub(super) fn number_or_text<S: serde::Serializer>(name: &str, out: S) -> Result<S::Ok, S::Error> {
-    name.parse::<u32>().map_or(name.into(), Value::from).serialize(out)
 }
 
 impl Device {

@@ -3,7 +3,8 @@
 mod idle;
 mod measure;
 
-use super::{Answer, Question, Subject};
+use super::question::{Answer, Question};
+use super::subject::{Member, Subject};
 use crate::content::{Block, Cell, Plot, Table, Tone, shortened};
 use crate::findings::Finding;
 use crate::units::{Nanos, duration, percent, share};
@@ -56,7 +57,7 @@ impl Devices {
         self.devices.iter().fold(Idle::default(), |sum, it| sum.plus(it.idle))
     }
 
-    fn label(&self, member: &super::Member, device: &str) -> String {
+    fn label(&self, member: &Member, device: &str) -> String {
         let is_job = self.devices.iter().any(|it| it.member != *member);
         let device =
             if device.parse::<u32>().is_ok() { format!("device {device}") } else { device.into() };

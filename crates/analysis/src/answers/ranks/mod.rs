@@ -3,7 +3,8 @@
 mod pairing;
 mod record;
 
-use super::{Answer, Member, Question, Subject};
+use super::question::{Answer, Question};
+use super::subject::{Member, Subject};
 use crate::content::{Block, Cell, Plot, Table, Tone};
 use crate::findings::Finding;
 use crate::intervals::median;

@@ -2,7 +2,7 @@
 
 use super::pairing::Collective;
 use crate::answers::steps::main_loops;
-use crate::answers::{Member, Subject};
+use crate::answers::subject::{Member, Subject};
 use crate::intervals::Union;
 use crate::producers::collectives::{GROUP_KEYS, is_blocking_collective, is_communication};
 use crate::timeline::Place;

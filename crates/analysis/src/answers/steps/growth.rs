@@ -1,7 +1,7 @@
 //! What took longer in a slow step than in the typical ones around it, by self time.
 
 use super::judge::{Verdict, judge};
-use crate::answers::{Member, Subject};
+use crate::answers::subject::{Member, Subject};
 use crate::content::shortened;
 use crate::intervals::median;
 use crate::producers::collectives::{is_blocking_collective, is_communication};

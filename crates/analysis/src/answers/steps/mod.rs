@@ -6,7 +6,8 @@ mod series;
 
 pub(super) use series::main_loops;
 
-use super::{Answer, Member, Question, Subject};
+use super::question::{Answer, Question};
+use super::subject::{Member, Subject};
 use crate::content::{Bar, Block, Cell, Plot, Table, Tone, shortened};
 use crate::findings::Finding;
 use crate::units::{Nanos, counted, duration, share};

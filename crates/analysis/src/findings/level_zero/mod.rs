@@ -2,7 +2,7 @@
 
 mod markers;
 
-use super::{Analysis, Finding};
+use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::json::{member, text};
 use crate::timeline::Timeline;

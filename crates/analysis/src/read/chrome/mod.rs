@@ -4,7 +4,8 @@ mod event;
 
 pub(super) use event::meaning;
 
-use super::{Document, sniff};
+use super::document::Document;
+use super::sniff;
 use crate::json::mend::{self, Place};
 use crate::json::scan::{Scanner, Stop};
 use crate::json::window::{MAX_EVENT_BYTES, Window};

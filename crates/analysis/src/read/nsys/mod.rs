@@ -2,8 +2,9 @@
 
 mod database;
 
+use super::document::Document;
+use super::scratch::on_disk;
 use super::streams::Streams;
-use super::{Document, on_disk};
 use crate::producers::pytorch::split_nvtx_name;
 use crate::units::{MAX_NANOS, Nanos};
 use anyhow::{Result, bail, ensure};

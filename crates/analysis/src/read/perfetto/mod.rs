@@ -6,8 +6,11 @@ mod packets;
 mod sequence;
 mod tracks;
 
+use super::chrome;
+use super::damage::Damage;
+use super::document::Document;
+use super::scratch::on_disk;
 use super::stored::Stored;
-use super::{Damage, Document, chrome, on_disk};
 use crate::json::window::MAX_EVENT_BYTES;
 use crate::json::{integer, member, text};
 use crate::perfetto::{

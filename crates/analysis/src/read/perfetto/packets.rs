@@ -2,7 +2,7 @@
 
 use crate::json::window::is_fatal;
 use crate::perfetto::{PACKET_TAG, Packet};
-use crate::read::Damage;
+use crate::read::damage::Damage;
 use crate::read::stored::{Stored, check_growth};
 use anyhow::{Result, ensure};
 use flate2::read::ZlibDecoder;

@@ -3,9 +3,10 @@
 
 mod walk;
 
+use super::document::Document;
+use super::scratch::on_disk;
 use super::stored::Stored;
 use super::streams::Streams;
-use super::{Document, on_disk};
 use crate::json::{integer, items, member, text};
 use crate::units::MAX_NANOS;
 use anyhow::{Result, bail};

@@ -1,9 +1,8 @@
 //! The records of one chunk, with their labels and times resolved.
 
-use crate::Value;
-use crate::journal::RangeId;
 use crate::journal::record::{Decoder, tag};
-use crate::model::Label;
+use crate::journal::write::event::RangeId;
+use crate::model::label::Label;
 use std::rc::Rc;
 
 pub(super) enum Record<'a> {
@@ -77,13 +76,6 @@ pub(super) enum Record<'a> {
 pub(super) struct Labelled<'a> {
     pub(super) label: Rc<Label>,
     pub(super) values: &'a [u8],
-}
-
-/// Decodes values that [`Records`] has checked.
-#[inline]
-pub(crate) fn values(encoded: &[u8]) -> impl Iterator<Item = Value<'_>> {
-    let mut decoder = Decoder(encoded);
-    std::iter::from_fn(move || decoder.value())
 }
 
 pub(super) struct Records<'a> {

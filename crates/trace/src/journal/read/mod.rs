@@ -7,12 +7,17 @@ mod replay;
 pub(super) mod source;
 mod timeline;
 
-pub(crate) use decode::values as decode_values;
-
-use super::{Journal, Process, Status};
+use super::format::{Process, Status};
+use super::write::file::Journal;
 use crate::chrome::{Field, Writer};
-use crate::model::{Args, Description, Id, Label, Sink};
-use crate::stages::{Arrows, Numbers, Spill, in_memory};
+use crate::model::Sink;
+use crate::model::args::Args;
+use crate::model::description::Description;
+use crate::model::label::Label;
+use crate::model::track::Id;
+use crate::stages::arrows::Arrows;
+use crate::stages::numbers::Numbers;
+use crate::stages::sort::{Spill, in_memory};
 use replay::{Placement, Replay};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;

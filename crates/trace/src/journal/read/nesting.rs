@@ -2,7 +2,7 @@
 
 use super::timeline::{NamedLanes, Pending, Timeline};
 use crate::model::Sink;
-use crate::stages::OpenRanges;
+use crate::stages::open::OpenRanges;
 use std::io;
 
 pub(super) struct Nesting {

@@ -1,11 +1,15 @@
 //! Follows each stream of one recorder from chunk to chunk.
 
-use super::decode::{self, Record, Records};
+use super::decode::{Record, Records};
 use super::nesting::Nesting;
 use super::source::Contents;
 use super::timeline::{Additions, NamedLanes, Pending, Timeline};
-use crate::journal::RangeId;
-use crate::model::{Args, Description, Kind, Sink, TrackFacts, push_json, push_text};
+use crate::journal::record::values;
+use crate::journal::write::event::RangeId;
+use crate::model::Sink;
+use crate::model::args::{Args, push_json};
+use crate::model::description::{Description, Kind, TrackFacts};
+use crate::model::label::push_text;
 use rustc_hash::FxHashMap;
 use serde_json::Map;
 use std::collections::BTreeMap;
@@ -190,7 +194,7 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
             }
             Record::Fact { section, key, value } => {
                 if let (Some(facts), Some(value)) =
-                    (self.facts.get_mut(section as usize), decode::values(value).next())
+                    (self.facts.get_mut(section as usize), values(value).next())
                 {
                     let mut json = Vec::new();
                     push_json(&mut json, value);

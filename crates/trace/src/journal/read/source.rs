@@ -2,10 +2,10 @@
 //!
 //! Files are read, never mapped: one that shrinks under us must not raise SIGBUS.
 
-use crate::journal::Journal;
 use crate::journal::file_lock::{self, Attempt};
 use crate::journal::format::{BLOCK, ChunkHeader, Committed, EXTENSION, FileHeader};
 use crate::journal::write::disk::identity;
+use crate::journal::write::file::Journal;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};

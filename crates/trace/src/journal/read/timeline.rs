@@ -1,12 +1,17 @@
 //! Gives a sink finished ranges as slices, and then the arrows between them.
 
-use super::decode::{self, Labelled};
+use super::decode::Labelled;
 use crate::Value;
-use crate::journal::RangeId;
-use crate::model::{
-    Args, Description, Event, Kind, Label, Nanos, Sink, Track, TrackFacts, What, push_object,
-};
-use crate::stages::{Arrows, Lanes, Numbers};
+use crate::journal::record::values;
+use crate::journal::write::event::RangeId;
+use crate::model::args::{Args, push_object};
+use crate::model::description::{Description, Kind, TrackFacts};
+use crate::model::label::Label;
+use crate::model::track::Track;
+use crate::model::{Event, Nanos, Sink, What};
+use crate::stages::arrows::Arrows;
+use crate::stages::lanes::Lanes;
+use crate::stages::numbers::Numbers;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::io;
@@ -116,9 +121,9 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         if let Some(Additions { notes, is_linked, follows, .. }) = range.additions.as_deref() {
             if !notes.is_empty() {
                 let keys = range.label.keys().iter().map(Box::as_ref);
-                let first = keys.zip(decode::values(&range.values));
+                let first = keys.zip(values(&range.values));
                 let noted = notes.iter().flat_map(|(key, value)| {
-                    decode::values(value).map(move |value| (key.as_slice(), value))
+                    values(value).map(move |value| (key.as_slice(), value))
                 });
                 self.json.clear();
                 push_object(
@@ -190,7 +195,7 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
     }
 
     pub(super) fn counter(&mut self, tid: u64, time: u64, what: &Labelled<'_>) -> io::Result<()> {
-        let is_number = match decode::values(what.values).next() {
+        let is_number = match values(what.values).next() {
             Some(Value::Signed(_) | Value::Unsigned(_)) => true,
             Some(Value::F32(number)) => number.is_finite(),
             Some(Value::F64(number)) => number.is_finite(),

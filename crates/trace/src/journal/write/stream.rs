@@ -4,10 +4,10 @@
 //! runs `unnoticed`. The `try_` functions do only what needs nothing cold, so a caller that inlines
 //! them saves no registers.
 
-use super::Journal;
 use super::carry::{Addition, OpenRange, OpenRanges};
 use super::clock::Ticker;
 use super::event::{Deferred, Event, RangeId};
+use super::file::Journal;
 use super::labels::{self, Labels};
 use super::mapping::Chunk;
 use crate::journal::format::{BLOCK, ChunkHeader};
@@ -18,6 +18,7 @@ use crate::journal::record::{
 use crate::{Site, Value};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 /// Room for a head, a time and a label or serial number, and for the `CLOCK` that may precede them.
@@ -407,4 +408,11 @@ fn thread_record(tid: u64, name: &str) -> Vec<u8> {
     Encoder::detached(LONG_HEAD + MAX_VARINT + name_bound(name), |out| {
         out.record(tag::THREAD, |out| _ = out.varint(tid).name(name));
     })
+}
+
+impl Journal {
+    /// A new stream, which takes no space until its first event.
+    pub fn stream(self: &Arc<Self>) -> Stream {
+        Stream::new(Arc::clone(self), self.streams.fetch_add(1, Relaxed) + 1)
+    }
 }
