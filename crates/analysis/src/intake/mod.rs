@@ -22,7 +22,7 @@ use crate::observer::Observer;
 use crate::read;
 use crate::units::{Nanos, counted};
 use anyhow::{Context, Result};
-use debugcaps_trace::model::{Description, Event, Sink, Track, What};
+use debugcaps_trace::model::{Description, Event, Id, Sink, Track, What};
 use pairing::Pairing;
 use regex::Regex;
 use repair::Repair;
@@ -31,6 +31,7 @@ use std::path::Path;
 
 /// How many names of metadata events are kept for each process.
 const METADATA_KEPT: usize = 16;
+const RECENT: usize = 32;
 
 /// How to read traces.
 #[derive(Clone, Copy)]
@@ -49,8 +50,9 @@ pub(crate) fn take_in(
 ) -> Result<Catalog> {
     let mut read = || {
         let catalog = Catalog::at(path);
-        let (halves, early, last_row) = Default::default();
-        let mut intake = Intake { repair: Repair::new(catalog, consumer), halves, early, last_row };
+        let (halves, early, recent_rows) = Default::default();
+        let mut intake =
+            Intake { repair: Repair::new(catalog, consumer), halves, early, recent_rows };
         intake.repair.catalog.document = read::read(path, reading.observer, &mut intake)?;
         anyhow::Ok(intake.finish()?)
     };
@@ -78,18 +80,21 @@ struct Intake<'c, C> {
     halves: Store,
     /// Events whose time is zero or less.
     early: Store,
-    last_row: usize,
+    /// The last row of each thread, as far as their numbers tell them apart.
+    recent_rows: [usize; RECENT],
 }
 
 impl<C: Consumer> Sink for Intake<'_, C> {
     #[inline]
     fn event(&mut self, event: &Event) -> io::Result<()> {
         let catalog = &mut self.repair.catalog;
-        if catalog.rows.get(self.last_row).is_none_or(|row| row.track != *event.track) {
-            self.last_row = catalog.place(event.track, None);
+        let thread = if let Id::Number(tid) = event.track.tid { tid as usize } else { 0 };
+        let row = &mut self.recent_rows[thread % RECENT];
+        if catalog.rows.get(*row).is_none_or(|known| known.track != *event.track) {
+            *row = catalog.place(event.track, None);
         }
         catalog.events += 1;
-        let item = Item::new(*event, self.last_row, catalog.events);
+        let item = Item::new(*event, *row, catalog.events);
         match event.what {
             What::Begin | What::End => {
                 catalog.cover(event.time, event.time);

@@ -68,7 +68,9 @@ impl Labels {
             self.0.resize(SLOTS, None);
         }
         let slot = &mut self.0[FxBuildHasher.hash_one((category, name)) as usize % SLOTS];
-        slot.take_if(|known| known.text.as_bytes().split_at(known.name_at) != (category, name));
+        // With AVX-512, `memcmp` of nothing at an address that is not mapped takes 200 ns.
+        let is = |a: &str, b: &[u8]| a.len() == b.len() && (b.is_empty() || a.as_bytes() == b);
+        slot.take_if(|known| !is(known.category(), category) || !is(known.name(), name));
         slot.get_or_insert_with(|| {
             Label::new(&String::from_utf8_lossy(category), &String::from_utf8_lossy(name), &[])
         })
