@@ -61,5 +61,7 @@ fn sum(parts: &[Times]) -> Times {
         p99_ns: of_parts(|it| it.p99_ns).p99_ns,
         max_ns: of_parts(|it| it.max_ns).max_ns,
     };
-    Times { figures, undisturbed: median(parts.iter().map(|it| it.undisturbed)).unwrap_or(0) }
+    let undisturbed =
+        |part: usize| median(parts.iter().map(|it| it.undisturbed[part])).unwrap_or(0);
+    Times { figures, undisturbed: [0, 1].map(undisturbed) }
 }

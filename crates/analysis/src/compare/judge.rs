@@ -9,10 +9,14 @@ use super::run::Times;
 use crate::tally::Measure;
 
 /// The chance that some name is called slower when nothing has changed.
-const FALSE_ALARM: f64 = 0.02;
+const FALSE_ALARM: f64 = 0.04;
+/// A name has that many chances: by all its slices, by the quicker half, and by the quickest tenth.
+const ESTIMATES: f64 = 3.0;
 /// The chance that a name is called unchanged when it is over the threshold by [`CLEAR_EXCESS`].
 const MISS: f64 = 0.005;
 const CLEAR_EXCESS: f64 = 15.0;
+/// The quicker slices are like the rest if, in some run, their mean is this share of the mean of all.
+const LEAST_SHARE: f64 = 0.25;
 /// What a name's own time must grow by, as a share of its time with its children's.
 const LEAST_OF_TOTAL: f64 = 0.01;
 
@@ -49,9 +53,30 @@ impl Samples {
                 && percent.is_none_or(|it| it > rules.threshold);
             change.set(if is_slower { Verdict::Slower } else { Verdict::Unchanged });
         } else {
-            self.estimate(measure, rules, FALSE_ALARM * weight / 2.0, &mut change);
+            self.estimate(measure, rules, FALSE_ALARM * weight / ESTIMATES, &mut change);
         }
         change
+    }
+
+    /// Other programs add time to some slices, and leave the quicker ones alone. Those speak for the
+    /// name if it is called equally often in every run, and if they are like the rest.
+    fn undisturbed(&self, measure: Measure) -> Vec<Estimate> {
+        let has_even_counts =
+            self.values(|it| it.figures.count as i64).concat().windows(2).all(|it| it[0] == it[1]);
+        let is_a_sum = matches!(measure, Measure::SelfTime | Measure::Total | Measure::Mean);
+        let is_mostly_own = measure == Measure::SelfTime
+            || self.means(Measure::SelfTime)[0] * 2 > self.means(Measure::Total)[0];
+        if !(has_even_counts && is_a_sum && is_mostly_own) {
+            return Vec::new();
+        }
+        let is_typical = |part: &usize| {
+            self.0[0].iter().any(|run| {
+                let as_if_all = run.undisturbed[*part] as f64 * run.figures.count as f64;
+                as_if_all >= LEAST_SHARE * Measure::SelfTime.of(&run.figures) as f64
+            })
+        };
+        let estimate = |part: usize| Estimate::new(self.values(|it| it.undisturbed[part]));
+        (0..2).filter(is_typical).map(estimate).collect()
     }
 
     fn estimate(&self, measure: Measure, rules: &Rules, chance: f64, change: &mut Change) {
@@ -67,16 +92,8 @@ impl Samples {
         let is_slower = |it: &Estimate| matters(it.change) && it.change > it.margin(chance);
         let at_most = whole.change + whole.margin(MISS);
 
-        // Other programs add time to some slices, and leave the quicker half alone.
-        let has_even_counts =
-            self.values(|it| it.figures.count as i64).concat().windows(2).all(|it| it[0] == it[1]);
-        let is_a_sum = matches!(measure, Measure::SelfTime | Measure::Total | Measure::Mean);
-        let is_mostly_own = measure == Measure::SelfTime
-            || self.means(Measure::SelfTime)[0] * 2 > self.means(Measure::Total)[0];
-        let quick = (has_even_counts && is_a_sum && is_mostly_own && at_most > limit)
-            .then(|| Estimate::new(self.values(|it| it.undisturbed)));
-
-        let found = [Some(&whole), quick.as_ref()].into_iter().flatten().find(|it| is_slower(it));
+        let quick = if at_most > limit { self.undisturbed(measure) } else { Vec::new() };
+        let found = std::iter::once(&whole).chain(&quick).find(|it| is_slower(it));
         let shown = found.unwrap_or(&whole);
         if change.before.count > 0 && change.after.count > 0 {
             let margin = shown.margin(0.025);

@@ -25,8 +25,8 @@ pub(super) struct Key {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Times {
     pub(super) figures: Figures,
-    /// The mean self time of the quicker half, which a busy machine hardly changes.
-    pub(super) undisturbed: Nanos,
+    /// The mean self time of the quicker half and of the quickest tenth, which a busy machine hardly changes.
+    pub(super) undisturbed: [Nanos; 2],
 }
 
 pub(super) struct Run {
@@ -106,9 +106,12 @@ impl Lists {
 
     fn times(mut self) -> Times {
         let sum = |times: &[Nanos]| times.iter().copied().fold(0, Nanos::saturating_add);
-        let (self_ns, half) = (sum(&self.own), self.own.len().div_ceil(2));
-        self.own.select_nth_unstable(half - 1);
-        let undisturbed = sum(&self.own[..half]) / half as Nanos;
+        let self_ns = sum(&self.own);
+        let undisturbed = [2, 10].map(|part| {
+            let count = self.own.len().div_ceil(part);
+            self.own.select_nth_unstable(count - 1);
+            sum(&self.own[..count]) / count as Nanos
+        });
         Times { figures: Figures::of(&mut self.durations, self_ns), undisturbed }
     }
 }
