@@ -132,7 +132,12 @@ impl Fate {
 
 /// Each recorder's description, with how grave its end is (the gravest is 0) and a few words on it.
 pub(crate) fn fates(timeline: &Timeline) -> Vec<(&Value, u8, &'static str)> {
-    ends(timeline).into_iter().map(|end| (end.run, end.fate as u8, end.fate.words())).collect()
+    let words = |end: &End| match end.fate {
+        // A window or a capture ends while its process goes on.
+        Fate::Finished if end.run["exit_status"].is_null() => "its recording finished",
+        fate => fate.words(),
+    };
+    ends(timeline).iter().map(|end| (end.run, end.fate as u8, words(end))).collect()
 }
 
 /// How each recorded process ended, as in `was ended by signal 11`. Nothing for one that runs.

@@ -4,8 +4,8 @@ use super::finding::{Analysis, Finding};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::timeline::{Timeline, times};
 use crate::units::{Nanos, counted};
-use debugcaps_trace::model::{Event, Id, What};
-use rustc_hash::FxHashMap;
+use debugcaps_trace::model::{Event, Id, Kind, What};
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::borrow::Cow;
@@ -183,15 +183,19 @@ fn layer_table(layers: FxHashMap<Key, Layer>, timeline: &Timeline) -> Option<Fin
     if layers.is_empty() {
         return None;
     }
+    let rows = times::by_name(timeline);
+    let on_the_host: FxHashSet<_> =
+        rows.iter().filter(|row| row.track == Kind::Host).map(|row| &*row.name).collect();
     let complete = |((_, network, id), layer): (Key, Layer)| {
-        let total_ns = layer.total_ns.saturating_sub(layer.debugging_ns).max(0);
+        // A layer that its runtime timed is on a device's track, and was looked at afterwards.
+        let inside = if on_the_host.contains(&*id) { layer.debugging_ns } else { 0 };
+        let total_ns = layer.total_ns.saturating_sub(inside).max(0);
         (layer.count > 0).then_some(Layer { id, network, total_ns, ..layer })
     };
     let mut layers: Vec<_> = layers.into_iter().filter_map(complete).collect();
     layers.sort_by(|a, b| (a.first_start, &a.id).cmp(&(b.first_start, &b.id)));
     let mut slowest: Vec<_> = layers.iter().zip(1..).collect();
     // The outermost layer of a model always lasts longest, which tells nobody anything.
-    let rows = times::by_name(timeline);
     let self_times: FxHashMap<_, _> =
         rows.iter().map(|row| (&*row.name, row.figures.self_ns)).collect();
     let own_time =

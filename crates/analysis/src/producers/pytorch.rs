@@ -1,7 +1,7 @@
 //! PyTorch's profiler, Kineto. A vendor's device gets categories of the same form under its own
 //! prefix, as in `musa_runtime` and `GCU_MEMCPY`. Huawei's has processes of its own instead.
 
-use super::producer::{Claim, Producer, Step, device_row, digits_after, host_row};
+use super::producer::{Claim, Producer, Step, device_row, digits_after, host_row, marked_step};
 use crate::intake::catalog::{Catalog, Row};
 use crate::json::member;
 use debugcaps_trace::model::{Event, Id, Label, Role, TrackFacts};
@@ -65,7 +65,14 @@ impl Producer for PyTorch {
     }
 
     fn step(&self, event: &Event, _: &Row) -> Option<Step> {
-        event.name().strip_prefix("ProfilerStep#")?.parse().ok().map(Step::Is)
+        match event.name().strip_prefix("ProfilerStep#") {
+            Some(number) => number.parse().ok().map(Step::Is),
+            // A number of its own would clash with that of a `ProfilerStep` around it.
+            None if event.category() == "user_annotation" => {
+                marked_step(event.name()).filter(|it| matches!(it, Step::IsNext))
+            }
+            None => None,
+        }
     }
 
     fn correlation_key(&self, role: Role) -> Option<&'static str> {

@@ -1,5 +1,6 @@
 //! How far two tensors are apart, in one pass over both.
 
+use super::channels::{Channels, Standing};
 use super::dtype::BLOCK;
 use super::sums::{Sums, Tolerance};
 use super::tensor::{Block, Tensor};
@@ -33,6 +34,8 @@ pub struct Difference {
     /// The largest error of an element, over its size and the tensor's root mean square together.
     #[serde(skip)]
     pub(super) peak: f64,
+    #[serde(skip)]
+    pub(super) channels: Standing,
     /// Whether both hold only whole numbers, as indices and masks do.
     #[serde(skip)]
     pub(super) are_whole: bool,
@@ -88,6 +91,9 @@ pub(super) fn measure(
     let (elements, shape) = (shorter.len(), shape.clone());
     let tolerance = Tolerance { atol: tolerance.atol + a.rounding + b.rounding, ..tolerance };
     let mut pass = Pass { tolerance, expects_rounding, are_whole: true, ..Pass::default() };
+    if expects_rounding {
+        pass.channels = Channels::of(&shape, elements);
+    }
     let [mut block_a, mut block_b] = <[Block; 2]>::default();
     while pass.done < elements {
         let count = BLOCK.min(elements - pass.done);
@@ -109,6 +115,7 @@ pub(super) fn measure(
         worst: pass.worst.map(|(index, a, b)| Worst { index: unravel(index, &shape), a, b }),
         sums,
         peak: pass.peak_ratio(pass.peak),
+        channels: pass.channels.standing(elements),
         are_whole: pass.are_whole && sums.largest < ALWAYS_WHOLE,
         ..shapes
     };
@@ -130,6 +137,7 @@ struct Pass {
     worst: Option<(usize, f64, f64)>,
     /// The error and the size of the element that stands out most.
     peak: (f64, f64),
+    channels: Channels,
 }
 
 impl Pass {
@@ -164,6 +172,7 @@ impl Pass {
         };
         self.are_whole = self.are_whole && is_whole(x) && is_whole(y);
         self.sums.add(&sums);
+        self.channels.add(self.done, &x.real[..count], &y.real[..count]);
         self.done += count;
         if self.expects_rounding
             && self.peak_ratio((sums.max_error, 0.0)) > self.peak_ratio(self.peak)

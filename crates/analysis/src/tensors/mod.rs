@@ -3,6 +3,7 @@
 //! Each side is listed, the tensors are paired by name, and each pair is measured as a stream. The
 //! verdicts then follow from those figures alone, in execution order.
 
+mod channels;
 mod comparable;
 mod difference;
 mod dtype;

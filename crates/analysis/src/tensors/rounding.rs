@@ -2,19 +2,23 @@
 //!
 //! Rounding adds a little error in each layer, so the relative error creeps up. A fault makes it
 //! jump. So a tensor may have a few times the largest relative error that has come before it, both
-//! over all its elements and in the one that stands out most. The latter finds a single wrong weight.
+//! over all its elements and in the one that stands out most. One channel whose error towers over
+//! that of every other is a fault too, as a single wrong weight makes it.
 //! Rounding also errs both ways, so an error that scales the values is held to less.
 //!
 //! Some healthy layers do make the relative error jump, by making the values smaller and not their
 //! error larger: a softmax, a difference, a mean. So a tensor may also have the absolute error of
 //! those just before it. The factors here are set from the models of `cargo xtask bench diff`.
 
+use super::channels::Standing;
 use super::difference::Difference;
 use super::dtype::Precision;
 
 /// By how much the error may jump, over all elements and in the worst.
 const JUMP: f64 = 4.5;
 const PEAK_JUMP: f64 = 8.0;
+/// By how much one channel's error may exceed that of the next.
+const LONE_CHANNEL: f64 = 8.0;
 /// An error that follows the values may be this many times the largest so far, and this many units.
 const BIAS_JUMP: f64 = 1.5;
 const LEAST_BIAS: f64 = 16.0;
@@ -32,6 +36,7 @@ pub(super) struct History {
     relative: f64,
     peak: f64,
     absolute: [f64; RECENT],
+    in_a_channel: [f64; RECENT],
 }
 
 /// The errors of a pair, less what the smallest numbers of a type or of a file lose.
@@ -85,6 +90,12 @@ impl History {
         {
             excess = excess.min(1.0);
         }
+        let Standing { relative: [first, second], absolute, .. } = difference.channels;
+        // A large value that cancels out leaves its error behind, in one channel.
+        let is_new = absolute > 2.0 * self.in_a_channel.into_iter().fold(finest, f64::max);
+        if is_new && !squashes {
+            excess = excess.max(first / (LONE_CHANNEL * second.max(unit)));
+        }
         (allowed, excess)
     }
 
@@ -95,6 +106,8 @@ impl History {
         }
         self.absolute.rotate_right(1);
         self.absolute[0] = errors.absolute;
+        self.in_a_channel.rotate_right(1);
+        self.in_a_channel[0] = difference.channels.largest;
         // Values within the tolerance may be so small that their relative error means nothing.
         if difference.outside > 0 && difference.elements > FEW {
             (self.relative, self.peak) =

@@ -99,7 +99,8 @@ fn agreement(outcome: &Outcome) -> Section {
     {
         let detail = largest(|it| it.relative_error).map(|(error, place)| {
             Block::Text(format!(
-                "The relative error makes no jump. It is largest in {place}, at {error:.1e}."
+                "The relative error is largest in {place}, at {error:.1e}. A fault of up to a few \
+                 times that can pass for rounding; to rule one out, run both sides in one precision."
             ))
         });
         let title =

@@ -140,8 +140,16 @@ impl Shown<'_> {
                     shortened(&first.name),
                     counted(first.more_runs.unwrap_or(1) as u64, "more run"),
                 );
-                let which =
-                    format!("It is uncertain whether {} got slower {limit}", names(&uncertain));
+                let is_over = |it: &&Change| it.percent.is_none_or(|it| it > self.rules.threshold);
+                let which = match uncertain.iter().any(is_over) {
+                    true => {
+                        format!("It is uncertain whether {} got slower {limit}", names(&uncertain))
+                    }
+                    false => format!(
+                        "Nothing measured slower {limit}, but noise leaves that uncertain for {}",
+                        names(&uncertain)
+                    ),
+                };
                 (Tone::Warning, format!("{which}. For {name}, {more} a side would settle it"))
             }
             _ => (Tone::Error, format!("{} got slower {limit}{lead}", names(&slower))),

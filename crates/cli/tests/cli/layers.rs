@@ -80,3 +80,27 @@ fn the_slowest_layer_is_not_the_one_that_holds_all_others() {
     ]));
     assert_has(&tool.run("report in.json").stdout, "3 layers ran, and conv:b took the longest");
 }
+
+#[test]
+fn a_scan_after_the_run_is_not_taken_off_a_layer_that_the_runtime_timed() {
+    let ours = |name, ts, dur, tid, args| {
+        with(
+            slice(name, ts, dur),
+            json!({"cat": "debugcaps_gpu", "pid": 1, "tid": tid, "args": args}),
+        )
+    };
+    let tool = Tool::with(list(&[
+        json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": 9, "args": {"name": "provider"}}),
+        ours("matmul:big", 1, 50, 9, json!({"network": 1})),
+        ours("add:small", 60, 5, 9, json!({"network": 1})),
+        ours(
+            "scan tensor",
+            100,
+            80,
+            1,
+            json!({"network": 1, "layer": "matmul:big", "port": "dst0"}),
+        ),
+    ]));
+    let said = tool.run("report in.json --device-tracks provider").stdout;
+    assert_has(&said, "2 layers ran, and matmul:big took the longest");
+}

@@ -187,3 +187,25 @@ fn the_first_line_owns_up_to_what_was_not_compared() {
     );
     assert_has(&line("c"), "but 1 pair could not be read and 1 tensor found no partner");
 }
+
+#[test]
+fn a_small_error_in_one_channel_is_a_fault_unless_a_large_value_left_it_there() {
+    // Each layer's value and error in channel 9. The other channels hold 1 or -1, off by 0.4%.
+    let run = |layers: [(f32, f32); 2], status| {
+        let tool = Tool::new();
+        for (side, factor) in [("a", 0.0), ("b", 1.0)] {
+            std::fs::create_dir(tool.folder.path(side)).unwrap();
+            for (layer, ninth) in layers.into_iter().enumerate() {
+                let sign = |at: usize| if at.is_multiple_of(2) { 1.0 } else { -1.0 };
+                let values = (0..16 * 64).map(|at| {
+                    let (value, error) = if at % 64 == 9 { ninth } else { (1.0, 0.004) };
+                    sign(at) * (value + 0.001) + factor * sign(at / 64) * error
+                });
+                tool.write(&format!("{side}/{layer}.npy"), floats(values, "16, 64"));
+            }
+        }
+        diff(&tool, "a b --precision bf16", status)
+    };
+    assert_eq!(first(&run([(1.0, 0.004), (1.0, 0.11)], 1))["a"]["layer"], "1");
+    assert!(run([(30.0, 0.11), (1.0, 0.11)], 0)["first"].is_null());
+}

@@ -59,6 +59,29 @@ fn five_runs_find_it_alone_and_its_interval_holds_the_truth() {
     assert!(held >= 17, "{held}");
 }
 
+/// Five runs a side of one name with 50 slices, whose times `time` gives by side, run and place.
+fn verdict_of(time: impl Fn(i64, i64, i64) -> i64) -> Value {
+    let tool = Tool::new();
+    for (side, run) in (0..2).flat_map(|side| (0..5).map(move |run| (side, run))) {
+        let slices =
+            (0..50).map(|place| slice("work", 1 + place * 100_000, time(side, run, place)));
+        tool.write(&format!("{side}{run}"), list(&Vec::from_iter(slices)));
+    }
+    let outcome = tool.command("diff --json 00 01 02 03 04 --after 10 11 12 13 14").outcome();
+    row(&serde_json::from_str(&outcome.stdout).unwrap(), "work")["verdict"].clone()
+}
+
+#[test]
+fn the_quickest_slices_decide_only_if_they_are_like_the_rest() {
+    let disturbed = |run: i64, place: i64| if place < run * 11 { 2 } else { 1 };
+    let slowed = |side: i64| 100 + side * 30;
+    assert_eq!(verdict_of(|side, run, place| slowed(side) * disturbed(run, place)), "slower");
+    assert_ne!(verdict_of(|_, run, place| 100 * disturbed(run, place)), "slower");
+    let mostly_large =
+        |side, run: i64, place| if place < 30 { slowed(side) } else { 9000 * (1 + run) };
+    assert_eq!(verdict_of(mostly_large), "uncertain");
+}
+
 #[test]
 fn sides_that_are_not_divided_or_hold_a_run_twice_are_refused() {
     let tool = Tool::with(list(&[slice("a", 0, 1)]));

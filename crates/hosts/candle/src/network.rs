@@ -1,7 +1,6 @@
 //! The one network that all of a program's layers belong to.
 
 use debugcaps::gpu::{self, Network};
-use std::ops::Deref;
 use std::sync::LazyLock;
 
 pub(crate) static NETWORK: LazyLock<Network> = LazyLock::new(|| Network::new("the candle model"));

@@ -35,7 +35,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     serde_json::from_slice::<serde::de::IgnoredAny>(&json).expect("strict JSON");
     for written in [json, export(Format::Perfetto)] {
         std::fs::write(&output, written).unwrap();
-        let again = report(std::slice::from_ref(&output), reading, &request).expect("an export can be read");
+        let again = report(std::slice::from_ref(&output), reading, &request)
+            .expect("an export can be read");
         assert_eq!(again.damage.skipped_events, 0);
     }
 });

@@ -99,7 +99,7 @@ impl Idle {
             sentences.push(format!("Idle for {}: {}.", duration(self.total()), parts.join(", ")));
         }
         if self.unknown_ns > self.total() / 10 {
-            let advice = "The cause is unknown where a kernel has no launch. Record the host's calls to the device's runtime too.";
+            let advice = "The cause is unknown where a kernel has no launch. Where the profiler can, record the host's calls to the device's runtime too.";
             sentences.push(advice.into());
         }
         sentences

@@ -77,6 +77,13 @@ impl Question for Ranks {
         );
         let mut blocks: Vec<_> = self.plot(&ranks).into_iter().collect();
         blocks.extend((paired > 0).then_some(Block::Table(table)));
+        let most = self.0.values().map(|it| it.collectives.values().map(Vec::len).sum()).max();
+        if let Some(most) = most.filter(|most: &usize| (1..*most as u64 * 3 / 4).contains(&paired))
+        {
+            blocks.push(Block::Text(format!(
+                "Only {paired} of a rank's {most} collectives were found on another, so this rests on part of the run."
+            )));
+        }
         if tone == Tone::Info {
             blocks = vec![Block::More(blocks)];
         }

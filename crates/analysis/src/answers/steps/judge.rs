@@ -36,9 +36,27 @@ pub(super) fn are_even(shorter: Nanos, longer: Nanos) -> bool {
     longer - shorter <= (shorter / 4).max(LEAST_EXCESS)
 }
 
+/// A loop may slow down and stay slow, so that the median is among the slow steps.
+/// So the quick steps are the usual ones, if there are enough and a wide gap parts them from the rest.
+fn usual(durations: &[Nanos]) -> Vec<Nanos> {
+    let mut sorted = durations.to_vec();
+    sorted.sort_unstable();
+    let fewest = FEWEST.max(sorted.len() / 5);
+    let is_gap = |count: &usize| sorted[*count] / 2 > sorted[count - 1] + LEAST_EXCESS;
+    // Quick and slow steps that take turns, as with accumulated gradients, are the loop's own rhythm.
+    let is_lasting = |count: &usize| {
+        let is_quick = |it: &Nanos| *it < sorted[*count];
+        durations.chunk_by(|a, b| is_quick(a) == is_quick(b)).count() <= 3
+    };
+    let quick = (fewest..=sorted.len() / 2).filter(is_gap).find(is_lasting);
+    sorted.truncate(quick.unwrap_or(sorted.len()));
+    sorted
+}
+
 pub(super) fn judge(durations: &[Nanos]) -> Option<Judgement> {
-    let typical = median(durations.iter().copied())?;
-    let noise = median(durations.iter().map(|it| (it - typical).abs()))?.saturating_mul(DEVIATIONS);
+    let usual = usual(durations);
+    let typical = median(usual.iter().copied())?;
+    let noise = median(usual.iter().map(|it| (it - typical).abs()))?.saturating_mul(DEVIATIONS);
     let is_slow =
         |it: Nanos| durations.len() >= FEWEST && !are_even(typical, it) && it - typical > noise;
     let warm_up = durations.iter().take_while(|it| is_slow(**it)).count();

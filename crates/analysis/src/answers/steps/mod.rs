@@ -94,6 +94,10 @@ fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
     let usual = of(Verdict::Typical).map(|step| step.duration_ns);
     let (least, most) = (usual.clone().min().unwrap_or(typical), usual.max().unwrap_or(typical));
     let (count, typical_text) = (counted(steps.len() as u64, "step"), duration(typical));
+    let settled = match of(Verdict::WarmUp).count() {
+        0 => count.clone(),
+        first => format!("{} after warm-up", counted((steps.len() - first) as u64, "step")),
+    };
     let mut headline = match of(Verdict::Outlier).max_by_key(|step| step.duration_ns) {
         Some(worst) => {
             let (time, outliers) =
@@ -104,14 +108,20 @@ fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
             text.extend(
                 (outliers > 1).then(|| format!(". In all, {outliers} of {count} were slow")),
             );
+            let lasting = steps.iter().rev().take_while(|it| it.verdict == Verdict::Outlier);
+            if let Some((2.., first)) = lasting.enumerate().last() {
+                text += &format!(", and every one from step {} on", first.step);
+            }
             text
         }
         None if steps.len() == 1 => {
             format!("The one step took {typical_text}; record several to compare them")
         }
-        None if judge::are_even(least, most) => format!("The {count} are even, at {typical_text}"),
+        None if judge::are_even(least, most) => {
+            format!("The {settled} are even, at {typical_text}")
+        }
         None => format!(
-            "The {count} took from {} to {}, and none stands out",
+            "The {settled} took from {} to {}, and none stands out",
             duration(least),
             duration(most)
         ),

@@ -87,7 +87,7 @@ fn with_no_launches_the_cause_is_unknown_and_the_report_says_what_to_record() {
     torch.kernel("gemm", None, 90, 10);
     let text = torch.tool().run("report in.json").stdout;
     assert_has(&text, "busy 20% of the time; the cause of its idle time is unknown");
-    assert_has(&text, "Record the host's calls");
+    assert_has(&text, "record the host's calls to the device's");
     assert!(!text.contains("late"), "{text}");
 }
 

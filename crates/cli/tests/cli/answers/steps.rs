@@ -82,3 +82,31 @@ fn the_inferences_of_two_models_are_not_compared() {
         "The 9 steps are even, at 2.00 ms"
     );
 }
+
+#[test]
+fn a_lasting_slowdown_is_found_and_a_rhythm_is_not() {
+    let said = |is_slow: fn(usize) -> bool| {
+        let times = (0..20).map(|step| (if is_slow(step) { 30_000 } else { 1000 }, 2000));
+        headline(&looping(&Vec::from_iter(times)).tool().report("in.json"), "steps")
+    };
+    let lasting = said(|step| step >= 8);
+    assert_has(&lasting, "against a typical 3.03 ms: load grew by 29.0 ms");
+    assert_has(&lasting, "12 of 20 steps were slow, and every one from step 8 on");
+    assert_has(&said(|step| step < 9), "The 11 steps after warm-up are even, at 3.03 ms");
+    assert_has(&said(|step| step % 3 != 0), "none stands out");
+}
+
+#[test]
+fn pytorchs_range_named_step_is_one_unless_the_profiler_marks_them() {
+    for (mut torch, said) in
+        [(Torch::default(), "at 500 µs"), (looping(&[(1000, 2000); 4]), "at 3.03 ms")]
+    {
+        for step in 0..4 {
+            torch.host("user_annotation", "step", step * 3040 + 2, 500);
+        }
+        assert_has(
+            &headline(&torch.tool().report("in.json"), "steps"),
+            &format!("The 4 steps are even, {said}"),
+        );
+    }
+}
