@@ -18,7 +18,8 @@ def launch(name, at, start, length):
     add("kernel", name, start, length, correlation=correlation, device=0, stream=7)
 
 
-for start in range(1000, 11000, 2000):
+add("cpu_op", "aten::empty", 1000, kernel)
+for start in range(3000, 13000, 2000):
     add("cpu_op", "aten::_flash_attention_forward", start, 10, **{"Input Dims": [[1, 141, 8, 64]]})
     launch("flash_fwd_kernel", start + 1, start + 10, kernel)
     if rank:

@@ -81,9 +81,9 @@ fn arguments_are_decoded() {
         );
 
         let newer = trace.named("zeCommandListHostSynchronize");
-        let newer: Vec<_> = newer.iter().map(|slice| slice.args.clone()).collect();
+        let newer: Vec<_> = newer.iter().map(|slice| slice.args["timeout"].clone()).collect();
         let is_new = loader == Loader::CondaForge;
-        assert_eq!(newer, is_new.then(|| json!({"result": "ZE_RESULT_SUCCESS"})).as_slice());
+        assert_eq!(newer, is_new.then(|| json!(0)).as_slice());
 
         let failures = finding(&tool, "l0_failures");
         assert_eq!(failures["headline"], "1 Level Zero call failed");
