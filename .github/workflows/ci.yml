@@ -27,7 +27,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: apt-get update -qq && apt-get install -y -qq python3-pip python3-venv
       - run: rustup component add clippy rustfmt
-      - run: .ci/run
+      - run: .ci/run --all
 
   wheels:
     strategy:

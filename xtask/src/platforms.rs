@@ -20,8 +20,8 @@ const TESTED: &str = "-p debugcaps-core -p debugcaps-trace -p debugcaps-gpu -p d
 
 #[derive(clap::Args)]
 pub(crate) struct Platforms {
-    /// Run only this check
-    only: Option<Check>,
+    /// Run only these checks
+    only: Vec<Check>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -41,7 +41,7 @@ enum Check {
 impl Platforms {
     pub(crate) fn run(&self) -> Result<()> {
         let tools = Tools::install()?;
-        for check in self.only.map_or(Check::value_variants().to_vec(), |only| vec![only]) {
+        for check in if self.only.is_empty() { Check::value_variants() } else { &self.only } {
             match check {
                 Check::Compile => compile(&tools),
                 Check::Versions => versions(&tools),
