@@ -201,6 +201,6 @@ macro_rules! __require_gpu_debug {
 }
 
 switches! {
-    /// The `OV_GPU_` variables, which [`Network::new`] obeys.
+    /// The `OV_GPU_` variables, which [`Network::new`](crate::Network::new) obeys.
     pub static SWITCHES = prefix("OV_GPU_"), feature("gpu-debug"), package("debugcaps"), lazy();
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The answer of [`check`].
+/// The answer of [`check`](crate::check).
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub enum Verdict {

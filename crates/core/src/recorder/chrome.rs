@@ -20,7 +20,7 @@ pub(super) enum Purpose {
     WholeRun,
     Capture,
     /// A capture whose journal `debugcaps attach` exports.
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     Window,
 }
 
@@ -29,6 +29,7 @@ pub(super) struct ChromeSink {
     /// `None` for a journal in memory.
     folder: Option<Folder>,
     /// Our own, in that folder.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(super) file: Option<PathBuf>,
     trace: Destination,
     purpose: Purpose,
