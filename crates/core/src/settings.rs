@@ -95,6 +95,7 @@ words! {
 words! {
     /// The values of `DEBUGCAPS_AT_EXIT`.
     #[derive(Default)]
+    #[doc(hidden)]
     #[allow(unreachable_pub, reason = "a recording build gives it to the tool")]
     pub AtExit {
         /// Write the trace, and remove the journal.

@@ -239,7 +239,7 @@ impl Thread<'_> {
         for (depth, open) in shown.iter().enumerate() {
             let indent = "  ".repeat(if self.tid.is_some() { depth } else { 0 });
             let (call, time) = (printable(&open.call), duration(open.open_ns));
-            lines.push(format!("{indent}{call}  (for {time})"));
+            lines.push(format!("{indent}{call}  (for at least {time})"));
         }
         let caption = match self.tid {
             Some(tid) => format!("{} was inside:", timeline.describe_thread(self.pid, tid)),

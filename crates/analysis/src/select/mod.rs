@@ -46,6 +46,9 @@ impl Selection {
                 "nothing matches the selection; the trace lasts {length}, and `debugcaps report` lists its names"
             ));
         }
+        for step in &survey.missing_steps {
+            observer.warn(&format!("the trace has no step {}", step.value));
+        }
         Ok(Selected { selection: self.clone(), dropped_points: Some(survey.dropped_points()?) })
     }
 }

@@ -1,6 +1,6 @@
 //! A first walk with a selection: does anything match, and which arrows keep all their slices?
 
-use super::condition::{OWN_KEYS, value_of};
+use super::condition::{Condition, OWN_KEYS, value_of};
 use super::filter::{Filter, always_matters};
 use crate::content::shortened;
 use crate::json::{key_text, members};
@@ -22,6 +22,8 @@ pub(super) struct Survey<'a> {
     /// While nothing matches: the values of each key that is asked for, and the arguments' keys.
     values: BTreeMap<&'a str, BTreeSet<String>>,
     keys: BTreeSet<String>,
+    /// Those that are asked for, and that nothing has shown so far.
+    pub(super) missing_steps: Vec<&'a Condition>,
     /// The points of arrows, by arrow and in the order of the walk.
     points: Sorter,
     point_count: i64,
@@ -31,12 +33,18 @@ impl<'a> Survey<'a> {
     pub(super) fn new(filter: &'a Filter<'a>) -> Self {
         let values = filter.conditions.keys().map(|key| (*key, BTreeSet::new())).collect();
         let (keys, points) = (BTreeSet::new(), Sorter::new(on_disk));
-        Self { filter, matched: 0, values, keys, points, point_count: 0 }
+        let missing_steps = filter.conditions.get("step").cloned().unwrap_or_default();
+        Self { filter, matched: 0, values, keys, missing_steps, points, point_count: 0 }
     }
 
     fn look_at(&mut self, entry: &Entry) -> bool {
         let is_kept = self.filter.keeps(entry);
         self.matched += u64::from(is_kept && !always_matters(entry));
+        if !self.missing_steps.is_empty()
+            && let Some(step) = value_of(self.filter.merged, entry, "step")
+        {
+            self.missing_steps.retain(|wanted| !wanted.accepts(&step));
+        }
         if self.matched == 0 && !self.values.is_empty() {
             for (key, values) in &mut self.values {
                 let value = value_of(self.filter.merged, entry, key).map(String::from);

@@ -12,8 +12,10 @@ use debugcaps_analysis::Selection;
 use debugcaps_analysis::units::{Nanos, counted, duration};
 use debugcaps_trace::journal::Witness;
 use std::fs::{self, File};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use tempfile::TempDir;
 
 /// Between two looks at whether the window is over.
 const PAUSE: Duration = Duration::from_millis(10);
@@ -189,15 +191,19 @@ fn pass_on(closings: &[Closing], copies: &[Copy]) {
 
 /// Returns how many events the trace has.
 fn write(journals: &[Held], trace: &Path) -> Result<u64> {
-    let files: Vec<_> = journals.iter().map(|journal| path_of(&journal.file)).collect();
-    let summary = export::export(&files, trace, Read::default().reading(), &Selection::default())
-        .map_err(|error| match rescue(&files) {
+    let export = |folder: TempDir| {
+        let inputs = [folder.path().to_owned()];
+        export::export(&inputs, trace, Read::default().reading(), &Selection::default())
+    };
+    let rescue = |error: anyhow::Error| match as_one_journal(journals, fs::copy).map(TempDir::keep)
+    {
         Ok(folder) => error.context(format!(
             "the journal is kept in {}, for `debugcaps export`",
             folder.display()
         )),
         Err(_) => error,
-    })?;
+    };
+    let summary = as_one_journal(journals, symlink).and_then(export).map_err(rescue)?;
     let mut message = format!("wrote {} to {}", counted(summary.events, "event"), trace.display());
     if summary.dropped > 0 {
         let dropped = counted(summary.dropped, "event");
@@ -207,10 +213,14 @@ fn write(journals: &[Held], trace: &Path) -> Result<u64> {
     Ok(summary.events)
 }
 
-fn rescue(files: &[PathBuf]) -> std::io::Result<PathBuf> {
+/// A folder in which `put` has placed each file. As separate inputs, they would be separate processes.
+fn as_one_journal<T>(
+    journals: &[Held],
+    put: impl Fn(PathBuf, PathBuf) -> std::io::Result<T>,
+) -> Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("debugcaps-").suffix(".journal").tempdir()?;
-    for (number, file) in files.iter().enumerate() {
-        fs::copy(file, folder.path().join(format!("{number}.dcj")))?;
+    for (number, journal) in journals.iter().enumerate() {
+        put(path_of(&journal.file), folder.path().join(format!("{number}.dcj")))?;
     }
-    Ok(folder.keep())
+    Ok(folder)
 }

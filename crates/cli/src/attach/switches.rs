@@ -22,15 +22,16 @@ pub(super) fn listing(process: &Process, copies: &[Copy]) -> String {
         _ => "is not recording",
     };
     let mut text = format!("{} {state}. Its switches:\n", printable(&process.to_string()));
-    for switch in all(copies) {
-        let remark = match switch {
-            Switch { compiled_in: false, .. } => "  (compiled out)",
-            Switch { read_once: true, .. } => "  (read once, at start)",
-            _ => "",
-        };
+    let (usable, absent): (Vec<_>, _) = all(copies).into_iter().partition(|it| it.compiled_in);
+    for switch in usable {
+        let remark = if switch.read_once { "  (read once, at start)" } else { "" };
         let [variable, value, summary] =
             [&switch.variable, &switch.value, &switch.summary].map(|it| printable(it));
         text += &format!("  {variable}={value}{remark}\n      {summary}\n");
+    }
+    if !absent.is_empty() {
+        let names: Vec<_> = absent.iter().map(|it| printable(&it.variable)).collect();
+        text += &format!("These are compiled out: {}.\n", names.join(", "));
     }
     text
 }

@@ -78,7 +78,7 @@ fn overview(answers: &mut [Answer]) -> Markup {
     html! {
         @if !answers.is_empty() {
             section #answers {
-                ul { @for answer in &*answers { li { (printable(&answer.finding.headline)) "." } } }
+                ul { @for sentence in sections::sentences(answers) { li { (printable(&sentence)) } } }
                 div.plots { @for plot in &plots { (html::block(plot)) } }
             }
         }

@@ -45,7 +45,7 @@ pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<S
         all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
         return all;
     }
-    let sentences = answers.iter().map(|it| Block::Text(format!("{}.", it.finding.headline)));
+    let sentences = sentences(&answers).into_iter().map(Block::Text);
     let summary = sentences.chain([Block::Text(size(&report))]).chain(description(&report));
     all.push(Section::plain(args.title(&report), summary.collect()));
     let details = answers.into_iter().map(|it| Section::plain(it.topic, it.finding.blocks));
@@ -54,6 +54,16 @@ pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<S
     all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
     all.extend(remarks);
     all.into_iter().map(|section| unfolded(section, everything)).collect()
+}
+
+/// Each answer in a sentence, and what to record for the one that a device's trace may lack.
+pub(super) fn sentences(answers: &[Answer]) -> Vec<String> {
+    let mut all: Vec<_> = answers.iter().map(|it| format!("{}.", it.finding.headline)).collect();
+    let has = |kind| answers.iter().any(|it| it.finding.kind == kind);
+    if has("device_time") && !has("steps") {
+        all.push("To compare steps, put a range named step around each turn of the loop.".into());
+    }
+    all
 }
 
 /// Without what a terminal does not show.

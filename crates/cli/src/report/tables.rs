@@ -5,9 +5,10 @@ use crate::render::{self, Block, Cell, Section, Table};
 use anyhow::{Result, bail};
 use debugcaps_analysis::content::first_table;
 use debugcaps_analysis::json::plain;
-use debugcaps_analysis::report::Report;
+use debugcaps_analysis::report::{Group, Report};
 use debugcaps_analysis::units::{Nanos, grouped, share};
 use debugcaps_analysis::{Figures, Kind};
+use serde_json::Value;
 
 const FIGURES: [&str; 8] = ["count", "total", "self", "self %", "mean", "p50", "p99", "max"];
 
@@ -61,9 +62,11 @@ fn times(report: &Report, args: &Args, kind: Kind, top: usize) -> Table {
     }
     let columns: Vec<_> = FIGURES.into_iter().chain(keys.iter().map(String::as_str)).collect();
     let groups = report.groups.iter().filter(|it| it.track == kind);
-    let rows = groups.map(|it| {
-        || row(&it.figures, keys.iter().map(|key| Cell::Text(plain(&it.keys[key]))).collect())
-    });
+    let word = |group: &Group, key: &String| match &group.keys[key] {
+        Value::Null => Cell::Text(format!("(no {key})")),
+        value => Cell::Text(plain(value)),
+    };
+    let rows = groups.map(|it| || row(&it.figures, keys.iter().map(|key| word(it, key)).collect()));
     cut(&columns, rows, top)
 }
 

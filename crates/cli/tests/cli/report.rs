@@ -33,10 +33,10 @@ The program panicked: index out of bounds
     index out of bounds
     second line
   worker (pid 1, tid 2) was inside:
-    matmul m=64  (for 80.0 µs)
-      launch  (for 70.0 µs)
+    matmul m=64  (for at least 80.0 µs)
+      launch  (for at least 70.0 µs)
   main (pid 1, tid 1) was inside:
-    join  (for 100 µs)
+    join  (for at least 100 µs)
   See how it got there: debugcaps view in.json
 
 The recorder dropped 1,200 events

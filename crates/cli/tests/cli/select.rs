@@ -52,3 +52,11 @@ fn a_selection_that_matches_nothing_says_what_there_is() {
     }
     assert_eq!(tool.folder.files(), ["in.json"]);
 }
+
+#[test]
+fn a_step_that_is_missing_among_others_is_named() {
+    let tool = Tool::with(training::rank(0));
+    let warned = tool.run("report in.json --step 5,999").stderr;
+    assert_has(&warned, "the trace has no step 999");
+    assert!(!warned.contains("step 5"), "{warned}");
+}

@@ -3,6 +3,8 @@
 //! tract's own `run` and ours take turns in one process, so that both meet the same load.
 
 #[expect(dead_code, reason = "the example's options")]
+#[path = "../examples/onnx/common.rs"]
+mod common;
 #[path = "../examples/onnx/model.rs"]
 mod model;
 
@@ -14,8 +16,9 @@ use tract_onnx::prelude::*;
 fn main() -> Result<()> {
     let folder = test_support::Sandbox::new();
     for (tokens, pairs) in [(128, 600), (8, 3000)] {
-        let length = [("sequence_length".to_owned(), tokens)];
-        let model::Loaded { model, inputs } = model::load(&minilm::model(), &[], &length)?;
+        let lengths = vec![("sequence_length".to_owned(), tokens)];
+        let given = common::Inputs { files: Vec::new(), lengths };
+        let model::Loaded { model, inputs } = model::load(&minilm::model(), &given)?;
         let plan = model.into_optimized()?.into_runnable()?;
         let capture = debugcaps::capture(folder.path("trace.json"))
             .set("OV_GPU_ENABLE_MARKER", "1")

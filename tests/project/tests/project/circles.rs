@@ -40,9 +40,11 @@ impl Paths {
         }
     }
 
-    /// A macro's arguments are not parsed, so any `a::b::c` among them counts.
+    /// A macro's arguments are not parsed, so any `a::b::c` among them counts, outside strings and docs.
     fn add_tokens(&mut self, tokens: &str) {
-        let joined = tokens.replace(" :: ", "::").replace("$ crate", "$crate");
+        let code =
+            Vec::from_iter(tokens.replace("\\\"", "").split('"').step_by(2).map(String::from));
+        let joined = code.join(" ").replace(" :: ", "::").replace("$ crate", "$crate");
         // That is a visibility, and no import.
         let joined = joined.replace("(in crate::", "(in $crate::");
         for word in joined.split(|it: char| !(it.is_alphanumeric() || "_:$".contains(it))) {
@@ -150,6 +152,6 @@ fn no_crate_has_an_import_circle() {
 fn a_planted_circle_is_found() {
     let mut files = modules_of(&test_support::root().join("crates/core"));
     let leaf = files.get_mut(&["recorder", "token"].map(String::from)[..]).unwrap();
-    *leaf += "fn circle() { super::session::Session::new(); }";
+    *leaf += "fn circle() { assert!(\"\\\"\" == super::session::Session::new()); }";
     assert!(in_circles(&files).contains(&"recorder::session".to_owned()));
 }

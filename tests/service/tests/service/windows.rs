@@ -100,5 +100,6 @@ fn a_switch_that_cannot_take_effect_is_said_to_be_so() {
     let service = Service::server(&ALLOWED);
     let said = service.attach("--set SERVER_THREADS=4 --set SERVER_ROUNDS=5 --for 20ms").succeeds();
     assert_has(&said.stderr, "SERVER_THREADS was read once");
+    assert_has(&service.list(), "SERVER_THREADS=2  (read once, at start)");
     assert_has(&said.stderr, "never looked at SERVER_ROUNDS");
 }

@@ -16,6 +16,15 @@ fn a_kernel_is_grouped_by_the_arguments_of_its_op() {
 }
 
 #[test]
+fn a_group_without_the_key_says_so() {
+    let mut torch = Torch::default();
+    torch.host("cpu_op", "aten::mm", 1, 20);
+    torch.kernel("gemm", Some(2), 10, 5);
+    torch.kernel("orphan", None, 30, 5);
+    assert_has(&torch.tool().run("report in.json --group-by op").stdout, "(no op)");
+}
+
+#[test]
 fn every_key_of_the_design_groups_a_job() {
     let tool = Tool::with(training::rank(0));
     tool.write("1.json", training::rank(1));

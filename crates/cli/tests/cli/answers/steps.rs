@@ -110,3 +110,12 @@ fn pytorchs_range_named_step_is_one_unless_the_profiler_marks_them() {
         );
     }
 }
+
+#[test]
+fn kernels_without_steps_get_a_hint_at_what_to_record() {
+    let hint = "put a range named step around each turn";
+    let mut torch = Torch::default();
+    torch.kernel("gemm", Some(5), 15, 100);
+    assert_has(&torch.tool().run("report in.json").stdout, hint);
+    assert!(!looping(&[(1000, 2000); 4]).tool().run("report in.json").stdout.contains(hint));
+}

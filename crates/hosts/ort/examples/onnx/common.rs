@@ -1,0 +1,1 @@
+../../../tract/examples/onnx/common.rs
