@@ -8,6 +8,7 @@ pub(crate) const MAX_NANOS: Nanos = Nanos::MAX / 2;
 /// Reads microseconds exactly. A float would round Unix times to a quarter of a microsecond.
 #[inline]
 pub(crate) fn parse_micros(text: &[u8]) -> Option<Nanos> {
+    static SCALES: [Nanos; 4] = [1000, 100, 10, 1];
     let mut value: Nanos = 0;
     let mut point = None;
     for (at, &byte) in text.iter().enumerate() {
@@ -19,7 +20,7 @@ pub(crate) fn parse_micros(text: &[u8]) -> Option<Nanos> {
     }
     let scale = match point.map_or(0, |at| text.len() - at - 1) {
         _ if text.is_empty() => return None,
-        decimals @ 0..=3 => [1000, 100, 10, 1][decimals],
+        decimals @ 0..=3 => SCALES[decimals],
         _ => return parse_scaled(text, 3),
     };
     value.checked_mul(scale).filter(|&nanos| nanos <= MAX_NANOS)

@@ -62,7 +62,7 @@ pub(crate) fn text(json: &[u8]) -> Cow<'_, str> {
 }
 
 /// As [`text`], for where bytes will do.
-#[inline]
+#[inline(always)]
 pub(crate) fn utf8(json: &[u8]) -> Cow<'_, [u8]> {
     let content = unquoted(json);
     if content.contains(&b'\\')

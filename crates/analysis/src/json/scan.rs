@@ -61,18 +61,22 @@ impl<'a> Scanner<'a> {
         depth: u32,
         mut member: impl FnMut(&'a [u8], Range<usize>),
     ) -> Result<(), Stop> {
-        self.expect(b'{')?;
-        if self.peek()? == b'}' {
-            self.at += 1;
-            return Ok(());
-        }
-        loop {
+        let mut is_over = self.opens(b'{', b'}')?;
+        while !is_over {
             let key = self.key()?;
             member(key, self.value(depth + 1)?);
-            if self.closes(b'}')? {
-                return Ok(());
-            }
+            is_over = self.closes(b'}')?;
         }
+        Ok(())
+    }
+
+    /// Passes `opener`, and says whether `closer` followed at once.
+    #[inline(always)]
+    pub(crate) fn opens(&mut self, opener: u8, closer: u8) -> Result<bool, Stop> {
+        self.expect(opener)?;
+        let is_empty = self.peek()? == closer;
+        self.at += usize::from(is_empty);
+        Ok(is_empty)
     }
 
     /// Passes a key and its colon.
@@ -109,17 +113,12 @@ impl<'a> Scanner<'a> {
         if opener == b'{' {
             return self.object(depth, |_, _| {});
         }
-        self.at += 1;
-        if self.peek()? == b']' {
-            self.at += 1;
-            return Ok(());
-        }
-        loop {
+        let mut is_over = self.opens(b'[', b']')?;
+        while !is_over {
             self.value(depth + 1)?;
-            if self.closes(b']')? {
-                return Ok(());
-            }
+            is_over = self.closes(b']')?;
         }
+        Ok(())
     }
 
     /// Passes the comma after an item, or `closer`.
@@ -168,15 +167,14 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn scalar(&mut self) -> Result<(), Stop> {
         let rest = &self.bytes[self.at..];
-        let digits = |from: usize| rest[from..].iter().take_while(|b| b.is_ascii_digit()).count();
-        let mut length = digits(0);
+        let mut length = leading_digits(rest);
         let mut plain = length == 1 || (length > 1 && rest[0] != b'0');
         if rest.get(length) == Some(&b'.') {
-            let decimals = digits(length + 1);
+            let decimals = leading_digits(&rest[length + 1..]);
             plain &= decimals > 0;
             length += 1 + decimals;
         }
-        if plain && matches!(rest.get(length), Some(b',' | b'}' | b']')) {
+        if plain && matches!(rest.get(length), Some(b',' | b'}' | b']' | b'\n')) {
             self.at += length;
             return Ok(());
         }
@@ -196,4 +194,13 @@ impl<'a> Scanner<'a> {
         self.at += length;
         Ok(())
     }
+}
+
+#[inline(always)]
+fn leading_digits(bytes: &[u8]) -> usize {
+    let mut count = 0;
+    while bytes.get(count).is_some_and(u8::is_ascii_digit) {
+        count += 1;
+    }
+    count
 }

@@ -14,6 +14,8 @@ use std::ops::Range;
 const BUFFER: usize = 4 << 20;
 /// A stored record starts with its key and its length.
 const HEAD: usize = 28;
+/// How far back a record is put in its place at once.
+const NEARBY: usize = 32;
 
 /// What records are sorted by.
 pub type Key = [i64; 3];
@@ -66,7 +68,12 @@ impl Sorter {
     pub fn push(&mut self, key: Key, write: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
         let start = self.bytes.len() as u32;
         write(&mut self.bytes);
-        self.keys.push((key, start..self.bytes.len() as u32));
+        // Traces are in order but for a slice and its children, and a buffer in order needs no sorting.
+        let later = self.keys.iter().rev().take(NEARBY).take_while(|it| it.0[0] > key[0]).count();
+        match (key, start..self.bytes.len() as u32) {
+            entry if later == 0 || later == NEARBY => self.keys.push(entry),
+            entry => self.keys.insert(self.keys.len() - later, entry),
+        }
         if self.bytes.len() + size_of_val(&self.keys[..]) >= BUFFER {
             self.store_run(self.spill)?;
         }
@@ -157,7 +164,7 @@ pub struct SortedReader<'a> {
 
 impl SortedReader<'_> {
     /// The next record, with its key.
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> io::Result<Option<(Key, &[u8])>> {
         if let (Some(place), Some(mut head)) = (self.last, self.heads.peek_mut()) {
             match self.runs[place].advance(self.sorted)? {
@@ -190,8 +197,10 @@ impl RunReader {
         loop {
             let (start, mut wanted) = (self.record.end, HEAD);
             if let Some(head) = self.bytes[start..].first_chunk::<HEAD>() {
-                let word = |at: usize| i64::from_le_bytes(std::array::from_fn(|i| head[at + i]));
-                wanted += u32::from_le_bytes(std::array::from_fn(|i| head[24 + i])) as usize;
+                let word =
+                    |at: usize| head[at..].first_chunk().map_or(0, |it| i64::from_le_bytes(*it));
+                let [.., a, b, c, d] = *head;
+                wanted += u32::from_le_bytes([a, b, c, d]) as usize;
                 if start + wanted <= self.bytes.len() {
                     self.record = start + HEAD..start + wanted;
                     return Ok(Some([word(0).saturating_add(self.shift), word(8), word(16)]));

@@ -47,24 +47,49 @@ impl Span {
 impl Fields {
     #[inline]
     pub(super) fn scan(scanner: &mut Scanner) -> Result<Self, Stop> {
-        let (mut fields, bytes) = (Self::default(), scanner.bytes);
-        scanner.object(0, |key, Range { start, end }| {
-            let value = Span(start as u32, end as u32);
-            match key {
-                b"ph" => fields.ph = value,
-                b"ts" => fields.ts = value,
-                b"dur" => fields.dur = value,
-                b"name" => fields.name = value,
-                b"cat" => fields.cat = value,
-                b"pid" => fields.pid = value,
-                b"tid" => fields.tid = value,
-                b"args" => fields.args = value,
-                b"id" => fields.id = value,
-                b"bp" => fields.bp = value,
-                _ => fields.add_other(bytes, key, value),
+        let mut fields = Self::default();
+        fields.fill(scanner).map(|()| fields)
+    }
+
+    /// As `scan`, with no copy, into fields that are empty.
+    #[inline(always)]
+    pub(super) fn fill(&mut self, scanner: &mut Scanner) -> Result<(), Stop> {
+        let value = |scanner: &mut Scanner| {
+            scanner.value(1).map(|Range { start, end }| Span(start as u32, end as u32))
+        };
+        let mut is_over = scanner.opens(b'{', b'}')?;
+        while !is_over {
+            scanner.peek()?;
+            // Quicker than finding the end of the key and then comparing it.
+            if let Some((field, length)) = self.well_known(&scanner.bytes[scanner.at..]) {
+                scanner.at += length;
+                scanner.expect(b':')?;
+                *field = value(scanner)?;
+            } else {
+                let key = scanner.key()?;
+                self.add_other(scanner.bytes, key, value(scanner)?);
             }
-        })?;
-        Ok(fields)
+            is_over = scanner.closes(b'}')?;
+        }
+        Ok(())
+    }
+
+    /// The field whose key starts `bytes`, and the length of that key with its quotes.
+    #[inline(always)]
+    fn well_known(&mut self, bytes: &[u8]) -> Option<(&mut Span, usize)> {
+        Some(match () {
+            _ if bytes.starts_with(br#""ph""#) => (&mut self.ph, 4),
+            _ if bytes.starts_with(br#""pid""#) => (&mut self.pid, 5),
+            _ if bytes.starts_with(br#""tid""#) => (&mut self.tid, 5),
+            _ if bytes.starts_with(br#""ts""#) => (&mut self.ts, 4),
+            _ if bytes.starts_with(br#""name""#) => (&mut self.name, 6),
+            _ if bytes.starts_with(br#""cat""#) => (&mut self.cat, 5),
+            _ if bytes.starts_with(br#""dur""#) => (&mut self.dur, 5),
+            _ if bytes.starts_with(br#""args""#) => (&mut self.args, 6),
+            _ if bytes.starts_with(br#""id""#) => (&mut self.id, 4),
+            _ if bytes.starts_with(br#""bp""#) => (&mut self.bp, 4),
+            _ => return None,
+        })
     }
 
     fn add_other(&mut self, bytes: &[u8], key: &[u8], value: Span) {
@@ -197,8 +222,15 @@ fn sort_out<'a>(json: &'a [u8], event: &Event<'_>, rest: &mut Vec<u8>) -> Option
     tie.map(|(_, tie)| tie)
 }
 
-#[inline]
+#[inline(always)]
 fn id(json: &[u8]) -> Id {
+    match json.len() < 10 && !json.is_empty() && json.iter().all(u8::is_ascii_digit) {
+        true => Id::Number(json.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'))),
+        false => unusual_id(json),
+    }
+}
+
+fn unusual_id(json: &[u8]) -> Id {
     let digits = unquoted(json);
     let digits = digits.strip_suffix(b".0").unwrap_or(digits);
     let number = digits.iter().try_fold(0, |number: u64, &digit| {

@@ -182,17 +182,19 @@ impl<S: Sink> Reader<'_, S> {
                 }
                 continue;
             }
-            match self.window.scan(|s| Ok((Fields::scan(s)?, s.at, s.lax)))? {
-                Ok((fields, length, false)) => {
+            let (mut fields, mut scanner) = (Fields::default(), Scanner::new(self.window.rest()));
+            match fields.fill(&mut scanner).map(|()| (scanner.at, scanner.lax)) {
+                Ok((length, false)) => {
                     let json = &self.window.rest()[..length];
                     let outcome = self.decoder.decode(json, &fields, self.sink)?;
                     self.count(outcome, length);
                 }
-                Ok((_, length, true)) => {
+                Ok((length, true)) => {
                     let mut json = Vec::new();
                     strict::rewrite(&self.window.rest()[..length], &mut json);
                     self.deliver_mended(&json, length)?;
                 }
+                Err(Stop::Short) if self.window.extend()? => {}
                 Err(stop) => self.recover(stop)?,
             }
         }
