@@ -19,8 +19,8 @@ pub(crate) fn build_and_run() -> Result<()> {
     let ours = [
         "target/release/debugcaps",
         "target/release/debugcaps-collector",
-        "tests/gpu/check.py",
-        "tests/gpu/program.py",
+        "xtask/gpu-check/check.py",
+        "xtask/gpu-check/program.py",
     ];
     for file in ours
         .map(|it| root().join(it))

@@ -24,10 +24,19 @@ pub fn installed(name: &str, version: &str, install: impl FnOnce(&Path)) -> Path
 
 /// A folder for `PYTHONPATH` that holds exactly `wheels`, without their dependencies.
 pub fn pip(name: &str, wheels: &[&str]) -> PathBuf {
+    pip_into("--target", name, wheels)
+}
+
+/// The folder of native libraries that `wheels` hold as data, which `pip` would leave out.
+pub fn pip_libraries(name: &str, wheels: &[&str]) -> PathBuf {
+    pip_into("--prefix", name, wheels).join("lib")
+}
+
+fn pip_into(place: &str, name: &str, wheels: &[&str]) -> PathBuf {
     installed(name, &wheels.join(" "), |folder| {
         Command::new("python3")
             .args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"])
-            .args(["--only-binary", ":all:", "--target"])
+            .args(["--ignore-installed", "--only-binary", ":all:", place])
             .arg(folder)
             .args(wheels)
             .succeeds();

@@ -124,8 +124,9 @@ impl Ops {
             )
         };
         let items: Vec<_> = kernels.into_iter().take(STACKS).map(item).collect();
-        let caption =
-            Block::Text("What launched the costliest kernels, from the inside out:".into());
+        let caption = Block::Text(
+            "The costliest kernels, each of which has the stack that launched it:".into(),
+        );
         (!items.is_empty()).then(|| Block::More(vec![caption, Block::Folded(items)]))
     }
 }

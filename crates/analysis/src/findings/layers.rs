@@ -16,6 +16,8 @@ pub(super) struct Layers {
     /// The earliest bad value of each layer that made any.
     sources: FxHashMap<Key, (Nanos, BadValue)>,
     spreads: Vec<(Id, Spread)>,
+    /// How many layers ran, by process, network and iteration.
+    counts: FxHashMap<(Id, u64, u64), u64>,
 }
 
 /// A process, one of its networks, and a layer's id.
@@ -46,6 +48,7 @@ struct Slice<'a> {
     #[serde(borrow, rename = "type")]
     kind: Cow<'a, str>,
     network: u64,
+    iteration: u64,
     #[serde(borrow)]
     inputs: Cow<'a, str>,
     #[serde(borrow)]
@@ -108,7 +111,8 @@ impl Analysis for Layers {
     }
 
     fn finish(self: Box<Self>, timeline: &Timeline) -> Vec<Finding> {
-        self.first_bad_layer().into_iter().chain(layer_table(self.layers, timeline)).collect()
+        let (bad, most) = (self.first_bad_layer(), self.most_in_an_inference());
+        bad.into_iter().chain(layer_table(self.layers, most, timeline)).collect()
     }
 }
 
@@ -121,6 +125,7 @@ impl Layers {
                 layer.debugging_ns = layer.debugging_ns.saturating_add(length);
             }
             None if name.contains(':') => {
+                *self.counts.entry((pid.clone(), slice.network, slice.iteration)).or_default() += 1;
                 let layer = self.layers.entry((pid, slice.network, name.to_owned())).or_default();
                 layer.count += 1;
                 layer.total_ns = layer.total_ns.saturating_add(length);
@@ -132,6 +137,16 @@ impl Layers {
             }
             _ => {}
         }
+    }
+
+    /// Of each network, added up. There are more ids if a model branches, or a host learns names as it goes.
+    fn most_in_an_inference(&self) -> u64 {
+        let mut of_network = FxHashMap::<_, u64>::default();
+        for ((pid, network, _), &count) in &self.counts {
+            let most = of_network.entry((pid, network)).or_default();
+            *most = count.max(*most);
+        }
+        of_network.values().sum()
     }
 
     fn first_bad_layer(&self) -> Option<Finding> {
@@ -163,7 +178,9 @@ impl Layers {
             let row = |it: &&BadValue| {
                 vec![Cell::Count(it.iteration), Cell::text(&it.output), Cell::text(&it.layer)]
             };
-            blocks.push(Block::Text("Bad values also start in these:".to_owned()));
+            blocks.push(Block::Text(
+                "These have bad values too, and were seen to get none:".to_owned(),
+            ));
             blocks.push(Block::Table(Table::new(
                 &["iteration", "output", "layer"],
                 others.iter().map(row),
@@ -179,7 +196,7 @@ impl Layers {
     }
 }
 
-fn layer_table(layers: FxHashMap<Key, Layer>, timeline: &Timeline) -> Option<Finding> {
+fn layer_table(layers: FxHashMap<Key, Layer>, most: u64, timeline: &Timeline) -> Option<Finding> {
     if layers.is_empty() {
         return None;
     }
@@ -201,11 +218,11 @@ fn layer_table(layers: FxHashMap<Key, Layer>, timeline: &Timeline) -> Option<Fin
     let own_time =
         |layer: &Layer| self_times.get(&*layer.id).map_or(0, |&it| it.min(layer.total_ns));
     slowest.sort_by_key(|(layer, _)| std::cmp::Reverse(own_time(layer)));
-    let headline = format!(
-        "{} ran, and {} took the longest",
-        counted(layers.len() as u64, "layer"),
-        slowest.first()?.0.id
-    );
+    let ran = match layers.len() as u64 {
+        all if all <= most => format!("{} ran", counted(all, "layer")),
+        _ => format!("Up to {} ran in an inference", counted(most, "layer")),
+    };
+    let headline = format!("{ran}, and {} took the longest", slowest.first()?.0.id);
     let row = |&(layer, order): &(&Layer, u64)| {
         vec![
             Cell::Time(own_time(layer)),

@@ -14,7 +14,7 @@ use maud::{Markup, html};
 const METADATA_CHARS: usize = 400;
 
 pub(super) fn render(mut report: Report, args: &Args) -> String {
-    let Verdicts { mut alarms, mut answers, remarks } = Verdicts::take(&mut report);
+    let Verdicts { mut alarms, mut answers, remarks } = Verdicts::take(&mut report, args);
     let damage: Vec<_> = report.damage.messages().into_iter().map(Block::Text).collect();
     if !damage.is_empty() {
         alarms.push(Section {

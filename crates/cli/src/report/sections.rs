@@ -26,7 +26,14 @@ pub(super) struct Verdicts {
 }
 
 impl Verdicts {
-    pub(super) fn take(report: &mut Report) -> Self {
+    pub(super) fn take(report: &mut Report, args: &Args) -> Self {
+        if args.select.selection().is_active() {
+            for finding in &mut report.findings {
+                finding
+                    .blocks
+                    .push(Block::Text("This is of the whole trace, whatever is selected.".into()));
+            }
+        }
         let (answers, alarms): (_, Vec<_>) =
             report.answers.drain(..).partition(|it| it.finding.tone == Tone::Info);
         let findings = alarms.into_iter().map(|it| it.finding).chain(report.findings.drain(..));
@@ -36,7 +43,7 @@ impl Verdicts {
 }
 
 pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<Section> {
-    let Verdicts { alarms: mut all, answers, remarks } = Verdicts::take(&mut report);
+    let Verdicts { alarms: mut all, answers, remarks } = Verdicts::take(&mut report, args);
     let (times, everything) = (tables::sections(&report, args, top), args.top == Some(0));
     // Whoever asks one question gets that answer alone.
     if !report.slowest.is_empty() || !report.groups.is_empty() {
@@ -50,9 +57,9 @@ pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<S
     all.push(Section::plain(args.title(&report), summary.collect()));
     let details = answers.into_iter().map(|it| Section::plain(it.topic, it.finding.blocks));
     all.extend(details.map(|it| unfolded(it, everything)).filter(|it| !it.blocks.is_empty()));
+    all.extend(remarks);
     all.extend(times);
     all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
-    all.extend(remarks);
     all.into_iter().map(|section| unfolded(section, everything)).collect()
 }
 

@@ -104,3 +104,21 @@ fn a_scan_after_the_run_is_not_taken_off_a_layer_that_the_runtime_timed() {
     let said = tool.run("report in.json --device-tracks provider").stdout;
     assert_has(&said, "2 layers ran, and matmul:big took the longest");
 }
+
+#[test]
+fn a_layer_that_changes_its_name_is_not_counted_twice_and_a_selection_is_said_not_to_apply() {
+    let layer = |name, ts, iteration| {
+        let args = json!({"network": 1, "iteration": iteration});
+        with(slice(name, ts, 10), json!({"cat": "debugcaps_gpu", "args": args}))
+    };
+    let tool = Tool::with(list(&[
+        layer("layer:layer", 1, 0),
+        layer("conv:a", 20, 0),
+        layer("layer:encoder.0", 40, 1),
+        layer("conv:a", 60, 1),
+    ]));
+    let (whole, part) =
+        (tool.run("report in.json").stdout, tool.run("report in.json --step 1").stdout);
+    assert_has(&whole, "Up to 2 layers ran in an inference, and conv:a took the longest");
+    assert!(part.contains("of the whole trace") && !whole.contains("of the whole trace"), "{part}");
+}

@@ -125,7 +125,8 @@ pub fn to_text<T: Default>(options: &T, keys: &[Key<T>]) -> String {
     let pairs = changed.map(|(key, text)| {
         let is_plain =
             !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "\"'=".contains(c));
-        let quote = if is_plain {
+        // A text with both kinds of quote can only have been written in neither.
+        let quote = if is_plain || (text.contains('"') && text.contains('\'')) {
             ""
         } else if text.contains('"') {
             "'"

@@ -19,8 +19,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let input = Tensor::<2>::random([32, 128], Distribution::Default, &device);
     for _ in 0..iterations {
         let start = Instant::now();
-        let features = (hidden.forward(input.clone()) * 0.5).tanh() + 1.0;
-        let scores = activation::softmax(head.forward(features), 1).into_data();
+        let scores = debugcaps_cubecl::infer(|| {
+            let features = (hidden.forward(input.clone()) * 0.5).tanh() + 1.0;
+            activation::softmax(head.forward(features), 1).into_data()
+        });
         println!("{:?} in {:?}", &scores.as_slice::<f32>()?[..10], start.elapsed());
     }
     Ok(())

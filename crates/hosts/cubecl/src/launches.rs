@@ -6,7 +6,7 @@ use cubecl_runtime::logging::{
     Duration, LaunchObservation, LaunchObserver, ProfileDuration, TimingMethod, TimingRequest,
 };
 use debugcaps::backend::{self, Site};
-use debugcaps::{DeviceRange, ToValue};
+use debugcaps::{DeviceRange, Range, ToValue};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
@@ -18,8 +18,9 @@ pub(crate) const CATEGORY: &str = "debugcaps_cubecl";
 thread_local! {
     /// The operations that this thread's kernels carry out now, if that is known.
     pub(crate) static OPERATIONS: RefCell<Option<String>> = const { RefCell::new(None) };
-    /// The kernel that waits for its measurement, and when it was launched.
-    static LAUNCHED: Cell<Option<(DeviceRange, Instant)>> = const { Cell::new(None) };
+    /// The kernel that waits for its measurement, when it was launched, and the launch's slice. That
+    /// stays open meanwhile, so that the time of compiling counts as the host's.
+    static LAUNCHED: Cell<Option<(DeviceRange, Instant, Range)>> = const { Cell::new(None) };
 }
 
 pub(crate) fn observe(queue: Sender<Measured>) -> LaunchObservation {
@@ -38,8 +39,10 @@ impl LaunchObserver for Launches {
         if !debugcaps::gpu::SWITCHES.marks() {
             return;
         }
+        // CubeCL may have refused to time the last one.
+        let _ = LAUNCHED.try_with(Cell::take);
         let name = type_name_format(kernel, TypeNameFormatLevel::Short);
-        let launch = backend::range(&LAUNCH, None, &[name.to_value()]).link();
+        let launch = backend::range(&LAUNCH, None, &[name.to_value()]);
         let describe = |operations: &RefCell<Option<String>>| {
             backend::device_range(
                 &KERNEL,
@@ -47,8 +50,8 @@ impl LaunchObserver for Launches {
                 &[kernel.to_value(), operations.borrow().to_value()],
             )
         };
-        let range = OPERATIONS.try_with(describe).unwrap_or_default().launched_by(launch);
-        let _ = LAUNCHED.try_with(|it| it.set(Some((range, Instant::now()))));
+        let range = OPERATIONS.try_with(describe).unwrap_or_default().launched_by(launch.link());
+        let _ = LAUNCHED.try_with(|it| it.set(Some((range, Instant::now(), launch))));
     }
 
     fn timing(&self) -> TimingRequest {
@@ -56,7 +59,7 @@ impl LaunchObserver for Launches {
     }
 
     fn profiled(&self, _: &'static str, profile: ProfileDuration) {
-        if let Ok(Some((range, launched))) = LAUNCHED.try_with(Cell::take) {
+        if let Ok(Some((range, launched, _))) = LAUNCHED.try_with(Cell::take) {
             let track = track(profile.timing_method());
             let _ = self.queue.send(Measured { range, launched, profile, track });
         }
@@ -64,7 +67,7 @@ impl LaunchObserver for Launches {
 
     /// CubeCL's own profiling log has waited for the kernel, so that has just ended.
     fn timed(&self, _: &'static str, duration: Duration, method: TimingMethod) {
-        if let Ok(Some((range, launched))) = LAUNCHED.try_with(Cell::take) {
+        if let Ok(Some((range, launched, _))) = LAUNCHED.try_with(Cell::take) {
             let now = Instant::now();
             let start = now.checked_sub(duration).map_or(launched, |start| start.max(launched));
             range.finish(&track(method), start..start + duration);
@@ -72,10 +75,15 @@ impl LaunchObserver for Launches {
     }
 }
 
-/// CubeCL does not say which device a kernel is for, but burn gives each device a thread.
+/// CubeCL does not say which device a kernel is for, but it names a device's threads as in `DSU-100-0`,
+/// with that device's number last. burn's fusion launches from one of them, and autotune from another.
 fn track(method: TimingMethod) -> String {
     let thread = std::thread::current();
     let name = thread.name().map_or_else(|| format!("{:?}", thread.id()), String::from);
+    let device = match name.split('-').collect::<Vec<_>>()[..] {
+        ["DSU" | "DSD", _, number] if number != "0" => format!("CubeCL {number}"),
+        _ => "CubeCL".into(),
+    };
     let remark = if method == TimingMethod::System { " (timed by the host)" } else { "" };
-    format!("CubeCL, {name}{remark}")
+    format!("{device} stream {name}{remark}")
 }

@@ -12,6 +12,7 @@ mod fusion;
 mod launches;
 mod timer;
 
+use debugcaps::backend::{self, Site};
 use debugcaps::gpu;
 use std::any::Any;
 use std::fmt;
@@ -22,6 +23,12 @@ use std::fmt;
 /// again inside a capture. With the switch off, nothing is installed.
 pub fn observe() -> Observation {
     gpu::init();
+    if gpu::SWITCHES.reads_tensors() {
+        backend::warn(format_args!(
+            "burn shows no tensors, so none of its own is dumped or checked for NaNs; \
+             OV_GPU_ENABLE_MARKER=1 records its kernels"
+        ));
+    }
     let mut guards: Vec<Box<dyn Any + Send>> = Vec::new();
     if gpu::SWITCHES.marks()
         && let Some((queue, timer)) = timer::start()
@@ -33,6 +40,16 @@ pub fn observe() -> Observation {
         guards.push(Box::new(timer));
     }
     Observation { _guards: guards }
+}
+
+/// Runs `forward` as one step, which `debugcaps report` compares with the others.
+///
+/// burn works lazily, so read the result inside it.
+#[inline]
+pub fn infer<T>(forward: impl FnOnce() -> T) -> T {
+    static STEP: Site = Site::new(launches::CATEGORY, "step", &[]);
+    let _step = gpu::SWITCHES.marks().then(|| backend::range(&STEP, None, &[]));
+    forward()
 }
 
 /// Ends the observation when dropped, and waits up to five seconds for the last kernels' times.

@@ -41,7 +41,34 @@ fn each_kernel_follows_its_launch_and_has_its_operations_and_the_results_keep_th
         [&report["names"][0]["name"], &report["names"][0]["track"]],
         ["PrngKernel", "device"]
     );
-    assert_eq!(report["findings"], serde_json::json!([]));
+    assert!(report["findings"].as_array().unwrap().iter().all(|it| it["severity"] == "info"));
+}
+
+#[test]
+fn the_report_has_one_device_that_is_idle_while_the_host_compiles_and_has_each_step() {
+    let folder = Sandbox::new();
+    run(&folder, &MARKERS);
+    let mut tool = folder.command(build::program("debugcaps"));
+    let report = tool.args(["report", "trace.json", "--json"]).succeeds();
+    let report: Value = serde_json::from_str(&report.stdout).unwrap();
+    let data = |kind: &str| {
+        &report["findings"].as_array().unwrap().iter().find(|it| it["kind"] == kind).unwrap()["data"]
+    };
+    let [device] = &data("device_time")["devices"].as_array().unwrap()[..] else { panic!() };
+    assert_eq!(device["device"], "CubeCL");
+    assert!(
+        device["idle"]["late_launch_ns"].as_u64() > device["idle"]["wait_ns"].as_u64(),
+        "{device}"
+    );
+    assert_eq!(data("steps")["steps"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_search_for_nans_is_said_not_to_happen() {
+    let folder = Sandbox::new();
+    let mut example = folder.command(build::example("burn"));
+    let said = example.arg("0").env("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1").succeeds().stderr;
+    test_support::assert_has(&said, "burn shows no tensors");
 }
 
 #[test]

@@ -50,3 +50,15 @@ fn every_published_package_has_its_metadata_and_licences() {
         }
     }
 }
+
+#[test]
+fn no_package_is_left_out_of_every_workspace_and_so_never_tested() {
+    let metadata = cargo("metadata --no-deps --format-version 1").succeeds().stdout;
+    let folders = ["crates", "crates/hosts", "tests"].map(|it| root().join(it).read_dir().unwrap());
+    for folder in folders.into_iter().flatten() {
+        let manifest = folder.unwrap().path().join("Cargo.toml");
+        let Ok(text) = std::fs::read_to_string(&manifest) else { continue };
+        let is_member = metadata.contains(&Value::from(manifest.to_str()).to_string());
+        assert!(is_member || text.contains("[workspace]"), "{manifest:?}");
+    }
+}

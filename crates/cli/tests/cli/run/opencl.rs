@@ -148,11 +148,10 @@ except cl.Error as error:
 
         #[test]
         fn intels_runtime_and_khronos_loader_cannot_tell_either() {
-            let folder = pip(
+            let folder = test_support::interop::pip_libraries(
                 "intel-opencl",
                 &["intel-opencl-rt==2026.2.1", "tbb", "intel-cmplr-lib-rt==2026.2.1"],
-            )
-            .join("lib");
+            );
             let variables = [
                 ("OCL_ICD_FILENAMES", folder.join("libintelocl.so")),
                 ("OCL_ICD_VENDORS", "none".into()),
