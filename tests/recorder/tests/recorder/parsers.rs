@@ -75,6 +75,7 @@ fn every_value_parses_back_from_its_text() {
     fn check<T: SwitchValue + PartialEq + Debug>(value: T) {
         assert_eq!(T::parse(&value.to_text()), Ok(value));
     }
+    check(Grammar { label: r#"a"b'c"#.into(), quiet: true, ..Grammar::default() });
     let mut random = Rng::with_seed(1);
     for _ in 0..2000 {
         check(random.i64(..) >> random.u32(..64));
