@@ -55,6 +55,12 @@ impl<'c, C: Consumer> Repair<'c, C> {
             return self.consumer.item(item);
         };
         let (role, row) = self.classify(event, item.row);
+        let args = self.without_unfinished(event.args);
+        let is_sound = end >= event.time && args.is_none() && !event.name().is_empty();
+        // Copying an item that was only just written stalls the processor.
+        if is_sound && (role, row) == (item.role, item.row) {
+            return self.pass_on(item, end);
+        }
         let mut item = Item { role, row, ..*item };
         if end < event.time {
             if end <= 0 && event.time > DAY {
@@ -63,20 +69,24 @@ impl<'c, C: Consumer> Repair<'c, C> {
             self.backwards += 1;
             item.event.what = What::until(event.time);
         }
-        let args = self.without_unfinished(event.args);
         if let Some(args) = &args {
             item.event.what = What::Slice { end: item.event.end(), is_unfinished: true };
             item.event.args = Args::Json(args);
         }
-        if event.name().is_empty() {
-            item.event.label = self.labels.get(event.category().as_bytes(), NO_NAME);
-        }
-        let (start, end) = (event.time, item.event.end());
+        let stand_in = || self.labels.get(event.category().as_bytes(), NO_NAME).clone();
+        let label = event.name().is_empty().then(stand_in);
+        item.event.label = label.as_ref().unwrap_or(event.label);
+        self.pass_on(&item, item.event.end())
+    }
+
+    #[inline(always)]
+    fn pass_on(&mut self, slice: &Item, end: Nanos) -> io::Result<()> {
+        let start = slice.event.time;
         self.catalog.has_inexact_times |=
             end > FLOAT_EXACT && (start % 1000 != 0 || end % 1000 != 0);
         self.catalog.cover(start, end);
-        self.catalog.rows[row].slices += u64::from(!event.is_async);
-        self.consumer.item(&item)
+        self.catalog.rows[slice.row].slices += u64::from(!slice.event.is_async);
+        self.consumer.item(slice)
     }
 
     /// As [`deliver`](Self::deliver), for an item whose time is zero or less, once `first` is known

@@ -48,7 +48,8 @@ impl Builder {
         let rank = if event.is_async { u64::from(*group) } else { *place };
         let slice = Slice { start: event.time, end, name: *name, tag: Slice::tag(*role, rank) };
         if interest.is_left() {
-            self.kept.slice(event, *row, &slice, interest);
+            // A copy, so that the slice itself can stay in registers.
+            self.kept.slice(event, *row, &{ slice }, interest);
         }
         let track = if event.is_async {
             let track = self.tasks.entry(event.track.pid.clone()).or_default();

@@ -25,16 +25,30 @@ pub(crate) struct Asked {
     pub(crate) all_of: Option<String>,
 }
 
-/// How many more slices of a label are looked at.
-pub(super) struct Interest(Cell<u8>);
+/// How many more slices of a label are looked at, for a step and for arguments.
+pub(super) struct Interest {
+    step: Patience,
+    arguments: Patience,
+}
 
 impl Interest {
+    #[inline]
+    pub(super) fn is_left(&self) -> bool {
+        self.step.0.get() | self.arguments.0.get() > 0
+    }
+}
+
+struct Patience(Cell<u8>);
+
+impl Patience {
     const AT_FIRST: u8 = 32;
     const LASTING: u8 = u8::MAX;
 
-    #[inline]
-    pub(super) fn is_left(&self) -> bool {
-        self.0.get() > 0
+    /// Calls `finds` if any is left. One find makes it last.
+    fn spend(&self, finds: impl FnOnce() -> bool) {
+        if let left @ 1.. = self.0.get() {
+            self.0.set(if finds() || left == Self::LASTING { Self::LASTING } else { left - 1 });
+        }
     }
 }
 
@@ -88,19 +102,27 @@ impl Kept {
                 Some(self.categories.get_or_intern(label.category()));
         }
         let is_asked_for = !self.asked.keys.is_empty() || self.keeps_all_of(label);
-        Interest(Cell::new(if is_asked_for { Interest::LASTING } else { Interest::AT_FIRST }))
+        let arguments = if is_asked_for { Patience::LASTING } else { Patience::AT_FIRST };
+        Interest {
+            step: Patience(Patience::AT_FIRST.into()),
+            arguments: Patience(arguments.into()),
+        }
     }
 
     pub(super) fn slice(&mut self, event: &Event, row: usize, slice: &Slice, interest: &Interest) {
-        let may_be_step = slice.role() == Role::Range && !event.is_async;
-        let step = may_be_step.then(|| producers::possible_step(event, &self.any_thread)).flatten();
-        if let Some((step, producers)) = step {
-            self.steps.push(PossibleStep { row, slice: *slice, step, producers });
-        }
-        let is_interesting = self.keep_arguments(event, slice) || step.is_some();
-        let left = interest.0.get();
-        let is_lasting = is_interesting || left == Interest::LASTING;
-        interest.0.set(if is_lasting { Interest::LASTING } else { left - 1 });
+        interest.arguments.spend(|| self.keep_arguments(event, slice));
+        interest.step.spend(|| {
+            let may_be_step = slice.role() == Role::Range && !event.is_async;
+            let step =
+                may_be_step.then(|| producers::possible_step(event, &self.any_thread)).flatten();
+            self.steps.extend(step.map(|(step, producers)| PossibleStep {
+                row,
+                slice: *slice,
+                step,
+                producers,
+            }));
+            step.is_some()
+        });
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use super::slice::{Key, Slice};
 use debugcaps_trace::model::Id;
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 
 /// A slice that is a step.
 #[derive(Clone, Copy)]
@@ -16,8 +17,10 @@ pub(crate) struct Mark {
 pub(crate) struct Steps {
     /// By start.
     pub(crate) marks: Vec<Mark>,
-    /// Of the slices that say which step they are or belong to.
-    pub(super) numbers: FxHashMap<Key, i64>,
+    /// The slices that say which step they belong to.
+    pub(super) within: Vec<(Key, i64)>,
+    /// Of those and the marks. Only a trace with kernels, or a question by step, needs it.
+    pub(super) numbers: OnceCell<FxHashMap<Key, i64>>,
     /// Places in `marks`.
     pub(super) of_process: FxHashMap<Id, Vec<usize>>,
     pub(super) of_group: FxHashMap<usize, Vec<usize>>,

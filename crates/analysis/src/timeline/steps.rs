@@ -24,8 +24,9 @@ impl Steps {
                 Step::IsNext if last.is_some_and(|it| it.holds(track, &slice)) => continue,
                 Step::IsNext => last.map_or(0, |it| it.number.saturating_add(1)),
             };
-            steps.numbers.insert(slice.key(), number);
-            if !matches!(step, Step::Within(_)) {
+            if let Step::Within(_) = step {
+                steps.within.push((slice.key(), number));
+            } else {
                 of_process.push(steps.marks.len());
                 steps.of_group.entry(lineage.group(track)).or_default().push(steps.marks.len());
                 steps.marks.push(Mark { number, track, slice });
@@ -36,11 +37,13 @@ impl Steps {
 
     /// The step that a slice is inside, or else the one that was under way when it began.
     pub(super) fn of(&self, place: Place, lineage: &Lineage) -> Option<i64> {
-        if self.numbers.is_empty() {
+        let marks = self.marks.iter().map(|it| (it.slice.key(), it.number));
+        let numbers =
+            self.numbers.get_or_init(|| marks.chain(self.within.iter().copied()).collect());
+        if numbers.is_empty() {
             return None;
         }
-        let said =
-            lineage.outwards(place).find_map(|it| self.numbers.get(&lineage.slice(it).key()));
+        let said = lineage.outwards(place).find_map(|it| numbers.get(&lineage.slice(it).key()));
         said.copied().or_else(|| self.at(place.track, lineage.slice(place).start, lineage))
     }
 

@@ -6,6 +6,7 @@ use crate::intake::Catalog;
 use crate::nesting::Nesting;
 use crate::units::Nanos;
 use debugcaps_trace::model::{self, Id, Kind};
+use std::ops::Range;
 use string_interner::DefaultStringInterner;
 
 /// The slices of one trace.
@@ -60,6 +61,13 @@ impl Track {
                 close(state, value, own);
             }
         }
+    }
+
+    /// The slices that start in `when`, as a track of their own.
+    pub(crate) fn part(&self, when: Range<Nanos>) -> Self {
+        let [from, to] =
+            [when.start, when.end].map(|time| self.slices.partition_point(|it| it.start < time));
+        Self { slices: self.slices[from..to].to_vec(), tid: self.tid.clone(), ..Self::default() }
     }
 
     /// The self time of each of its slices.

@@ -105,14 +105,13 @@ fn self_times<'t>(steps: &[Mark], overlap: bool, lineage: &Lineage<'t>) -> Vec<T
     };
     let group = lineage.group(steps[0].track);
     for thread in lineage.tracks(Kind::Host).filter(|it| lineage.group(*it) == group) {
-        let (slices, own) = (&lineage.track(thread).slices, lineage.track(thread).self_times());
         for (step, mark) in
             steps.iter().enumerate().filter(|(_, it)| !overlap || it.track == thread)
         {
-            let [from, to] = [mark.slice.start, mark.slice.end]
-                .map(|time| slices.partition_point(|it| it.start < time));
-            for index in (from..to).filter(|it| slices[*it].end <= mark.slice.end) {
-                add(step, (Kind::Host, slices[index].name), own[index]);
+            let part = lineage.track(thread).part(mark.slice.start..mark.slice.end);
+            let slices = part.slices.iter().zip(part.self_times());
+            for (slice, own) in slices.filter(|(it, _)| it.end <= mark.slice.end) {
+                add(step, (Kind::Host, slice.name), own);
             }
         }
     }

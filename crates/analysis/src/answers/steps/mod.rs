@@ -10,19 +10,24 @@ use super::question::{Answer, Question};
 use super::subject::{Member, Subject};
 use crate::content::{Bar, Block, Cell, Plot, Table, Tone, shortened};
 use crate::findings::Finding;
+use crate::timeline::Mark;
 use crate::units::{Nanos, counted, duration, share};
 use growth::Growth;
 use judge::{Judgement, Verdict};
 use serde::Serialize;
 use serde_json::json;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-/// By number. A job's step takes as long as it does on its slowest rank.
+/// All steps are judged, but only this many of the slowest are listed.
+const LISTED: usize = 10_000;
+/// In a longer loop, each bar is the slowest of several steps.
+const BARS: usize = 1000;
+
+/// In the order of their numbers. A job's step takes as long as it does on its slowest rank.
 #[derive(Default)]
-pub(super) struct Steps(BTreeMap<i64, Step>);
+pub(super) struct Steps(Vec<Step>);
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Step {
     step: i64,
     #[serde(flatten)]
@@ -34,28 +39,46 @@ struct Step {
     grew: Vec<Growth>,
 }
 
+impl Step {
+    /// Takes in the same step of another rank.
+    fn absorb(&mut self, other: &mut Self) {
+        if (other.duration_ns, Reverse(&other.member)) >= (self.duration_ns, Reverse(&self.member))
+        {
+            std::mem::swap(self, other);
+        }
+        self.grew.append(&mut other.grew);
+        growth::keep_most_telling(&mut self.grew);
+    }
+}
+
 impl Question for Steps {
     fn look(&mut self, subject: &Subject) {
         for marks in main_loops(&subject.lineage) {
             let mut grew = growth::explain(&marks, subject);
-            for (place, mark) in marks.iter().enumerate() {
-                let (step, member) =
-                    (self.0.entry(mark.number).or_default(), subject.member(mark.track));
-                let is_slowest = (mark.slice.duration(), Reverse(&member))
-                    >= (step.duration_ns, Reverse(&step.member));
-                if is_slowest || step.duration_ns == 0 {
-                    (step.step, step.member) = (mark.number, member);
-                    (step.start_ns, step.duration_ns) =
-                        (subject.since_start(mark.slice.start), mark.slice.duration());
-                }
-                step.grew.extend(grew.remove(&place).into_iter().flatten());
-                growth::keep_most_telling(&mut step.grew);
+            let step = |(place, mark): (usize, &Mark)| Step {
+                step: mark.number,
+                member: subject.member(mark.track),
+                start_ns: subject.since_start(mark.slice.start),
+                duration_ns: mark.slice.duration(),
+                verdict: Verdict::default(),
+                grew: grew.remove(&place).unwrap_or_default(),
+            };
+            self.0.extend(marks.iter().enumerate().map(step));
+            if !self.0.is_sorted_by_key(|it| it.step) {
+                self.0.sort_by_key(|it| it.step);
             }
+            self.0.dedup_by(|other, kept| {
+                let is_same = other.step == kept.step;
+                if is_same {
+                    kept.absorb(other);
+                }
+                is_same
+            });
         }
     }
 
     fn answer(self: Box<Self>) -> Vec<Answer> {
-        let mut steps: Vec<_> = self.0.into_values().collect();
+        let mut steps = self.0;
         let durations: Vec<_> = steps.iter().map(|step| step.duration_ns).collect();
         let Some(Judgement { typical, verdicts }) = judge::judge(&durations) else {
             return Vec::new();
@@ -66,27 +89,38 @@ impl Question for Steps {
         }
         let is_job = steps.iter().flat_map(|it| &it.grew).any(|it| it.member != steps[0].member)
             || steps.iter().any(|it| it.member != steps[0].member);
-        let mut slowest: Vec<_> = steps.iter().collect();
-        slowest.sort_by_key(|step| Reverse(step.duration_ns));
+        let mut listed = slowest(&steps);
+        let omitted = steps.len() - listed.len();
         let row = |step: &&Step| {
             let grew: Vec<_> = step.grew.iter().take(2).map(|it| it.words(is_job)).collect();
             let times = [Cell::Time(step.start_ns), Cell::Time(step.duration_ns)];
             let words = [Cell::text(step.verdict.label()), Cell::Text(grew.join("; "))];
             [Cell::text(step.step)].into_iter().chain(times).chain(words).collect()
         };
-        let table =
-            Table::new(&["step", "start", "time", "verdict", "what grew"], slowest.iter().map(row));
+        let columns = ["step", "start", "time", "verdict", "what grew"];
+        let table = Table { omitted, ..Table::new(&columns, listed.iter().map(row)) };
         let mut blocks: Vec<_> = plot(&steps).into_iter().chain([Block::Table(table)]).collect();
         if steps.iter().all(|step| step.verdict != Verdict::Outlier) {
             blocks = vec![Block::More(blocks)];
         }
-        let (headline, data) =
-            (headline(&steps, typical, is_job), json!({ "typical_ns": typical, "steps": steps }));
+        listed.sort_by_key(|it| it.step);
+        let data = json!({ "typical_ns": typical, "steps": listed, "omitted": omitted });
+        let headline = headline(&steps, typical, is_job);
         vec![Answer {
             topic: "Steps",
             finding: Finding { kind: "steps", tone: Tone::Info, headline, blocks, data },
         }]
     }
+}
+
+fn slowest(steps: &[Step]) -> Vec<&Step> {
+    let mut order: Vec<_> = steps.iter().map(|it| Reverse(it.duration_ns)).zip(0..).collect();
+    if order.len() > LISTED {
+        order.select_nth_unstable(LISTED);
+        order.truncate(LISTED);
+    }
+    order.sort_unstable();
+    order.into_iter().map(|(_, place): (_, usize)| &steps[place]).collect()
 }
 
 fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
@@ -150,7 +184,9 @@ fn plot(steps: &[Step]) -> Option<Block> {
         value: share(step.duration_ns, most),
         is_marked: step.verdict == Verdict::Outlier,
     };
-    let bars = steps.iter().map(bar).collect();
+    let parts = steps.chunks(steps.len().div_ceil(BARS));
+    let bars =
+        parts.filter_map(|part| part.iter().max_by_key(|it| it.duration_ns)).map(bar).collect();
     let ends = [first, last].map(|it| format!("step {}", it.step));
     Some(Block::Plot(format!("Step times, up to {}", duration(most)), Plot::Bars { bars, ends }))
 }

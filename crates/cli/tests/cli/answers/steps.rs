@@ -119,3 +119,14 @@ fn kernels_without_steps_get_a_hint_at_what_to_record() {
     assert_has(&torch.tool().run("report in.json").stdout, hint);
     assert!(!looping(&[(1000, 2000); 4]).tool().run("report in.json").stdout.contains(hint));
 }
+
+#[test]
+fn a_long_loop_is_judged_whole_and_its_slowest_steps_are_listed() {
+    let mut times = vec![(10, 20); 10_050];
+    times[10_040].0 = 5000;
+    let report = looping(&times).tool().report("in.json");
+    let data = &finding(&report, "steps")["data"];
+    assert_eq!((data["steps"].as_array().unwrap().len(), &data["omitted"]), (10_000, &json!(50)));
+    assert_eq!(data["steps"][9999]["step"], 10_040);
+    assert_has(&headline(&report, "steps"), "Step 10040 took");
+}
