@@ -22,7 +22,7 @@ pub(crate) trait Analysis {
 pub struct Finding {
     /// What scripts know it by. It never changes.
     pub kind: &'static str,
-    /// Errors and warnings stand above the tables of times, and the rest below.
+    /// Errors and warnings stand first.
     #[serde(rename = "severity")]
     pub tone: Tone,
     /// The answer in one line.
