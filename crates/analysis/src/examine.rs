@@ -54,7 +54,7 @@ struct Contents {
 }
 
 impl Contents {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, item: &Item) {
         self.slices.add(item);
         self.points.event(&item.event);
@@ -68,11 +68,12 @@ struct Whole {
 }
 
 impl Consumer for Whole {
-    #[inline]
+    #[inline(always)]
     fn item(&mut self, item: &Item) -> io::Result<()> {
         self.contents.add(item);
         self.analyses.event(&item.event);
-        self.gatherer.as_mut().map_or(Ok(()), |gatherer| gatherer.item(item))
+        let Some(gatherer) = &mut self.gatherer else { return Ok(()) };
+        gatherer.item(item)
     }
 }
 

@@ -88,19 +88,19 @@ impl<T> Nesting<T> {
     }
 
     /// Opens a slice, once all that end by its start are closed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(&mut self, start: Nanos, end: Nanos, is_flat: bool, value: T) {
         self.now = start;
         if self.open.len() >= self.dig_at {
             self.buried.extend(self.open.extract_if(.., |it| it.end <= start));
             self.dig_at = 2 * self.open.len() + 4 * SEARCHED;
         }
-        let above = self.open.iter().rev().take(SEARCHED);
-        let children = above.take_while(|it| it.is_mostly_in(start, end)).count();
-        let slice = Open { start, end, own: 0, is_flat, value };
-        match children {
-            0 => self.open.push(slice),
-            _ => self.open.insert(self.open.len() - children, slice),
+        let mut place = self.open.len();
+        let lowest = place.saturating_sub(SEARCHED);
+        self.open.push(Open { start, end, own: 0, is_flat, value });
+        while place > lowest && self.open[place - 1].is_mostly_in(start, end) {
+            self.open.swap(place - 1, place);
+            place -= 1;
         }
     }
 }

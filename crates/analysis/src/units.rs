@@ -9,21 +9,20 @@ pub(crate) const MAX_NANOS: Nanos = Nanos::MAX / 2;
 #[inline]
 pub(crate) fn parse_micros(text: &[u8]) -> Option<Nanos> {
     static SCALES: [Nanos; 4] = [1000, 100, 10, 1];
-    let mut value: Nanos = 0;
-    let mut point = None;
-    for (at, &byte) in text.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' if at < 18 => value = value * 10 + Nanos::from(byte - b'0'),
-            b'.' if point.is_none() && at > 0 => point = Some(at),
-            _ => return parse_scaled(text, 3),
+    let digits = |value: Nanos, text: &[u8]| {
+        let mut sum = (value, 0);
+        while let Some(digit @ b'0'..=b'9') = text.get(sum.1) {
+            sum = (sum.0.wrapping_mul(10).wrapping_add(Nanos::from(digit - b'0')), sum.1 + 1);
         }
-    }
-    let scale = match point.map_or(0, |at| text.len() - at - 1) {
-        _ if text.is_empty() => return None,
-        decimals @ 0..=3 => SCALES[decimals],
-        _ => return parse_scaled(text, 3),
+        sum
     };
-    value.checked_mul(scale).filter(|&nanos| nanos <= MAX_NANOS)
+    let (whole, length) = digits(0, text);
+    let decimals = text[length..].strip_prefix(b".").unwrap_or(&text[length..]);
+    let (value, count) = digits(whole, decimals);
+    if length == 0 || length + count > 18 || count < decimals.len() || count > 3 {
+        return parse_scaled(text, 3);
+    }
+    value.checked_mul(SCALES[count]).filter(|&nanos| nanos <= MAX_NANOS)
 }
 
 /// A decimal number times ten to the power `power`, rounded to the nearest integer.

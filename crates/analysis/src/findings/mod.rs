@@ -20,7 +20,7 @@ pub use finding::Finding;
 
 use crate::content::Section;
 use crate::timeline::Timeline;
-use debugcaps_trace::model::Event;
+use debugcaps_trace::model::{Event, Memo};
 
 /// Findings of one tone are shown in this order.
 fn analyses() -> Vec<Box<dyn Analysis>> {
@@ -46,23 +46,19 @@ impl From<Finding> for Section {
 /// Every analysis, at work on one trace.
 pub(crate) struct Analyses {
     all: Vec<Box<dyn Analysis>>,
-    /// Each category that is wanted, and the place in `all` of who wants it.
-    routes: Vec<(&'static str, usize)>,
+    /// The places in `all` of those who want a label's events.
+    routes: Memo<Vec<usize>>,
 }
 
 impl Analyses {
     pub(crate) fn new() -> Self {
-        let all = analyses();
-        let routes = all.iter().enumerate().flat_map(|(place, analysis)| {
-            analysis.categories().iter().map(move |category| (*category, place))
-        });
-        Self { routes: routes.collect(), all }
+        Self { all: analyses(), routes: Memo::default() }
     }
 
     #[inline]
     pub(crate) fn event(&mut self, event: &Event) {
-        let category = event.category();
-        for &(_, place) in self.routes.iter().filter(|(wanted, _)| *wanted == category) {
+        let wants = |place: &usize| self.all[*place].categories().contains(&event.category());
+        for &place in self.routes.get(event.label, || (0..self.all.len()).filter(wants).collect()) {
             self.all[place].event(event);
         }
     }

@@ -18,10 +18,12 @@ pub(crate) struct Owned {
 }
 
 impl Owned {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(event: &Event) -> Self {
         let mut text = Vec::new();
-        event.args.push_json(&mut text);
+        if !event.args.is_empty() {
+            event.args.push_json(&mut text);
+        }
         let args_end = text.len() as u32;
         text.extend_from_slice(event.tie.map_or(&[], |tie| tie.id));
         let ends = [args_end, text.len() as u32];
@@ -41,7 +43,7 @@ impl Owned {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn event(&self) -> Event<'_> {
         let Self { time, what, is_async, phase, .. } = *self;
         let (first, rest) = self.text.split_at(self.ends[1] as usize);

@@ -81,10 +81,8 @@ impl Pairing {
             (&mut self.threads[*row], 0)
         };
         self.serial += 1;
-        open.begin(
-            self.serial,
-            Begun { event: Owned::new(event), row: *row, group, order: *order },
-        );
+        let begun = Begun { event: Owned::new(event), row: *row, group, order: *order };
+        open.begin(self.serial, begun);
     }
 
     pub(super) fn end(
@@ -92,26 +90,13 @@ impl Pairing {
         Item { event, row, .. }: &Item,
         deliver: Deliver,
     ) -> io::Result<()> {
-        let begun =
-            if event.is_async { self.end_task(event) } else { self.end_on_thread(event, *row) };
-        let Some(begun) = begun else {
-            self.strays += 1;
-            return Ok(());
+        let close = |begun: &Begun, _| begun.close(event, deliver);
+        let delivered = match event.is_async {
+            true => self.end_task(event, close),
+            false => self.end_on_thread(event, *row, close),
         };
-        let first = begun.event.event();
-        let mut slice = Event { what: What::until(event.time), ..first };
-        let (args, rest);
-        if event.args.json().len() > 2 {
-            args = merged(&first.args.json(), &event.args.json());
-            slice.args = Args::Json(&args);
-        }
-        if !event.is_async
-            && let Some(time) = thread_time(first.rest, event.rest)
-        {
-            rest = [first.rest, format!(r#","tdur":{}"#, time as f64 / 1e3).as_bytes()].concat();
-            slice.rest = &rest;
-        }
-        deliver(&begun.item(slice))
+        self.strays += u64::from(delivered.is_none());
+        delivered.unwrap_or(Ok(()))
     }
 
     /// Ends what is still open, as unfinished at `last`.
@@ -127,14 +112,19 @@ impl Pairing {
     }
 
     /// An end whose name no open slice has ends the innermost.
-    #[inline]
-    fn end_on_thread(&mut self, end: &Event, row: usize) -> Option<Begun> {
+    #[inline(always)]
+    fn end_on_thread<R>(
+        &mut self,
+        end: &Event,
+        row: usize,
+        close: impl FnOnce(&Begun, bool) -> R,
+    ) -> Option<R> {
         let open = self.threads.get_mut(row)?;
-        let serial = named(open, end).or_else(|| Some(open.latest_first().next()?.0))?;
-        open.end(serial).map(|(begun, _)| begun)
+        let serial = if end.name().is_empty() { None } else { named(open, end) };
+        open.end(serial.or_else(|| open.latest())?, close)
     }
 
-    fn end_task(&mut self, end: &Event) -> Option<Begun> {
+    fn end_task<R>(&mut self, end: &Event, close: impl FnOnce(&Begun, bool) -> R) -> Option<R> {
         let own = TaskId::new(end);
         let others =
             self.tasks.range(TaskId { process: 0, ..own }..=TaskId { process: u64::MAX, ..own });
@@ -143,16 +133,34 @@ impl Pairing {
         let (id, serial) =
             candidates.find_map(|(id, task)| Some((*id, named(&task.open, end)?)))?;
         let task = self.tasks.get_mut(&id)?;
-        let (begun, _) = task.open.end(serial)?;
+        let closed = task.open.end(serial, close);
         if task.open.is_empty() {
             self.free_groups.push(task.group);
             self.tasks.remove(&id);
         }
-        Some(begun)
+        closed
     }
 }
 
 impl Begun {
+    /// Delivers the slice from this to `end`.
+    fn close(&self, end: &Event, deliver: Deliver) -> io::Result<()> {
+        let first = self.event.event();
+        let mut slice = Event { what: What::until(end.time), ..first };
+        let (args, rest);
+        if end.args.json().len() > 2 {
+            args = merged(&first.args.json(), &end.args.json());
+            slice.args = Args::Json(&args);
+        }
+        if !end.is_async
+            && let Some(time) = thread_time(first.rest, end.rest)
+        {
+            rest = [first.rest, format!(r#","tdur":{}"#, time as f64 / 1e3).as_bytes()].concat();
+            slice.rest = &rest;
+        }
+        deliver(&self.item(slice))
+    }
+
     #[inline]
     fn item<'a>(&self, event: Event<'a>) -> Item<'a> {
         Item { group: self.group, ..Item::new(event, self.row, self.order) }
@@ -160,7 +168,6 @@ impl Begun {
 }
 
 /// The innermost slice with the name of `end`, which may have none.
-#[inline]
 fn named(open: &OpenRanges<Begun>, end: &Event) -> Option<u64> {
     let is_its = |begun: &Begun| end.name().is_empty() || begun.event.label.name() == end.name();
     open.latest_first().take(SEARCHED).find(|(_, begun)| is_its(begun)).map(|(serial, _)| serial)

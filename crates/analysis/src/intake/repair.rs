@@ -146,7 +146,7 @@ impl<'c, C: Consumer> Repair<'c, C> {
     }
 
     /// A slice's role by its label, and the row that it belongs on.
-    #[inline]
+    #[inline(always)]
     fn classify(&mut self, event: &Event, row: usize) -> (Role, usize) {
         match *self.claims.get(event.label, || producers::claim(event.label)) {
             Some((claim, producers)) if !event.is_async => self.apply(claim, producers, event, row),

@@ -53,7 +53,7 @@ impl Default for Store {
 
 impl Store {
     /// Adds an item. Those of one time are read by `rank`, and then in the order of their files.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, item: &Item, rank: i64) -> io::Result<()> {
         let event = &item.event;
         let label = *self.numbers.get(event.label, || {
@@ -81,7 +81,7 @@ impl Store {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn encode(Item { event, row, role, group, .. }: &Item, label: u32, out: &mut Vec<u8>) {
     let sort = match event.what {
         What::Slice { is_unfinished, .. } => usize::from(is_unfinished),
@@ -157,7 +157,7 @@ impl Stored {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode<'a, 't: 'a>(
         &'a self,
         [time, _, place]: Key,

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 /// How deeply the arrays and objects of one event may nest.
 pub(crate) const MAX_DEPTH: u32 = 100;
+const ONES: u64 = u64::from_ne_bytes([1; 8]);
 
 /// Why a value was not found.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +22,7 @@ pub(crate) enum Stop {
     Deep,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) at: usize,
@@ -100,19 +102,36 @@ impl<'a> Scanner<'a> {
                 self.at += 1;
                 self.rest_of_string()?;
             }
-            b'{' | b'[' => self.container(first, depth)?,
+            b'{' | b'[' => self.on_a_copy(|it| it.container(first, depth))?,
             _ => self.scalar()?,
         }
         Ok(start..self.at)
     }
 
+    /// A scanner whose address no call has seen can stay in registers.
+    #[inline(always)]
+    pub(crate) fn on_a_copy(
+        &mut self,
+        scan: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let mut copy = *self;
+        let outcome = scan(&mut copy);
+        (self.at, self.lax) = (copy.at, copy.lax);
+        outcome
+    }
+
+    #[inline(never)]
     fn container(&mut self, opener: u8, depth: u32) -> Result<(), Stop> {
         if depth >= MAX_DEPTH {
             return Err(Stop::Deep);
         }
-        if opener == b'{' {
-            return self.object(depth, |_, _| {});
-        }
+        self.on_a_copy(
+            |it| if opener == b'{' { it.object(depth, |_, _| {}) } else { it.array(depth) },
+        )
+    }
+
+    #[inline(always)]
+    fn array(&mut self, depth: u32) -> Result<(), Stop> {
         let mut is_over = self.opens(b'[', b']')?;
         while !is_over {
             self.value(depth + 1)?;
@@ -136,7 +155,6 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     fn rest_of_string(&mut self) -> Result<(), Stop> {
-        const ONES: u64 = u64::from_ne_bytes([1; 8]);
         // Eight bytes at a time, up to a quote, a backslash, a control character or non-ASCII.
         while let Some(chunk) = self.bytes[self.at..].first_chunk() {
             let word = u64::from_le_bytes(*chunk);
@@ -153,9 +171,10 @@ impl<'a> Scanner<'a> {
             }
             self.at += 8;
         }
-        self.rest_of_unusual_string()
+        self.on_a_copy(Self::rest_of_unusual_string)
     }
 
+    #[cold]
     fn rest_of_unusual_string(&mut self) -> Result<(), Stop> {
         let rest = &self.bytes[self.at..];
         let length = string_length(rest).ok_or(Stop::Short)?;
@@ -178,9 +197,10 @@ impl<'a> Scanner<'a> {
             self.at += length;
             return Ok(());
         }
-        self.unusual_scalar()
+        self.on_a_copy(Self::unusual_scalar)
     }
 
+    #[cold]
     fn unusual_scalar(&mut self) -> Result<(), Stop> {
         let rest = &self.bytes[self.at..];
         let length = word_length(rest);
@@ -196,11 +216,17 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// Counts eight bytes at a time, and so may stop short in the last seven.
 #[inline(always)]
 fn leading_digits(bytes: &[u8]) -> usize {
     let mut count = 0;
-    while bytes.get(count).is_some_and(u8::is_ascii_digit) {
-        count += 1;
+    while let Some(chunk) = bytes[count..].first_chunk() {
+        let word = u64::from_le_bytes(*chunk) ^ (ONES * u64::from(b'0'));
+        let found = (word.wrapping_add(ONES * (0x80 - 10)) | word) & (ONES << 7);
+        if found != 0 {
+            return count + found.trailing_zeros() as usize / 8;
+        }
+        count += 8;
     }
     count
 }

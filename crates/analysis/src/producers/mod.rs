@@ -41,9 +41,19 @@ const ALL: [&dyn Producer; 9] = [
 
 impl Producers {
     pub(crate) const OURS: Self = Self(1);
+    pub(crate) const EVERY: Self = Self((1 << ALL.len()) - 1);
 
     pub(crate) fn step(self, event: &Event, row: &Row) -> Option<Step> {
         self.each().find_map(|producer| producer.step(event, row))
+    }
+
+    /// What each of them would say of a slice, for when it is not known which wrote it.
+    pub(crate) fn possible_steps(
+        self,
+        event: &Event,
+        row: &Row,
+    ) -> impl Iterator<Item = (Step, Self)> {
+        self.places().filter_map(|place| Some((ALL[place].step(event, row)?, Self(1 << place))))
     }
 
     pub(crate) fn correlation_keys(self, role: Role) -> impl Iterator<Item = &'static str> {
@@ -63,7 +73,11 @@ impl Producers {
     }
 
     fn each(self) -> impl Iterator<Item = &'static dyn Producer> {
-        (0..ALL.len()).filter(move |place| self.0 >> place & 1 == 1).map(|place| ALL[place])
+        self.places().map(|place| ALL[place])
+    }
+
+    fn places(self) -> impl Iterator<Item = usize> {
+        (0..ALL.len()).filter(move |place| self.0 >> place & 1 == 1)
     }
 }
 
@@ -75,16 +89,9 @@ pub(crate) fn claim(label: &Label) -> Option<(Claim, Producers)> {
     first(|producer| producer.claim(label))
 }
 
-/// What a slice of a host's thread says of steps, if the trace turns out to be that producer's.
-pub(crate) fn possible_step(event: &Event, row: &Row) -> Option<(Step, Producers)> {
-    let steps = ALL.iter().enumerate();
-    let steps = steps.filter_map(|(place, it)| Some((it.step(event, row)?, Producers(1 << place))));
-    steps.reduce(|(step, some), (_, more)| (step, Producers(some.0 | more.0)))
-}
-
 /// Every argument that a timeline may ask for.
 pub(crate) fn keys() -> Vec<&'static str> {
-    let all = Producers(u16::MAX);
+    let all = Producers::EVERY;
     let correlations = Role::ALL.into_iter().flat_map(|role| all.correlation_keys(role));
     let others = all.op_keys().chain(all.loop_keys()).chain(collectives::GROUP_KEYS);
     let mut keys: Vec<_> = correlations.chain(others).collect();

@@ -67,7 +67,7 @@ impl Claim {
 }
 
 /// A slice's part in the steps of a training or serving loop.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Step {
     /// It is the step with this number.
     Is(i64),

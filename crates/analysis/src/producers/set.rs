@@ -14,6 +14,10 @@ impl Producers {
         self.0 & others.0 == 0 && self.0 | others.0 != 0
     }
 
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     pub(crate) fn has_any_of(self, others: Self) -> bool {
         self.0 & others.0 != 0
     }

@@ -1,6 +1,7 @@
 //! Gathers a timeline's slices as they are read.
 
-use super::kept::{Asked, Interest, Kept};
+use super::kept::{Asked, Kept, Patience};
+use super::possible_steps::{Askers, PossibleSteps};
 use super::slice::{Name, Slice};
 use super::tracks::{Timeline, Track};
 use crate::intake::{Catalog, Item};
@@ -19,8 +20,9 @@ const NEARBY: usize = 64;
 #[derive(Default)]
 pub(crate) struct Builder {
     names: DefaultStringInterner,
-    known: Memo<(Name, Interest)>,
+    known: Memo<(Name, Patience, Askers)>,
     kept: Kept,
+    steps: PossibleSteps,
     /// By row.
     threads: Vec<Track>,
     tasks: BTreeMap<Id, Track>,
@@ -31,25 +33,40 @@ fn order(slice: &Slice) -> (Nanos, Reverse<Nanos>, u32) {
     (slice.start, Reverse(slice.end), slice.rank())
 }
 
+/// Most producers write a slice when it ends, so it belongs just before its children.
+#[inline(always)]
+fn insert_in_order(slices: &mut Vec<Slice>, slice: Slice) {
+    let (mut place, lowest) = (slices.len(), slices.len().saturating_sub(NEARBY));
+    slices.push(slice);
+    while place > lowest && order(&slices[place - 1]) > order(&slice) {
+        slices[place] = slices[place - 1];
+        place -= 1;
+    }
+    slices[place] = slice;
+}
+
 impl Builder {
     pub(crate) fn keeping(asked: Asked) -> Self {
         Self { kept: Kept::new(asked), ..Self::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, Item { event, row, role, group, order: place }: &Item) {
         let What::Slice { end, is_unfinished } = event.what else {
             return self.kept.point(event, *row);
         };
-        let (name, interest) = self.known.get(event.label, || {
+        let (name, patience, askers) = self.known.get(event.label, || {
             let name = self.names.get_or_intern(event.name());
-            (name, self.kept.label(event.label, name, *role))
+            (name, self.kept.label(event.label, name, *role), Askers::default())
         });
         let rank = if event.is_async { u64::from(*group) } else { *place };
         let slice = Slice { start: event.time, end, name: *name, tag: Slice::tag(*role, rank) };
-        if interest.is_left() {
-            // A copy, so that the slice itself can stay in registers.
-            self.kept.slice(event, *row, &{ slice }, interest);
+        // These get copies, so that the slice itself can stay in registers.
+        if patience.is_left() {
+            self.kept.slice(event, &{ slice }, patience);
+        }
+        if askers.are_left() {
+            self.steps.add(event, *row, &{ slice }, askers);
         }
         let track = if event.is_async {
             let track = self.tasks.entry(event.track.pid.clone()).or_default();
@@ -59,18 +76,7 @@ impl Builder {
             if self.threads.len() <= *row {
                 self.threads.resize_with(row + 1, Track::default);
             }
-            // Most producers write a slice when it ends, so it belongs just before its children.
-            let slices = &mut self.threads[*row].slices;
-            match slices
-                .iter()
-                .rev()
-                .take(NEARBY)
-                .take_while(|it| order(it) > order(&slice))
-                .count()
-            {
-                0 => slices.push(slice),
-                later => slices.insert(slices.len() - later, slice),
-            }
+            insert_in_order(&mut self.threads[*row].slices, slice);
             &mut self.threads[*row]
         };
         if is_unfinished {
@@ -81,7 +87,7 @@ impl Builder {
     }
 
     pub(crate) fn finish(self, catalog: Catalog) -> Timeline {
-        let Self { names, threads: mut tracks, tasks, kept, .. } = self;
+        let Self { names, threads: mut tracks, tasks, kept, steps, .. } = self;
         tracks.resize_with(catalog.rows.len(), Track::default);
         for (lane, row) in catalog.rows.iter().enumerate() {
             if let Ok([lane, home]) = tracks.get_disjoint_mut([lane, row.home]) {
@@ -116,6 +122,6 @@ impl Builder {
             track.unfinished.sort_by_key(|(slice, _)| order(slice));
             tracks.push(track);
         }
-        Timeline { catalog, names, tracks, kept }
+        Timeline { steps: steps.settle(&catalog), catalog, names, tracks, kept }
     }
 }

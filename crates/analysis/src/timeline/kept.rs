@@ -1,13 +1,12 @@
-//! What a timeline keeps besides its slices: a few of their arguments, arrows, and marks of steps.
+//! What a timeline keeps besides its slices: a few of their arguments, and arrows.
 //!
 //! Which producer wrote a trace is known only at its end, so this keeps what any might need. To spare
 //! most slices even a look at their arguments, a label that has shown nothing of interest in its
 //! first slices is passed over from then on.
 
 use super::slice::{Key, Name, Slice};
-use crate::intake::Row;
 use crate::json::{key_text, members, push_member, unquoted};
-use crate::producers::{self, Producers, Step};
+use crate::producers;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Label, Link, Role, What, push_text};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -25,24 +24,17 @@ pub(crate) struct Asked {
     pub(crate) all_of: Option<String>,
 }
 
-/// How many more slices of a label are looked at, for a step and for arguments.
-pub(super) struct Interest {
-    step: Patience,
-    arguments: Patience,
-}
-
-impl Interest {
-    #[inline]
-    pub(super) fn is_left(&self) -> bool {
-        self.step.0.get() | self.arguments.0.get() > 0
-    }
-}
-
-struct Patience(Cell<u8>);
+/// How many more slices of a label have their arguments looked at.
+pub(super) struct Patience(Cell<u8>);
 
 impl Patience {
     const AT_FIRST: u8 = 32;
     const LASTING: u8 = u8::MAX;
+
+    #[inline]
+    pub(super) fn is_left(&self) -> bool {
+        self.0.get() > 0
+    }
 
     /// Calls `finds` if any is left. One find makes it last.
     fn spend(&self, finds: impl FnOnce() -> bool) {
@@ -60,14 +52,6 @@ pub(super) struct ArrowPoint {
     pub(super) link: Link,
 }
 
-/// A slice that marks a step, if one of `producers` wrote the trace.
-pub(super) struct PossibleStep {
-    pub(super) row: usize,
-    pub(super) slice: Slice,
-    pub(super) step: Step,
-    pub(super) producers: Producers,
-}
-
 pub(super) struct Kept {
     asked: Asked,
     keys: Vec<&'static str>,
@@ -75,11 +59,9 @@ pub(super) struct Kept {
     json: Vec<u8>,
     places: FxHashMap<Key, Range<usize>>,
     pub(super) arrows: Vec<ArrowPoint>,
-    pub(super) steps: Vec<PossibleStep>,
     categories: DefaultStringInterner,
     /// The category of the ranges of each name.
     category_of: Vec<Option<Name>>,
-    any_thread: Row,
 }
 
 impl Default for Kept {
@@ -90,39 +72,23 @@ impl Default for Kept {
 
 impl Kept {
     pub(super) fn new(asked: Asked) -> Self {
-        let (json, places, arrows, steps, categories, category_of, any_thread) = Default::default();
+        let (json, places, arrows, categories, category_of) = Default::default();
         let keys = producers::keys();
-        Self { asked, keys, json, places, arrows, steps, categories, category_of, any_thread }
+        Self { asked, keys, json, places, arrows, categories, category_of }
     }
 
-    pub(super) fn label(&mut self, label: &Label, name: Name, role: Role) -> Interest {
+    pub(super) fn label(&mut self, label: &Label, name: Name, role: Role) -> Patience {
         if role == Role::Range {
             self.category_of.resize(self.category_of.len().max(name.to_usize() + 1), None);
             self.category_of[name.to_usize()] =
                 Some(self.categories.get_or_intern(label.category()));
         }
         let is_asked_for = !self.asked.keys.is_empty() || self.keeps_all_of(label);
-        let arguments = if is_asked_for { Patience::LASTING } else { Patience::AT_FIRST };
-        Interest {
-            step: Patience(Patience::AT_FIRST.into()),
-            arguments: Patience(arguments.into()),
-        }
+        Patience(Cell::new(if is_asked_for { Patience::LASTING } else { Patience::AT_FIRST }))
     }
 
-    pub(super) fn slice(&mut self, event: &Event, row: usize, slice: &Slice, interest: &Interest) {
-        interest.arguments.spend(|| self.keep_arguments(event, slice));
-        interest.step.spend(|| {
-            let may_be_step = slice.role() == Role::Range && !event.is_async;
-            let step =
-                may_be_step.then(|| producers::possible_step(event, &self.any_thread)).flatten();
-            self.steps.extend(step.map(|(step, producers)| PossibleStep {
-                row,
-                slice: *slice,
-                step,
-                producers,
-            }));
-            step.is_some()
-        });
+    pub(super) fn slice(&mut self, event: &Event, slice: &Slice, patience: &Patience) {
+        patience.spend(|| self.keep_arguments(event, slice));
     }
 
     #[inline]

@@ -19,9 +19,16 @@ pub(crate) struct Steps {
     pub(crate) marks: Vec<Mark>,
     /// The slices that say which step they belong to.
     pub(super) within: Vec<(Key, i64)>,
-    /// Of those and the marks. Only a trace with kernels, or a question by step, needs it.
-    pub(super) numbers: OnceCell<FxHashMap<Key, i64>>,
-    /// Places in `marks`.
+    /// Only a trace with kernels, or a question by step, needs it.
+    pub(super) index: OnceCell<Index>,
+}
+
+/// Leads from a slice or a time to its step.
+#[derive(Default)]
+pub(super) struct Index {
+    /// Of the marks, and of the slices that say which step they belong to.
+    pub(super) numbers: FxHashMap<Key, i64>,
+    /// Places among the marks.
     pub(super) of_process: FxHashMap<Id, Vec<usize>>,
     pub(super) of_group: FxHashMap<usize, Vec<usize>>,
 }

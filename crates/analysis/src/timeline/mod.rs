@@ -6,6 +6,7 @@ mod launches;
 mod lineage;
 mod marks;
 pub mod points;
+mod possible_steps;
 mod slice;
 mod steps;
 pub mod times;

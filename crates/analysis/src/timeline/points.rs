@@ -41,6 +41,12 @@ pub struct Instant {
 impl Points {
     #[inline]
     pub(crate) fn event(&mut self, event: &Event) {
+        if matches!(event.what, What::Instant | What::Counter) {
+            self.add(event);
+        }
+    }
+
+    fn add(&mut self, event: &Event) {
         match event.what {
             What::Instant => match self.instants.get_mut(event.name()) {
                 Some(count) => *count += 1,

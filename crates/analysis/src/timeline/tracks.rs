@@ -1,6 +1,7 @@
 //! The slices of one trace, by track.
 
 use super::kept;
+use super::possible_steps::PossibleStep;
 use super::slice::{Name, Slice};
 use crate::intake::Catalog;
 use crate::nesting::Nesting;
@@ -17,6 +18,8 @@ pub struct Timeline {
     /// One for each row of the catalog, and then one for the async slices of each process.
     pub(crate) tracks: Vec<Track>,
     pub(super) kept: kept::Kept,
+    /// What the slices of its threads say of steps, by start.
+    pub(super) steps: Vec<PossibleStep>,
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Each profiler's rows and slices, taken for what they are.
 
+use crate::answers::finding;
 use crate::tool::*;
 use crate::training;
 use serde_json::{Value, json};
@@ -131,6 +132,23 @@ fn xlas_derived_rows_are_not_work_but_a_tpus_ops_are() {
         on(1, 2, "fusion", 5, 40),
     ];
     assert_reads(&tpu, &["device fusion 1 40 40", "device while 1 50 10"]);
+}
+
+#[test]
+fn xlas_steps_have_the_numbers_in_their_arguments_whatever_their_name() {
+    for name in ["train", "step", "train_step"] {
+        let step = |it: i64| of("", json!({"step_num": it}), on(1, 1, name, 100 * it, 90));
+        let work = [process(1, "/host:CPU"), on(1, 1, "load", 410, 20)];
+        let events: Vec<_> = work.into_iter().chain((4..7).map(step)).collect();
+        let tool = Tool::with(list(&events));
+        let report = tool.report("in.json");
+        let steps = finding(&report, "steps")["data"]["steps"].as_array().unwrap();
+        assert_eq!(steps.iter().map(|it| &it["step"]).collect::<Vec<_>>(), [4, 5, 6], "{name}");
+        assert_eq!(
+            times(&tool.report("in.json --step 4 --where name=load")),
+            ["host load 1 20 20"]
+        );
+    }
 }
 
 #[test]

@@ -2,8 +2,8 @@
 //!
 //! Names need not repeat, so the tables here are caches of a fixed size.
 
-use rustc_hash::FxBuildHasher;
-use std::hash::BuildHasher;
+use rustc_hash::FxHasher;
+use std::hash::Hasher;
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -67,7 +67,11 @@ impl Labels {
         if self.0.is_empty() {
             self.0.resize(SLOTS, None);
         }
-        let slot = &mut self.0[FxBuildHasher.hash_one((category, name)) as usize % SLOTS];
+        let mut hasher = FxHasher::default();
+        for text in [category, name].into_iter().filter(|text| !text.is_empty()) {
+            hasher.write(text);
+        }
+        let slot = &mut self.0[hasher.finish() as usize % SLOTS];
         // With AVX-512, `memcmp` of nothing at an address that is not mapped takes 200 ns.
         let is = |a: &str, b: &[u8]| a.len() == b.len() && (b.is_empty() || a.as_bytes() == b);
         slot.take_if(|known| !is(known.category(), category) || !is(known.name(), name));
@@ -82,15 +86,20 @@ pub struct Memo<T>(Vec<Option<(u64, T)>>);
 
 impl<T> Memo<T> {
     /// The value for `label`, which `make` gives if it is not known.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, label: &Label, make: impl FnOnce() -> T) -> &T {
         let place = label.serial as usize % SLOTS;
-        if place >= self.0.len() {
-            self.0.resize_with(place + 1, || None);
+        if !matches!(self.0.get(place), Some(Some((serial, _))) if *serial == label.serial) {
+            return self.replace(place, label, make);
         }
-        let slot = &mut self.0[place];
-        slot.take_if(|(serial, _)| *serial != label.serial);
-        &slot.get_or_insert_with(|| (label.serial, make())).1
+        &self.0[place].as_ref().expect("it was just found").1
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn replace(&mut self, place: usize, label: &Label, make: impl FnOnce() -> T) -> &T {
+        self.0.resize_with(self.0.len().max(place + 1), || None);
+        &self.0[place].insert((label.serial, make())).1
     }
 }
 

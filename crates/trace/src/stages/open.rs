@@ -18,24 +18,45 @@ impl<T> Default for OpenRanges<T> {
 
 impl<T> OpenRanges<T> {
     /// Opens a range inside the others.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, serial: u64, range: T) {
-        self.nested.push((serial, range));
+        // With growth apart, the range is written straight to its place.
+        if self.nested.len() < self.nested.capacity() {
+            self.nested.push((serial, range));
+        } else {
+            self.begin_in_more_room((serial, range));
+        }
     }
 
-    /// Takes a range out, and says whether it nests in those around it.
-    #[inline]
-    pub fn end(&mut self, serial: u64) -> Option<(T, bool)> {
+    #[cold]
+    #[inline(never)]
+    fn begin_in_more_room(&mut self, range: (u64, T)) {
+        self.nested.push(range);
+    }
+
+    /// Takes a range out. `look` sees it in its place, and whether it nests in those around it.
+    #[inline(always)]
+    pub fn end<R>(&mut self, serial: u64, look: impl FnOnce(&T, bool) -> R) -> Option<R> {
+        if let [outer @ .., (innermost, range)] = &self.nested[..] {
+            if *innermost == serial {
+                let seen = look(range, true);
+                self.nested.truncate(outer.len());
+                return Some(seen);
+            }
+        }
+        self.end_out_of_turn(serial).map(|(range, nests)| look(&range, nests))
+    }
+
+    #[cold]
+    fn end_out_of_turn(&mut self, serial: u64) -> Option<(T, bool)> {
         let Some(depth) = self.depth_of(serial) else {
             return self.loose.remove(&serial).map(|range| (range, false));
         };
-        if depth + 1 < self.nested.len() {
-            self.loose.extend(self.nested.drain(depth + 1..));
-        }
+        self.loose.extend(self.nested.drain(depth + 1..));
         self.nested.pop().map(|(_, range)| (range, true))
     }
 
-    /// Takes all out, the nested ones first, each as [`end`](Self::end) gives it.
+    /// Takes all out, the nested ones first, each with whether it nests.
     pub fn end_all(&mut self) -> impl Iterator<Item = (T, bool)> + use<T> {
         let Self { nested, loose } = std::mem::take(self);
         let nested = nested.into_iter().map(|(_, range)| (range, true));
@@ -48,6 +69,13 @@ impl<T> OpenRanges<T> {
             Some(depth) => Some(&mut self.nested[depth].1),
             None => self.loose.get_mut(&serial),
         }
+    }
+
+    /// The number of the one that began last.
+    #[inline]
+    pub fn latest(&self) -> Option<u64> {
+        let loose = if self.loose.is_empty() { None } else { self.loose.keys().next_back() };
+        self.nested.last().map(|(serial, _)| serial).max(loose).copied()
     }
 
     /// Each with its number, from the one that began last.
@@ -66,11 +94,7 @@ impl<T> OpenRanges<T> {
         self.nested.is_empty() && self.loose.is_empty()
     }
 
-    #[inline]
     fn depth_of(&self, serial: u64) -> Option<usize> {
-        match self.nested.last()? {
-            (innermost, _) if *innermost == serial => Some(self.nested.len() - 1),
-            _ => self.nested.binary_search_by_key(&serial, |(serial, _)| *serial).ok(),
-        }
+        self.nested.binary_search_by_key(&serial, |(serial, _)| *serial).ok()
     }
 }

@@ -3,22 +3,17 @@
 //! Records gather in a buffer. Each time that is full, it is sorted and stored as a run. Reading
 //! merges the runs.
 
+use super::head::{self, Key};
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::io::{self, BufWriter, Cursor, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 /// The most bytes that are gathered, and about the most that reading holds.
 const BUFFER: usize = 4 << 20;
-/// A stored record starts with its key and its length.
-const HEAD: usize = 28;
 /// How far back a record is put in its place at once.
 const NEARBY: usize = 32;
-
-/// What records are sorted by.
-pub type Key = [i64; 3];
 
 /// Where runs are kept.
 pub trait Storage: Read + Write + Seek {}
@@ -64,20 +59,29 @@ impl Sorter {
     }
 
     /// Adds the record that `write` appends.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: Key, write: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
         let start = self.bytes.len() as u32;
         write(&mut self.bytes);
         // Traces are in order but for a slice and its children, and a buffer in order needs no sorting.
-        let later = self.keys.iter().rev().take(NEARBY).take_while(|it| it.0[0] > key[0]).count();
-        match (key, start..self.bytes.len() as u32) {
-            entry if later == 0 || later == NEARBY => self.keys.push(entry),
-            entry => self.keys.insert(self.keys.len() - later, entry),
+        let is_late = self.keys.last().is_some_and(|last| last.0[0] > key[0]);
+        self.keys.push((key, start..self.bytes.len() as u32));
+        if is_late {
+            self.move_last_back();
         }
         if self.bytes.len() + size_of_val(&self.keys[..]) >= BUFFER {
             self.store_run(self.spill)?;
         }
         Ok(())
+    }
+
+    fn move_last_back(&mut self) {
+        let from = self.keys.len().saturating_sub(NEARBY);
+        let recent = &mut self.keys[from..];
+        let time = recent[recent.len() - 1].0[0];
+        if let Some(before) = recent[..recent.len() - 1].iter().rposition(|it| it.0[0] <= time) {
+            recent[before + 1..].rotate_right(1);
+        }
     }
 
     /// Begins the next part, whose keys can be [shifted](Sorted::shift) apart from the others'.
@@ -106,11 +110,11 @@ impl Sorter {
         // Stable, and quick on the long ordered stretches that traces have.
         self.keys.sort_by_key(|(key, _)| *key);
         let start = self.runs.last().map_or(0, |run| run.stored.end);
-        let end = start + (HEAD * self.keys.len() + self.bytes.len()) as u64;
+        let (mut end, mut before) = (start + self.bytes.len() as u64, Key::default());
         let mut out = BufWriter::with_capacity(1 << 17, storage);
         for (key, place) in self.keys.drain(..) {
-            out.write_all(key.map(i64::to_le_bytes).as_flattened())?;
-            out.write_all(&(place.end - place.start).to_le_bytes())?;
+            end += head::write(&mut out, before, key, place.end - place.start)? as u64;
+            before = key;
             out.write_all(&self.bytes[place.start as usize..place.end as usize])?;
         }
         self.bytes.clear();
@@ -145,6 +149,7 @@ impl Sorted {
                 window,
                 bytes: Vec::new(),
                 record: 0..0,
+                key: Key::default(),
             };
             reader.heads.extend(run.advance(self)?.map(|key| Reverse((key, place))));
             reader.runs.push(run);
@@ -156,6 +161,7 @@ impl Sorted {
 /// One pass over [`Sorted`] records.
 pub struct SortedReader<'a> {
     sorted: &'a Sorted,
+    /// The next key of each run but the last.
     heads: BinaryHeap<Reverse<(Key, usize)>>,
     runs: Vec<RunReader>,
     /// The run whose record was given last.
@@ -166,13 +172,18 @@ impl SortedReader<'_> {
     /// The next record, with its key.
     #[inline(always)]
     pub fn next_record(&mut self) -> io::Result<Option<(Key, &[u8])>> {
-        if let (Some(place), Some(mut head)) = (self.last, self.heads.peek_mut()) {
-            match self.runs[place].advance(self.sorted)? {
-                Some(key) => *head = Reverse((key, place)),
-                None => _ = PeekMut::pop(head),
+        let following = match self.last {
+            Some(place) => self.runs[place].advance(self.sorted)?.map(|key| (key, place)),
+            None => None,
+        };
+        // Runs seldom overlap, so the last one usually goes on.
+        let head = match following {
+            Some(own) if self.heads.peek().is_none_or(|rival| own < rival.0) => Some(own),
+            _ => {
+                self.heads.extend(following.map(Reverse));
+                self.heads.pop().map(|head| head.0)
             }
-        }
-        let head = self.heads.peek().map(|head| head.0);
+        };
         self.last = head.map(|(_, place)| place);
         Ok(head.map(|(key, place)| {
             let run = &self.runs[place];
@@ -189,22 +200,22 @@ struct RunReader {
     bytes: Vec<u8>,
     /// The current record's place in `bytes`.
     record: Range<usize>,
+    /// Its key, as it was stored.
+    key: Key,
 }
 
 impl RunReader {
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, sorted: &Sorted) -> io::Result<Option<Key>> {
         loop {
-            let (start, mut wanted) = (self.record.end, HEAD);
-            if let Some(head) = self.bytes[start..].first_chunk::<HEAD>() {
-                let word =
-                    |at: usize| head[at..].first_chunk().map_or(0, |it| i64::from_le_bytes(*it));
-                let [.., a, b, c, d] = *head;
-                wanted += u32::from_le_bytes([a, b, c, d]) as usize;
-                if start + wanted <= self.bytes.len() {
-                    self.record = start + HEAD..start + wanted;
-                    return Ok(Some([word(0).saturating_add(self.shift), word(8), word(16)]));
+            let (mut rest, mut wanted) = (&self.bytes[self.record.end..], head::LONGEST);
+            if let Some((key, length)) = head::read(&mut rest, self.key) {
+                let (start, length) = (self.bytes.len() - rest.len(), length as usize);
+                if length <= rest.len() {
+                    (self.key, self.record) = (key, start..start + length);
+                    return Ok(Some([key[0].saturating_add(self.shift), key[1], key[2]]));
                 }
+                wanted += length;
             }
             if self.unread.is_empty() {
                 (self.bytes, self.record) = (Vec::new(), 0..0);

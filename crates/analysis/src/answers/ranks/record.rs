@@ -37,7 +37,7 @@ pub(super) fn add(records: &mut BTreeMap<Member, Record>, subject: &Subject) {
             loops
                 .iter()
                 .filter(|it| it.first().is_some_and(|it| tracks.contains(&it.track)))
-                .flatten()
+                .flat_map(|it| it.iter())
         };
         let waiting: Union = places.iter().map(|it| lineage.interval(*it)).collect();
         let record = records.entry(member).or_default();

@@ -65,14 +65,15 @@ pub(super) fn keep_most_telling(all: &mut Vec<Growth>) {
 pub(super) fn explain(marks: &[Mark], subject: &Subject) -> BTreeMap<usize, Vec<Growth>> {
     let durations: Vec<_> = marks.iter().map(|mark| mark.slice.duration()).collect();
     let Some(judged) = judge(&durations) else { return BTreeMap::new() };
-    let (usual, mut slow): (Vec<_>, Vec<_>) =
-        (0..marks.len()).partition(|it| judged.verdicts[*it] == Verdict::Typical);
+    let is_usual = |place: &usize| judged.verdicts[*place] == Verdict::Typical;
+    let mut slow: Vec<_> = (0..marks.len()).filter(|it| !is_usual(it)).collect();
+    let stride = (marks.len() - slow.len()).div_ceil(COMPARED);
     slow.sort_by_key(|place| Reverse(durations[*place]));
     slow.truncate(EXPLAINED);
     if slow.is_empty() {
         return BTreeMap::new();
     }
-    let usual: Vec<_> = usual.iter().copied().step_by(usual.len().div_ceil(COMPARED)).collect();
+    let usual: Vec<_> = (0..marks.len()).filter(is_usual).step_by(stride).collect();
     let chosen: Vec<_> = slow.iter().chain(&usual).map(|place| marks[*place]).collect();
     let overlap = marks
         .windows(2)

@@ -38,6 +38,7 @@ pub(super) fn are_even(shorter: Nanos, longer: Nanos) -> bool {
 
 /// A loop may slow down and stay slow, so that the median is among the slow steps.
 /// So the quick steps are the usual ones, if there are enough and a wide gap parts them from the rest.
+/// They come sorted.
 fn usual(durations: &[Nanos]) -> Vec<Nanos> {
     let mut sorted = durations.to_vec();
     sorted.sort_unstable();
@@ -55,8 +56,9 @@ fn usual(durations: &[Nanos]) -> Vec<Nanos> {
 
 pub(super) fn judge(durations: &[Nanos]) -> Option<Judgement> {
     let usual = usual(durations);
-    let typical = median(usual.iter().copied())?;
-    let noise = median(usual.iter().map(|it| (it - typical).abs()))?.saturating_mul(DEVIATIONS);
+    let typical = usual[usual.len().checked_sub(1)? / 2];
+    let noise =
+        median(usual.into_iter().map(|it| (it - typical).abs()))?.saturating_mul(DEVIATIONS);
     let is_slow =
         |it: Nanos| durations.len() >= FEWEST && !are_even(typical, it) && it - typical > noise;
     let warm_up = durations.iter().take_while(|it| is_slow(**it)).count();

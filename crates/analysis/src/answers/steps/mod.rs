@@ -10,102 +10,133 @@ use super::question::{Answer, Question};
 use super::subject::{Member, Subject};
 use crate::content::{Bar, Block, Cell, Plot, Table, Tone, shortened};
 use crate::findings::Finding;
-use crate::timeline::Mark;
 use crate::units::{Nanos, counted, duration, share};
 use growth::Growth;
 use judge::{Judgement, Verdict};
 use serde::Serialize;
 use serde_json::json;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// All steps are judged, but only this many of the slowest are listed.
 const LISTED: usize = 10_000;
 /// In a longer loop, each bar is the slowest of several steps.
 const BARS: usize = 1000;
 
-/// In the order of their numbers. A job's step takes as long as it does on its slowest rank.
 #[derive(Default)]
-pub(super) struct Steps(Vec<Step>);
+pub(super) struct Steps {
+    /// In the order of their numbers. A job's step takes as long as it does on its slowest rank.
+    all: Vec<Step>,
+    members: Vec<Member>,
+    /// By step, on any rank. What only waited comes last.
+    grew: BTreeMap<i64, Vec<Growth>>,
+}
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 struct Step {
     step: i64,
-    #[serde(flatten)]
-    member: Member,
+    /// A place among the members.
+    #[serde(skip)]
+    member: u32,
     start_ns: Nanos,
     duration_ns: Nanos,
     verdict: Verdict,
-    /// On any rank. What only waited comes last.
-    grew: Vec<Growth>,
 }
 
-impl Step {
-    /// Takes in the same step of another rank.
-    fn absorb(&mut self, other: &mut Self) {
-        if (other.duration_ns, Reverse(&other.member)) >= (self.duration_ns, Reverse(&self.member))
-        {
-            std::mem::swap(self, other);
+#[derive(Serialize)]
+struct Listed<'a> {
+    #[serde(flatten)]
+    step: &'a Step,
+    #[serde(flatten)]
+    member: &'a Member,
+    grew: &'a [Growth],
+}
+
+impl Steps {
+    /// Keeps each step of its slowest rank.
+    fn merge_ranks(&mut self) {
+        if !self.all.is_sorted_by_key(|it| it.step) {
+            self.all.sort_by_key(|it| it.step);
         }
-        self.grew.append(&mut other.grew);
-        growth::keep_most_telling(&mut self.grew);
+        let slowness = |it: &Step| (it.duration_ns, Reverse(&self.members[it.member as usize]));
+        self.all.dedup_by(|other, kept| {
+            let is_same = other.step == kept.step;
+            if is_same && slowness(other) >= slowness(kept) {
+                *kept = *other;
+            }
+            is_same
+        });
+    }
+
+    fn member(&self, step: &Step) -> &Member {
+        &self.members[step.member as usize]
+    }
+
+    fn grew(&self, step: &Step) -> &[Growth] {
+        let grew = self.grew.get(&step.step).filter(|_| step.verdict != Verdict::Typical);
+        grew.map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the answer speaks of more than one rank.
+    fn is_job(&self) -> bool {
+        let first = self.member(&self.all[0]);
+        let is_others = |step: &Step| {
+            self.member(step) != first || self.grew(step).iter().any(|it| it.member != *first)
+        };
+        self.members.len() > 1 && self.all.iter().any(is_others)
     }
 }
 
 impl Question for Steps {
     fn look(&mut self, subject: &Subject) {
         for marks in main_loops(&subject.lineage) {
-            let mut grew = growth::explain(&marks, subject);
-            let step = |(place, mark): (usize, &Mark)| Step {
+            let Some(first) = marks.first() else { continue };
+            for (place, grew) in growth::explain(&marks, subject) {
+                let all = self.grew.entry(marks[place].number).or_default();
+                all.extend(grew);
+                growth::keep_most_telling(all);
+            }
+            let member = self.members.len() as u32;
+            self.members.push(subject.member(first.track));
+            self.all.extend(marks.iter().map(|mark| Step {
                 step: mark.number,
-                member: subject.member(mark.track),
+                member,
                 start_ns: subject.since_start(mark.slice.start),
                 duration_ns: mark.slice.duration(),
                 verdict: Verdict::default(),
-                grew: grew.remove(&place).unwrap_or_default(),
-            };
-            self.0.extend(marks.iter().enumerate().map(step));
-            if !self.0.is_sorted_by_key(|it| it.step) {
-                self.0.sort_by_key(|it| it.step);
-            }
-            self.0.dedup_by(|other, kept| {
-                let is_same = other.step == kept.step;
-                if is_same {
-                    kept.absorb(other);
-                }
-                is_same
-            });
+            }));
+            self.merge_ranks();
         }
     }
 
-    fn answer(self: Box<Self>) -> Vec<Answer> {
-        let mut steps = self.0;
-        let durations: Vec<_> = steps.iter().map(|step| step.duration_ns).collect();
+    fn answer(mut self: Box<Self>) -> Vec<Answer> {
+        let durations: Vec<_> = self.all.iter().map(|step| step.duration_ns).collect();
         let Some(Judgement { typical, verdicts }) = judge::judge(&durations) else {
             return Vec::new();
         };
-        for (step, verdict) in steps.iter_mut().zip(verdicts) {
+        for (step, verdict) in self.all.iter_mut().zip(verdicts) {
             step.verdict = verdict;
-            step.grew.retain(|_| verdict != Verdict::Typical);
         }
-        let is_job = steps.iter().flat_map(|it| &it.grew).any(|it| it.member != steps[0].member)
-            || steps.iter().any(|it| it.member != steps[0].member);
-        let mut listed = slowest(&steps);
+        let (steps, is_job) = (&self.all, self.is_job());
+        let mut listed = slowest(steps);
         let omitted = steps.len() - listed.len();
         let row = |step: &&Step| {
-            let grew: Vec<_> = step.grew.iter().take(2).map(|it| it.words(is_job)).collect();
+            let grew: Vec<_> = self.grew(step).iter().take(2).map(|it| it.words(is_job)).collect();
             let times = [Cell::Time(step.start_ns), Cell::Time(step.duration_ns)];
             let words = [Cell::text(step.verdict.label()), Cell::Text(grew.join("; "))];
             [Cell::text(step.step)].into_iter().chain(times).chain(words).collect()
         };
         let columns = ["step", "start", "time", "verdict", "what grew"];
         let table = Table { omitted, ..Table::new(&columns, listed.iter().map(row)) };
-        let mut blocks: Vec<_> = plot(&steps).into_iter().chain([Block::Table(table)]).collect();
+        let mut blocks: Vec<_> = plot(steps).into_iter().chain([Block::Table(table)]).collect();
         if steps.iter().all(|step| step.verdict != Verdict::Outlier) {
             blocks = vec![Block::More(blocks)];
         }
         listed.sort_by_key(|it| it.step);
+        let in_full = |step| Listed { step, member: self.member(step), grew: self.grew(step) };
+        let listed: Vec<_> = listed.into_iter().map(in_full).collect();
         let data = json!({ "typical_ns": typical, "steps": listed, "omitted": omitted });
-        let headline = headline(&steps, typical, is_job);
+        let headline = headline(&self, typical, is_job);
         vec![Answer {
             topic: "Steps",
             finding: Finding { kind: "steps", tone: Tone::Info, headline, blocks, data },
@@ -123,7 +154,8 @@ fn slowest(steps: &[Step]) -> Vec<&Step> {
     order.into_iter().map(|(_, place): (_, usize)| &steps[place]).collect()
 }
 
-fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
+fn headline(judged: &Steps, typical: Nanos, is_job: bool) -> String {
+    let steps = &judged.all;
     let of = |verdict| steps.iter().filter(move |step| step.verdict == verdict);
     let usual = of(Verdict::Typical).map(|step| step.duration_ns);
     let (least, most) = (usual.clone().min().unwrap_or(typical), usual.max().unwrap_or(typical));
@@ -138,7 +170,7 @@ fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
                 (duration(worst.duration_ns), of(Verdict::Outlier).count() as u64);
             let mut text =
                 format!("Step {} took {time}, against a typical {typical_text}", worst.step);
-            text.extend(worst.grew.first().map(|it| format!(": {}", it.words(is_job))));
+            text.extend(judged.grew(worst).first().map(|it| format!(": {}", it.words(is_job))));
             text.extend(
                 (outliers > 1).then(|| format!(". In all, {outliers} of {count} were slow")),
             );
@@ -166,7 +198,8 @@ fn headline(steps: &[Step], typical: Nanos, is_job: bool) -> String {
             count => format!("The first {count} steps, from"),
         };
         headline += &format!(". {steps} {}, went on warm-up", duration(first.duration_ns));
-        headline.extend(first.grew.first().map(|it| format!(" in {}", shortened(&it.name))));
+        headline
+            .extend(judged.grew(first).first().map(|it| format!(" in {}", shortened(&it.name))));
     }
     headline
 }

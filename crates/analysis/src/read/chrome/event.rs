@@ -1,114 +1,16 @@
 //! One event of a Chrome trace, from its text to the model.
 
-use crate::json::scan::{Scanner, Stop};
+use super::fields::{Fields, Key};
 use crate::json::{member, members, push_member, text, unquoted, utf8};
 use crate::units::{MAX_NANOS, Nanos, parse_micros};
 use debugcaps_trace::model::{
     Args, Description, Event, Id, Labels, Link, Reach, Sink, Tie, Track, What,
 };
 use std::io;
-use std::ops::Range;
-
-/// Where the values of the well-known keys are in an event. An absent one is empty.
-#[derive(Default)]
-pub(super) struct Fields {
-    ph: Span,
-    ts: Span,
-    dur: Span,
-    name: Span,
-    cat: Span,
-    pid: Span,
-    tid: Span,
-    args: Span,
-    id: Span,
-    bp: Span,
-    /// From the first other member to the last, keys included.
-    others: Span,
-    /// Whether well-known members stand among those, or those hold an id.
-    needs_sorting_out: bool,
-}
-
-/// An event is small enough for these offsets.
-#[derive(Clone, Copy, Default)]
-struct Span(u32, u32);
-
-impl Span {
-    #[inline]
-    fn of(self, json: &[u8]) -> &[u8] {
-        &json[self.0 as usize..self.1 as usize]
-    }
-
-    #[inline]
-    fn is_empty(self) -> bool {
-        self.1 == 0
-    }
-}
-
-impl Fields {
-    #[inline]
-    pub(super) fn scan(scanner: &mut Scanner) -> Result<Self, Stop> {
-        let mut fields = Self::default();
-        fields.fill(scanner).map(|()| fields)
-    }
-
-    /// As `scan`, with no copy, into fields that are empty.
-    #[inline(always)]
-    pub(super) fn fill(&mut self, scanner: &mut Scanner) -> Result<(), Stop> {
-        let value = |scanner: &mut Scanner| {
-            scanner.value(1).map(|Range { start, end }| Span(start as u32, end as u32))
-        };
-        let mut is_over = scanner.opens(b'{', b'}')?;
-        while !is_over {
-            scanner.peek()?;
-            // Quicker than finding the end of the key and then comparing it.
-            if let Some((field, length)) = self.well_known(&scanner.bytes[scanner.at..]) {
-                scanner.at += length;
-                scanner.expect(b':')?;
-                *field = value(scanner)?;
-            } else {
-                let key = scanner.key()?;
-                self.add_other(scanner.bytes, key, value(scanner)?);
-            }
-            is_over = scanner.closes(b'}')?;
-        }
-        Ok(())
-    }
-
-    /// The field whose key starts `bytes`, and the length of that key with its quotes.
-    #[inline(always)]
-    fn well_known(&mut self, bytes: &[u8]) -> Option<(&mut Span, usize)> {
-        Some(match () {
-            _ if bytes.starts_with(br#""ph""#) => (&mut self.ph, 4),
-            _ if bytes.starts_with(br#""pid""#) => (&mut self.pid, 5),
-            _ if bytes.starts_with(br#""tid""#) => (&mut self.tid, 5),
-            _ if bytes.starts_with(br#""ts""#) => (&mut self.ts, 4),
-            _ if bytes.starts_with(br#""name""#) => (&mut self.name, 6),
-            _ if bytes.starts_with(br#""cat""#) => (&mut self.cat, 5),
-            _ if bytes.starts_with(br#""dur""#) => (&mut self.dur, 5),
-            _ if bytes.starts_with(br#""args""#) => (&mut self.args, 6),
-            _ if bytes.starts_with(br#""id""#) => (&mut self.id, 4),
-            _ if bytes.starts_with(br#""bp""#) => (&mut self.bp, 4),
-            _ => return None,
-        })
-    }
-
-    fn add_other(&mut self, bytes: &[u8], key: &[u8], value: Span) {
-        let start = key.as_ptr().addr() - bytes.as_ptr().addr() - 1;
-        self.needs_sorting_out |= matches!(key, b"id2" | b"bind_id");
-        if self.others.is_empty() {
-            self.others.0 = start as u32;
-        } else {
-            self.needs_sorting_out |= bytes[self.others.1 as usize..start].trim_ascii() != b",";
-        }
-        self.others.1 = value.1;
-    }
-
-    pub(super) fn has_phase(&self) -> bool {
-        !self.ph.is_empty()
-    }
-}
+use std::rc::Rc;
 
 /// What a Chrome phase other than `X` stands for, and whether it is async. `binds` is its `bp`.
+#[inline(always)]
 pub(in crate::read) fn meaning(phase: u8, binds: bool) -> Option<(What, bool)> {
     let what = match phase {
         b'B' | b'b' | b'S' => What::Begin,
@@ -140,26 +42,27 @@ impl Decoder {
         fields: &Fields,
         sink: &mut impl Sink,
     ) -> io::Result<Result<(), &'static str>> {
-        let phase = match *fields.ph.of(json) {
+        let value = |key| fields.value(key, json);
+        let phase = match *value(Key::Ph) {
             [b'"', phase, b'"'] => phase,
             [b'"', _, _, ..] => 0,
             _ => return Ok(Err("an event has no \"ph\"")),
         };
-        let time = if phase == b'M' { None } else { parse_micros(unquoted(fields.ts.of(json))) };
+        let time = if phase == b'M' { None } else { parse_micros(unquoted(value(Key::Ts))) };
         if time.is_none() && b"XBEiIRCbenSTpFstf".contains(&phase) {
-            return Ok(Err(match fields.ts.is_empty() {
-                true => "an event has no \"ts\"",
-                false => "an event's \"ts\" is not a time in microseconds",
+            return Ok(Err(match fields.has(Key::Ts) {
+                false => "an event has no \"ts\"",
+                true => "an event's \"ts\" is not a time in microseconds",
             }));
         }
         let (what, is_async) = match phase {
-            b'X' => (slice(time.unwrap_or(0), fields.dur.of(json)), false),
-            _ => meaning(phase, !fields.bp.is_empty())
+            b'X' => (slice(time.unwrap_or(0), value(Key::Dur)), false),
+            _ => meaning(phase, fields.has(Key::Bp))
                 .unwrap_or((What::Other { is_timed: time.is_some() }, false)),
         };
-        let track = Track { pid: id(fields.pid.of(json)), tid: id(fields.tid.of(json)) };
-        let label = self.labels.get(&utf8(fields.cat.of(json)), &utf8(fields.name.of(json)));
-        let args = match fields.args.of(json) {
+        let track = Track { pid: id(value(Key::Pid)), tid: id(value(Key::Tid)) };
+        let label = self.labels.get(&utf8(value(Key::Cat)), &utf8(value(Key::Name)));
+        let args = match value(Key::Args) {
             args @ ([] | [b'{', ..]) => args,
             b"null" => b"",
             value => {
@@ -173,10 +76,9 @@ impl Decoder {
             return sink.describe(&track, description).map(Ok);
         }
         let mut event = Event::new(&track, time.unwrap_or(0), what, label);
-        event.tie =
-            (!fields.id.is_empty()).then(|| Tie { id: fields.id.of(json), reach: Reach::Unsaid });
+        event.tie = fields.has(Key::Id).then(|| Tie { id: value(Key::Id), reach: Reach::Unsaid });
         (event.is_async, event.args, event.rest) =
-            (is_async, Args::Json(args), fields.others.of(json));
+            (is_async, Args::Json(args), fields.others(json));
         event.phase = matches!(phase, b'I' | b'R' | b'S' | b'F').then_some(phase);
         if fields.needs_sorting_out || matches!(what, What::Other { .. }) {
             event.tie = sort_out(json, &event, &mut self.rest);
@@ -186,7 +88,7 @@ impl Decoder {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn slice(start: Nanos, duration: &[u8]) -> What {
     match parse_micros(unquoted(duration)) {
         // Perfetto writes -1 for a slice that is still open.
@@ -224,21 +126,24 @@ fn sort_out<'a>(json: &'a [u8], event: &Event<'_>, rest: &mut Vec<u8>) -> Option
 
 #[inline(always)]
 fn id(json: &[u8]) -> Id {
-    match json.len() < 10 && !json.is_empty() && json.iter().all(u8::is_ascii_digit) {
-        true => Id::Number(json.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'))),
-        false => unusual_id(json),
+    let add = |sum, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + u64::from(digit - b'0'));
+    match (json.len() < 10).then(|| json.iter().try_fold(0, add)) {
+        Some(Some(number)) => Id::Number(number),
+        // Taken apart, so that the usual id is not built in memory and copied.
+        _ => unusual_id(json).map_or_else(Id::Text, Id::Number),
     }
 }
 
-fn unusual_id(json: &[u8]) -> Id {
+/// The number, or else the text.
+fn unusual_id(json: &[u8]) -> Result<u64, Rc<str>> {
     let digits = unquoted(json);
     let digits = digits.strip_suffix(b".0").unwrap_or(digits);
     let number = digits.iter().try_fold(0, |number: u64, &digit| {
         Some(number * 10 + u64::from(char::from(digit).to_digit(10)?)).filter(|it| *it <= Id::MAX)
     });
     match number {
-        Some(number) if json != b"\"\"" => Id::Number(number),
-        None if json == b"null" => Id::Number(0),
-        _ => Id::Text(text(json).into()),
+        Some(number) if json != b"\"\"" => Ok(number),
+        None if json == b"null" => Ok(0),
+        _ => Err(text(json).into()),
     }
 }

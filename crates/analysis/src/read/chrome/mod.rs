@@ -1,6 +1,7 @@
 //! Walks a Chrome trace from start to end, and finds its feet again after damage.
 
 mod event;
+mod fields;
 
 pub(super) use event::meaning;
 
@@ -12,7 +13,8 @@ use crate::json::window::{MAX_EVENT_BYTES, Window};
 use crate::json::{key_text, strict};
 use anyhow::{Result, bail, ensure};
 use debugcaps_trace::model::Sink;
-use event::{Decoder, Fields};
+use event::Decoder;
+use fields::{Fields, Habits, Key};
 use memchr::memmem;
 use std::io::{self, Read};
 
@@ -38,6 +40,7 @@ pub(super) fn read(
         sink,
         document,
         decoder: Decoder::default(),
+        habits: Habits::default(),
         events: 0,
         field_bytes: 0,
         has_list: false,
@@ -67,6 +70,7 @@ struct Reader<'a, S> {
     sink: &'a mut S,
     document: Document,
     decoder: Decoder,
+    habits: Habits,
     events: u64,
     field_bytes: usize,
     has_list: bool,
@@ -88,7 +92,7 @@ impl<S: Sink> Reader<'_, S> {
                     self.window.consume(1);
                     self.events()?;
                 }
-                b'{' if !first.map_or_else(|_| is_mendable_event(rest), |it| it.has_phase()) => {
+                b'{' if !first.map_or_else(|_| is_mendable_event(rest), |it| it.has(Key::Ph)) => {
                     self.window.consume(1);
                     self.outer_object()?;
                 }
@@ -183,7 +187,7 @@ impl<S: Sink> Reader<'_, S> {
                 continue;
             }
             let (mut fields, mut scanner) = (Fields::default(), Scanner::new(self.window.rest()));
-            match fields.fill(&mut scanner).map(|()| (scanner.at, scanner.lax)) {
+            match fields.fill(&mut scanner, &mut self.habits).map(|()| (scanner.at, scanner.lax)) {
                 Ok((length, false)) => {
                     let json = &self.window.rest()[..length];
                     let outcome = self.decoder.decode(json, &fields, self.sink)?;
@@ -280,7 +284,7 @@ impl<S: Sink> Reader<'_, S> {
             }
             let found = if opens {
                 match self.window.scan(Fields::scan)? {
-                    Ok(fields) => fields.has_phase(),
+                    Ok(fields) => fields.has(Key::Ph),
                     Err(stop) => {
                         self.check_limits(stop)?;
                         is_mendable_event(self.window.rest())

@@ -26,12 +26,11 @@ impl Nesting {
         end: u64,
         timeline: &mut Timeline<'_, '_, impl Sink + ?Sized>,
     ) -> io::Result<bool> {
-        match (self.open.end(serial), self.tid) {
-            (Some((range, true)), Some(tid)) => timeline.slice(&range, tid, end, true)?,
-            (Some((range, _)), _) => timeline.slice_on_lane(&range, &mut self.lanes, end, true)?,
-            (None, _) => return Ok(false),
-        }
-        Ok(true)
+        let written = self.open.end(serial, |range, nests| match self.tid {
+            Some(tid) if nests => timeline.slice(range, tid, end, true),
+            _ => timeline.slice_on_lane(range, &mut self.lanes, end, true),
+        });
+        Ok(written.transpose()?.is_some())
     }
 
     /// Writes what is still open as unfinished at `end`.

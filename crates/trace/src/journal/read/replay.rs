@@ -107,19 +107,15 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
         self.timeline.finish()
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, record: Record<'_>, id: u32, stream: &mut StreamState) -> io::Result<()> {
         let start = self.placement.start;
         match record {
             Record::Begin { serial, nanos, what } if serial >= stream.unseen_serial => {
                 stream.unseen_serial = serial + 1;
-                let range = Pending::new(
-                    RangeId { stream: id, serial },
-                    stream.advance(start + nanos),
-                    what,
-                );
+                let (id, start) = (RangeId { stream: id, serial }, stream.advance(start + nanos));
                 if let Some((_, nesting)) = &mut stream.thread {
-                    nesting.open.begin(serial, range);
+                    nesting.open.begin(serial, Pending::new(id, start, what));
                 }
             }
             Record::End { serial, nanos } => {
@@ -168,7 +164,8 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
                 }
             }
             Record::Withdrawn { serial } => {
-                let range = stream.thread.as_mut().and_then(|(_, it)| it.open.end(serial));
+                let range =
+                    stream.thread.as_mut().and_then(|(_, it)| it.open.end(serial, |_, _| ()));
                 self.withdrawn += u64::from(range.is_some());
             }
             Record::Follows { serial, source } => {

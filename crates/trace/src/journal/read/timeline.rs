@@ -41,9 +41,10 @@ pub(super) struct Additions {
 }
 
 impl Pending {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(id: RangeId, start: u64, what: Labelled<'_>) -> Self {
-        Self { id, start, label: what.label, values: what.values.into(), additions: None }
+        let values = if what.values.is_empty() { Box::default() } else { what.values.into() };
+        Self { id, start, label: what.label, values, additions: None }
     }
 
     pub(super) fn additions(&mut self) -> &mut Additions {
