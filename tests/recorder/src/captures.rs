@@ -117,7 +117,7 @@ fn fork_in_capture() {
 
 fn fork_beside_a_reader() {
     let _window = start("parent.json");
-    std::thread::spawn(|| (0..u32::MAX).for_each(|_| _ = MARKERS.get()));
+    os::Thread::start(|| (0..u32::MAX).for_each(|_| _ = MARKERS.get()));
     for _ in 0..10 {
         os::wait_for_success(os::fork(|| drop(start("child.json"))));
     }

@@ -14,6 +14,7 @@ scenarios!(
     deep,
     forks,
     forks_under_load,
+    listens,
     orphan,
     execs,
     spawns,
@@ -73,7 +74,7 @@ fn forks() {
 
 fn forks_under_load() {
     for _ in 0..2 {
-        std::thread::spawn(|| {
+        os::Thread::start(|| {
             for i in 0..100_000_000 {
                 debugcaps::metadata("i", i);
                 drop(debugcaps::async_range!(MARKERS, "busy"));
@@ -84,6 +85,12 @@ fn forks_under_load() {
     (0..20).for_each(|_| {
         os::wait_for_success(os::fork(|| drop(debugcaps::async_range!(MARKERS, "child"))))
     });
+}
+
+/// Prints how many threads it has.
+fn listens() {
+    debugcaps::allow_attach();
+    println!("{}", std::fs::read_dir("/proc/self/task").unwrap().count());
 }
 
 /// The parent is killed, and leaves a child that records nothing.

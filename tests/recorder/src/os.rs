@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
+use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) fn raise(signal: c_int) {
@@ -31,6 +32,29 @@ pub(crate) fn fork(child: impl FnOnce()) -> c_int {
         std::process::exit(0);
     }
     pid
+}
+
+/// A thread that may start or end beside a fork. One of `std` holds a lock at those moments, which
+/// the child would wait for at its exit.
+pub(crate) struct Thread(libc::pthread_t);
+
+impl Thread {
+    pub(crate) fn start<F: FnOnce() + Send + 'static>(work: F) -> Self {
+        extern "C" fn run<F: FnOnce()>(work: *mut c_void) -> *mut c_void {
+            // SAFETY: it is the box that `start` gave up.
+            unsafe { Box::from_raw(work.cast::<F>())() };
+            null_mut()
+        }
+        let (mut thread, work) = (0, Box::into_raw(Box::new(work)));
+        // SAFETY: `run` is given the type that it expects.
+        assert_eq!(unsafe { libc::pthread_create(&mut thread, null(), run::<F>, work.cast()) }, 0);
+        Self(thread)
+    }
+
+    pub(crate) fn join(self) {
+        // SAFETY: the thread is joined only here.
+        assert_eq!(unsafe { libc::pthread_join(self.0, null_mut()) }, 0);
+    }
 }
 
 pub(crate) fn wait_for_success(pid: c_int) {

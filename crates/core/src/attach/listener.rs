@@ -3,8 +3,8 @@
 use super::protocol::{MAX_REQUEST, fresh_name};
 use super::requests;
 use super::window::Window;
-use crate::os::lineage;
 use crate::os::socket::{self, Held, Peer};
+use crate::os::{lineage, spawn_deaf};
 use serde_json::{Value, json};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::linux::net::SocketAddrExt;
@@ -27,7 +27,7 @@ struct Client {
 
 pub(super) fn start() -> io::Result<()> {
     let listener = bind()?;
-    socket::spawn_deaf(THREAD_NAME, || serve(listener))
+    spawn_deaf(THREAD_NAME, || serve(listener))
 }
 
 fn bind() -> io::Result<Held<UnixListener>> {

@@ -12,7 +12,7 @@ pub use super::role::become_guest;
 #[cfg(unix)]
 pub use crate::os::pin;
 #[cfg(target_os = "linux")]
-pub use crate::os::socket::spawn_deaf;
+pub use crate::os::spawn_deaf;
 pub use crate::os::{PerProcess, ThreadEnd, thread_id};
 
 /// For the start of a program. If its process recorded before, that was ended by `exec`.

@@ -130,9 +130,18 @@ fn the_global_allocator_may_hold_a_marker() {
     assert_eq!(trace.named("step").len(), 2000);
 }
 
-/// An emulator ignores the advice that keeps a mapping from a child.
+/// An emulator ignores the advice that keeps a mapping from a child, and has threads of its own.
 mod native {
     use super::*;
+
+    /// The moment is too short to hit with a fork. But no thread of `std` can start with this stack.
+    #[test]
+    fn the_listener_is_no_thread_of_std_whose_start_holds_a_lock_that_a_fork_inherits() {
+        let sandbox = Sandbox::new();
+        let too_large = (1_u64 << 60).to_string();
+        let outcome = switched_off(&sandbox, "listens").env("RUST_MIN_STACK", too_large).succeeds();
+        assert_eq!((outcome.stdout.trim(), outcome.stderr.as_str()), ("2", ""));
+    }
 
     #[test]
     fn a_forked_child_does_not_keep_its_dead_parents_journal_live() {

@@ -6,6 +6,8 @@ mod library;
 mod per_process;
 #[cfg(target_os = "linux")]
 pub(crate) mod socket;
+#[cfg(target_os = "linux")]
+mod spawn;
 mod thread;
 mod variables;
 mod writing;
@@ -20,6 +22,8 @@ pub(crate) use library::began_unloading;
 pub use library::pin;
 pub(crate) use library::stay_loaded;
 pub use per_process::PerProcess;
+#[cfg(target_os = "linux")]
+pub use spawn::spawn_deaf;
 pub(crate) use thread::thread_name;
 pub use thread::{ThreadEnd, thread_id};
 pub(crate) use variables::{keep_variables, variable};

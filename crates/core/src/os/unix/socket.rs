@@ -106,19 +106,6 @@ pub(crate) fn wait<const MOST: usize>(
     }
 }
 
-/// Starts a thread that no signal is ever given to.
-pub fn spawn_deaf(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let (mut all, mut earlier) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
-    // SAFETY: each set is filled before it is read.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), earlier.as_mut_ptr());
-        let spawned = std::thread::Builder::new().name(name.into()).spawn(work);
-        libc::pthread_sigmask(libc::SIG_SETMASK, earlier.as_ptr(), std::ptr::null_mut());
-        spawned.map(drop)
-    }
-}
-
 /// Has `handler` run in each forked child.
 pub(crate) fn call_in_children(handler: extern "C" fn()) {
     // SAFETY: the handler is a plain function, which is forgotten if we are unloaded.
