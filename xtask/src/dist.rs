@@ -88,12 +88,14 @@ fn unpack(folder: &Path) -> Result<()> {
 /// Nothing that is installed depends on the host crates, so their packages are checked here.
 fn hosts_compile(unpacked: &Path) -> Result<()> {
     for package in hosts()? {
-        // The main folder, where their dependencies have been checked already.
-        cargo("check --quiet --all-features --target-dir target --manifest-path")
-            .arg(unpacked.join(package).join("Cargo.toml"))
-            .arg("--config")
-            .arg(unpacked.join("patches.toml"))
-            .run()?;
+        for features in ["--no-default-features", "--all-features"] {
+            // The main folder, where many of their dependencies have been checked already.
+            cargo(&format!("check --quiet {features} --target-dir target --manifest-path"))
+                .arg(unpacked.join(&package).join("Cargo.toml"))
+                .arg("--config")
+                .arg(unpacked.join("patches.toml"))
+                .run()?;
+        }
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ const LONG_BUILDS: [&str; 9] = [
 /// Hosts whose tests take many minutes to build, and so run on request.
 pub(crate) const CANDLE: &str = "--package debugcaps-candle --all-features";
 pub(crate) const CUBECL: &str = "--package debugcaps-cubecl --all-features";
-pub(crate) const THE_REST: &str =
+const THE_REST: &str =
     "--workspace --all-features --exclude debugcaps-candle --exclude debugcaps-cubecl";
 
 pub(crate) fn quick() -> String {
@@ -36,4 +36,9 @@ pub(crate) fn long() -> String {
 pub(crate) fn hosts() -> Result<Vec<String>> {
     let folders = root().join("crates/hosts").read_dir()?;
     folders.map(|host| Ok(format!("debugcaps-{}", host?.file_name().display()))).collect()
+}
+
+/// The facade and the hosts. With the facade's features on, a host's own change few dependencies.
+pub(crate) fn with_hosts() -> Result<Vec<String>> {
+    Ok([vec!["debugcaps".into()], hosts()?].concat())
 }
