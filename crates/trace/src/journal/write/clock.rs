@@ -13,6 +13,8 @@ use std::time::{Duration, Instant, SystemTime};
 const ONE: u64 = 1 << 32;
 /// Enough to know the rate to 1 part in 1,000 even with a coarse counter; anchors then refine it.
 const FIRST_CALIBRATION: Duration = Duration::from_micros(100);
+/// It goes on for up to this long where readings are slow, as under an emulator.
+const LONGEST_CALIBRATION: Duration = Duration::from_millis(20);
 const ANCHOR_LIFE_NANOS: u64 = 8_000_000;
 
 cfg_if::cfg_if! {
@@ -119,10 +121,11 @@ impl Clock {
         let unix_origin = (unix_now.as_nanos() as u64).saturating_sub(wall.ticks);
         let clock = Self { ticker, unix_origin, first, rate: AtomicU64::new(ONE) };
         if has_counter {
-            while ticker.origin.elapsed() < FIRST_CALIBRATION {
-                std::hint::spin_loop();
+            let mut now = clock.read();
+            while !ends_calibration(&clock.first, &now) {
+                now = clock.read();
             }
-            clock.rate.store(clock.rate_until(&clock.read()), Relaxed);
+            clock.rate.store(clock.rate_until(&now), Relaxed);
         }
         clock
     }
@@ -163,7 +166,17 @@ impl Clock {
 
 struct Reading<T> {
     ticks: u64,
+    /// How many ticks it took.
+    width: u64,
     value: T,
+}
+
+/// The first rate has to be close, since a later one that differs much from it is not believed.
+fn ends_calibration(first: &Reading<u64>, now: &Reading<u64>) -> bool {
+    let elapsed = Duration::from_nanos(now.value.saturating_sub(first.value));
+    let is_precise =
+        first.width.saturating_add(now.width) <= now.ticks.wrapping_sub(first.ticks) / 100;
+    elapsed >= if is_precise { FIRST_CALIBRATION } else { LONGEST_CALIBRATION }
 }
 
 /// Reads `clock` between two tick counts. The narrowest of three tries is one that no interrupt
@@ -172,15 +185,27 @@ fn read_between<T>(ticks: impl Fn() -> u64, clock: impl Fn() -> T) -> Reading<T>
     let attempt = || {
         let (before, value) = (ticks(), clock());
         let width = ticks().wrapping_sub(before);
-        (width, Reading { ticks: before.wrapping_add(width / 2), value })
+        Reading { ticks: before.wrapping_add(width / 2), width, value }
     };
-    let narrower = |a: (u64, Reading<T>), b: (u64, Reading<T>)| if a.0 <= b.0 { a } else { b };
-    narrower(narrower(attempt(), attempt()), attempt()).1
+    let narrower = |a: Reading<T>, b: Reading<T>| if a.width <= b.width { a } else { b };
+    narrower(narrower(attempt(), attempt()), attempt())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn slow_readings_make_the_calibration_longer_but_not_endless() {
+        let at = |micros: u64, width| Reading { ticks: micros * 1000, width, value: micros * 1000 };
+        let ends =
+            |widths: [u64; 2], micros| ends_calibration(&at(0, widths[0]), &at(micros, widths[1]));
+        assert!(!ends([40, 40], 99) && ends([40, 40], 100));
+        for widths in [[20_000, 0], [0, 20_000]] {
+            assert!(!ends(widths, 1999) && ends(widths, 2000));
+        }
+        assert!(ends([u64::MAX, 1], 20_000));
+    }
 
     #[test]
     fn either_source_of_ticks_agrees_with_the_monotonic_clock() {
