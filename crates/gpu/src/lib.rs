@@ -17,6 +17,7 @@
 //! let layer = step.layer("Relu", "act", [Tensor::new(&x, &shape)]);
 //! let y = x.map(|value| value.max(0.0));
 //! layer.finish([Tensor::new(&y, &shape)]);
+//! step.output("y", Tensor::new(&y, &shape));
 //! ```
 //!
 //! With the feature `gpu-debug` of `debugcaps`, that program answers these. Without it, the types
@@ -24,7 +25,7 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
-//! | `OV_GPU_LIST_LAYERS=1` | Prints `parameter:x` and `relu:act`, and exits |
+//! | `OV_GPU_LIST_LAYERS=1` | Prints `parameter:x`, `relu:act` and `result:y`, and exits |
 //! | `OV_GPU_DUMP_TENSORS_PATH=dump` | Writes each layer's inputs and outputs, for NumPy or `debugcaps diff` |
 //! | `OV_GPU_VALIDATE_OUTPUT_BUFFER=1` | Names the layer that produced a NaN or an infinity |
 //! | `OV_GPU_ENABLE_MARKER=1` | Records a slice for each layer |
@@ -32,6 +33,9 @@
 //! `DEBUGCAPS_HELP=1` lists the rest. Inside [`Step::run`], a layer reports itself with [`layer`], and
 //! needs no handle. [`check`] gives a test what was found.
 
+#[cfg(feature = "blame")]
+#[doc(hidden)]
+pub mod blame;
 mod network;
 mod settings;
 mod switches;
@@ -51,6 +55,10 @@ pub use network::{Graph, Layer, Network, Step, check, layer};
 pub use switches::{SWITCHES, Switches};
 pub use tensor::{DType, Element, Fetch, Tensor};
 pub use verdict::{BadValue, Verdict};
+
+/// The category of every event.
+#[cfg(feature = "blame")]
+const CATEGORY: &str = "debugcaps_gpu";
 
 /// Says how to rebuild if an `OV_GPU_` variable is set and the feature is off. Call it where the
 /// library creates its handle.

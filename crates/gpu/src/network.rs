@@ -2,7 +2,7 @@
 
 use crate::observer;
 use crate::switches::{SWITCHES, Switches};
-use crate::tensor::{INPUT, Tensor};
+use crate::tensor::{INPUT, OUTPUT, Tensor};
 use crate::verdict::Verdict;
 use std::fmt::{self, Display};
 use std::ops::Range;
@@ -56,6 +56,12 @@ impl Network {
     ) -> Layer<'static> {
         Layer(observer::Layer::in_current(Some(&self.0), kind, name, inputs))
     }
+
+    /// As [`Step::output`], for the inference that [`Network::layer`] would report to.
+    #[inline(always)]
+    pub fn output(&self, name: &str, tensor: Tensor<'_>) {
+        self.layer(OUTPUT, name, []).finish([tensor]);
+    }
 }
 
 /// The layers of a model, for [`Network::with_graph`].
@@ -66,6 +72,12 @@ impl Graph {
     #[inline(always)]
     pub fn input(&mut self, name: &str) {
         self.layer(INPUT, name);
+    }
+
+    /// Adds an output of the model, as [`Step::output`] reports it.
+    #[inline(always)]
+    pub fn output(&mut self, name: &str) {
+        self.layer(OUTPUT, name);
     }
 
     /// Adds a layer, as [`Step::layer`] reports it.
@@ -120,6 +132,13 @@ impl Step {
     pub fn input(&self, name: &str, tensor: Tensor<'_>) {
         self.0.note_input(name, &tensor);
         self.layer(INPUT, name, []).finish([tensor]);
+    }
+
+    /// Reports a result of the model, as the output of a layer `result:<name>`. `debugcaps diff`
+    /// pairs it by that name, whatever the last layer is called.
+    #[inline(always)]
+    pub fn output(&self, name: &str, tensor: Tensor<'_>) {
+        self.layer(OUTPUT, name, []).finish([tensor]);
     }
 
     /// Reports a layer that is about to run. Its id is `<kind in lower case>:<name>`, with `#2`

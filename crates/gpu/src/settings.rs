@@ -100,6 +100,13 @@ words! {
     Format { Text = "text", TextRaw = "text_raw", Binary = "binary", Npy = "npy" }
 }
 
+impl Format {
+    /// The default for a variable that starts with `name`. Scripts expect text of OpenVINO's.
+    pub fn default_for(name: &str) -> Self {
+        if name.starts_with("OV_GPU_") { Self::Text } else { Self::Npy }
+    }
+}
+
 /// The iterations to dump. With no range, that is all of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Iterations(Vec<RangeInclusive<u64>>);
@@ -122,8 +129,11 @@ impl SwitchValue for Iterations {
             Some(first.parse().ok()?..=last).filter(|range| !range.is_empty())
         };
         let items = text.split(|c: char| c == ',' || c.is_whitespace());
-        let ranges: Option<_> = items.filter(|item| !item.is_empty()).map(range).collect();
-        ranges.map(Self).ok_or_else(ParseError::expected::<Self>)
+        let ranges: Option<Vec<_>> = items.filter(|item| !item.is_empty()).map(range).collect();
+        ranges
+            .filter(|ranges| !ranges.is_empty())
+            .map(Self)
+            .ok_or_else(ParseError::expected::<Self>)
     }
 
     fn syntax() -> String {
@@ -168,7 +178,7 @@ mod tests {
             assert_eq!(Iterations::parse(&parsed.to_text()), Ok(parsed));
         }
         assert!(Iterations::parse("5-").unwrap().contains(u64::MAX));
-        for bad in ["3-1", "-1", "1-2-3", "one", "1.5", "99999999999999999999"] {
+        for bad in ["3-1", "-1", "1-2-3", "one", "1.5", "1:2", ",", "99999999999999999999"] {
             assert!(Iterations::parse(bad).is_err(), "{bad}");
         }
     }

@@ -77,12 +77,26 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
         }
     }
 
+    /// A variable that says what to dump, and whose value does not parse.
+    #[cfg(feature = "gpu-debug")]
+    pub(crate) fn invalid_refinement(&self) -> Option<&'static str> {
+        let refinements = [
+            (self.dump_iterations.is_valid(), self.dump_iterations.variable()),
+            (self.dump_layers.is_valid(), self.dump_layers.variable()),
+            (self.dump_sides.is_valid(), self.dump_sides.variable()),
+            (self.dump_format.is_valid(), self.dump_format.variable()),
+            (self.dump_batch_limit.is_valid(), self.dump_batch_limit.variable()),
+        ];
+        refinements.into_iter().find(|(is_valid, _)| !is_valid).map(|(_, variable)| variable)
+    }
+
     fn warn_if_no_folder(&self) {
+        let format = self.dump_format.variable();
         let refinements = [
             (self.dump_layers.is_on(), self.dump_layers.variable()),
             (self.dump_iterations.is_on(), self.dump_iterations.variable()),
             (self.dump_sides.is_on(), self.dump_sides.variable()),
-            (self.dump_format.is_on(), self.dump_format.variable()),
+            (self.dump_format.get() != Format::default_for(format), format),
             (self.dump_batch_limit.is_on(), self.dump_batch_limit.variable()),
         ];
         let refinement = refinements.iter().find(|(is_on, _)| *is_on);
@@ -133,9 +147,10 @@ macro_rules! switches {
                 /// Dump a layer's inputs, its outputs or both.
                 static DUMP_SIDES: p::Sides =
                     env(p::concat!($prefix, "DUMP_TENSORS")), feature($feature) $(, $option $arguments)*, no_events();
-                /// The format of dumps. Text keeps six decimals; binary and npy are exact.
+                /// The format of dumps. Each keeps every value.
                 static DUMP_FORMAT: p::Format =
-                    env(p::concat!($prefix, "DUMP_TENSORS_FORMAT")), feature($feature) $(, $option $arguments)*, no_events();
+                    env(p::concat!($prefix, "DUMP_TENSORS_FORMAT")), feature($feature),
+                    default(p::Format::default_for($prefix)) $(, $option $arguments)*, no_events();
                 /// Dump only these layers: ids, names or regular expressions, between spaces or commas.
                 static DUMP_LAYERS: p::String =
                     env(p::concat!($prefix, "DUMP_LAYER_NAMES")), feature($feature) $(, $option $arguments)*, no_events();

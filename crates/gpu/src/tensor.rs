@@ -4,6 +4,8 @@ use std::{fmt, io};
 
 /// The type of layer that OpenVINO gives to a model's inputs.
 pub(crate) const INPUT: &str = "parameter";
+/// And to its outputs.
+pub(crate) const OUTPUT: &str = "Result";
 
 /// A borrowed view of a tensor. Making one reads and copies nothing.
 ///
@@ -131,6 +133,56 @@ pub enum DType {
     F8E4M3,
     /// Eight bits with five of exponent: the upper half of an `f16`.
     F8E5M2,
+}
+
+#[cfg(feature = "blame")]
+impl DType {
+    /// OpenVINO's name for it, and the bytes of an element.
+    const fn facts(self) -> (&'static str, usize) {
+        match self {
+            Self::F64 => ("f64", 8),
+            Self::F32 => ("f32", 4),
+            Self::F16 => ("f16", 2),
+            Self::BF16 => ("bf16", 2),
+            Self::F8E4M3 => ("f8e4m3", 1),
+            Self::F8E5M2 => ("f8e5m2", 1),
+            Self::I64 => ("i64", 8),
+            Self::I32 => ("i32", 4),
+            Self::I16 => ("i16", 2),
+            Self::I8 => ("i8", 1),
+            Self::U64 => ("u64", 8),
+            Self::U32 => ("u32", 4),
+            Self::U16 => ("u16", 2),
+            Self::U8 => ("u8", 1),
+            Self::Bool => ("boolean", 1),
+            Self::Other => ("other", 1),
+        }
+    }
+
+    pub(crate) const fn name(self) -> &'static str {
+        self.facts().0
+    }
+
+    #[cfg(feature = "gpu-debug")]
+    pub(crate) const fn size(self) -> usize {
+        self.facts().1
+    }
+
+    pub(crate) const fn is_float(self) -> bool {
+        self.largest_float().is_some()
+    }
+
+    pub(crate) const fn largest_float(self) -> Option<f64> {
+        Some(match self {
+            Self::F64 => f64::MAX,
+            Self::F32 => f32::MAX as f64,
+            Self::BF16 => f32::from_bits(0x7f7f_0000) as f64,
+            Self::F16 => 65504.0,
+            Self::F8E5M2 => 57344.0,
+            Self::F8E4M3 => 448.0,
+            _ => return None,
+        })
+    }
 }
 
 /// A Rust type that [`Tensor::new`] takes: `f32`, `f64`, `bool` and the sized integers.

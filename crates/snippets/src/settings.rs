@@ -80,13 +80,18 @@ pub(crate) enum Format {
     Dot,
 }
 
-/// In the order of [`Format`], each at most once.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Formats(pub(crate) Vec<Format>);
+/// In the order of [`Format`], each at most once. `None` if the key was left out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Formats(Option<Vec<Format>>);
 
-impl Default for Formats {
-    fn default() -> Self {
-        Self(vec![Format::default()])
+impl Formats {
+    /// Those that `variable` asks for. Scripts expect XML of OpenVINO's, and people can read text.
+    pub(crate) fn of(&self, variable: &str) -> &[Format] {
+        match &self.0 {
+            Some(formats) => formats,
+            None if variable.starts_with("OV_SNIPPETS_") => &[Format::ControlFlow],
+            None => &[Format::Text],
+        }
     }
 }
 
@@ -107,7 +112,7 @@ impl SwitchValue for Formats {
             }
         }
         formats.sort();
-        Ok(Self(formats))
+        Ok(Self(Some(formats)))
     }
 
     fn syntax() -> String {
@@ -120,7 +125,7 @@ impl SwitchValue for Formats {
     }
 
     fn is_on(&self) -> bool {
-        self.0.is_on()
+        self.0.as_ref().is_none_or(Vec::is_on)
     }
 }
 
@@ -213,8 +218,14 @@ mod tests {
             ("formats=dot formats=text", &[Text]),
         ];
         for (text, formats) in cases {
-            assert_eq!(parsed(&format!("{text} passes=all")).formats.0, formats, "{text}");
+            let settings = parsed(&format!("{text} passes=all"));
+            assert_eq!(settings.formats.of("OV_SNIPPETS_DUMP_LIR"), formats, "{text}");
         }
+        assert_eq!(parsed("passes=all").formats.of("MYLIB_DUMP_LIR"), [Text]);
+        assert_eq!(
+            parsed("passes=all formats=control_flow").formats.of("MYLIB_DUMP_LIR"),
+            [ControlFlow]
+        );
     }
 
     #[test]

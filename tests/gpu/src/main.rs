@@ -28,6 +28,8 @@ fn main() {
             println!("{:?}", gpu::check(|| device(&Network::new("device").step())).1)
         }
         ["nested", value] => nested(&Network::new("nested").step(), value.parse().unwrap()),
+        ["absorbed", next] => absorbed(next),
+        ["returned", made] => returned(made),
         ["masked", inner] => masked(&Network::new("masked").step(), inner),
         ["ambient", value] => ambient::run(value.parse().unwrap()),
         ["outside"] => _ = ambient::block("lost", 1.0, 1.0),
@@ -131,6 +133,38 @@ fn nested(step: &Step, value: f32) {
     block.finish([inner]);
     model.finish([inner]);
     step.layer("Div", "beside", [clean]).finish([beside]);
+}
+
+/// A Mul overflows all its values to -inf, and the layer `next` makes them finite again.
+fn absorbed(next: &str) {
+    let network = Network::new("absorbed");
+    let ((), verdict) = gpu::check(|| {
+        let step = network.step();
+        let (x, scale, zeros) = ([-1e30_f32, -2e30], [1e30_f32; 2], [0.0_f32; 2]);
+        let product = x.map(|value| value * scale[0]);
+        let [x, scale, product, zeros] =
+            [&x, &scale, &product, &zeros].map(|values| Tensor::new(values, &[2]));
+        step.layer("Mul", "scale", [x, scale]).finish([product]);
+        step.layer("Reshape", "flat", [product]).finish([product]);
+        step.layer(next, "next", [product]).finish([zeros]);
+        step.output("y", zeros);
+    });
+    println!("{}", matches!(verdict, gpu::Verdict::Bad(_)));
+}
+
+/// The model's first output holds a -inf that the layer `made` gave it.
+fn returned(made: &str) {
+    let network = Network::new("returned");
+    let step = network.step();
+    let (x, keep, logits) = ([1.5_f32, 0.0], [true, false], [0.4, f32::NEG_INFINITY]);
+    let (x, logits) = (Tensor::new(&x, &[2]), Tensor::new(&logits, &[2]));
+    match made {
+        "Where" => step.layer(made, "l", [Tensor::new(&keep, &[2]), x]).finish([logits]),
+        "Log" => step.layer(made, "l", [x]).finish([logits]),
+        _ => {}
+    }
+    step.output("logits", logits);
+    step.output("hidden", x);
 }
 
 /// A NaN comes in with a block's mask. The innermost layer `shows` that input, `hides` it, or

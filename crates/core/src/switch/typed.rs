@@ -29,6 +29,8 @@ pub struct Switch<T, const COMPILED_IN: bool> {
     from_environment: OnceLock<T>,
     /// Only one thread fills the cell, so that nobody waits on it: not even a forked child.
     is_being_filled: AtomicBool,
+    /// Whether the variable did not parse.
+    is_refused: AtomicBool,
     captured: Captured<T>,
 }
 
@@ -42,6 +44,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
             intervenes,
             from_environment: OnceLock::new(),
             is_being_filled: AtomicBool::new(false),
+            is_refused: AtomicBool::new(false),
             captured: Captured::new(),
         }
     }
@@ -61,6 +64,13 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
             init();
             self.current().into_owned()
         })
+    }
+
+    /// False if the variable is set and does not parse, so that [`get`](Self::get) gives the default.
+    /// A switch that narrows what is done should then do nothing, not everything.
+    pub fn is_valid(&self) -> bool {
+        drop(self.get());
+        !self.is_refused.load(Relaxed) || self.captured.get().is_some()
     }
 
     /// The name of its variable.
@@ -113,7 +123,8 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
             Ok(value) if COMPILED_IN => return value,
             Ok(value) if value.to_text() == default.to_text() => {}
             Err(complaint) if COMPILED_IN => {
-                warn(format_args!("{complaint}. The variable is ignored"))
+                self.is_refused.store(true, Relaxed);
+                warn(format_args!("{complaint}. The variable is ignored"));
             }
             _ => warn(self.about.rebuild_hint()),
         }

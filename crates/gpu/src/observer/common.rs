@@ -2,9 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The category of every event.
-pub(super) const CATEGORY: &str = "debugcaps_gpu";
-
 /// A poisoned lock is still usable: we must not pass on another thread's panic.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

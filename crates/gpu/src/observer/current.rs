@@ -1,7 +1,7 @@
 //! The inference and the layer that a thread is inside.
 
 use super::inference::Inference;
-use super::source::BadInput;
+use crate::blame::BadInput;
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::sync::Arc;

@@ -8,8 +8,8 @@ use super::filter::Filter;
 use super::formats::Dense;
 use super::log::Log;
 use super::model::Model;
-use super::names::Call;
 use super::values::Port;
+use crate::blame::Call;
 use crate::settings::{Format, Iterations, Sides};
 use crate::switches::Switches;
 use crate::tensor::Tensor;
@@ -62,6 +62,10 @@ impl Dumper {
     /// The dumper for this inference, unless the iteration is not one to dump.
     pub(super) fn of(model: &Model, iteration: u64) -> Option<Arc<Self>> {
         let switches = model.switches;
+        if let Some(variable) = switches.invalid_refinement() {
+            backend::warn(format_args!("nothing is dumped until {variable} is corrected or unset"));
+            return None;
+        }
         let dumper = Self::for_request(
             model,
             Request {
@@ -171,10 +175,12 @@ impl Dumper {
         let entry = json!({
             "file": path.file_name().map(|name| name.to_string_lossy()),
             "format": format.to_text(),
+            "exact": true,
             "network": network,
             "network_name": model.name,
             "iteration": iteration,
             "order": call.order,
+            "depth": call.depth,
             "id": call.id,
             "type": call.kind,
             "name": call.name,

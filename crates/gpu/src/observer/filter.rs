@@ -4,7 +4,7 @@
 //! commas and brackets, and must work as it is pasted. So an id that stands whole in the value
 //! claims the words that it covers, and they no longer mean anything by themselves.
 
-use super::names::Call;
+use crate::blame::Call;
 use debugcaps_core::backend::{nearest, printable};
 use regex_lite::{Regex, RegexBuilder};
 use rustc_hash::FxHashSet;

@@ -1,10 +1,15 @@
 //! The formats of a dumped tensor: OpenVINO's text and binary, and NumPy's.
 
-use super::values::{Number, joined};
+use super::values::Number;
+use crate::blame::joined;
 use crate::settings::Format;
 use crate::tensor::DType;
 use debugcaps_core::backend::safe_file_name;
+use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+
+/// From here up, two f32 values are more than a millionth apart.
+const SIX_DECIMALS_SUFFICE: f64 = 16.0;
 
 /// A tensor's elements in row-major order.
 pub(super) struct Dense<'a> {
@@ -73,12 +78,18 @@ impl Dense<'_> {
         if count == 0 {
             writeln!(out, "Empty buffer")?;
         }
+        let mut digits = Vec::new();
         for element in self.bytes.chunks_exact(self.dtype.size()) {
             match self.dtype.decode(element) {
                 Number::Float(value) if value.is_nan() => writeln!(out, "nan")?,
-                Number::Float(value) if self.dtype != DType::F64 && value.abs() < 1e12 => {
-                    write_six_decimals(value, out)?;
+                Number::Float(value) if value.is_infinite() => writeln!(out, "{value}")?,
+                Number::Float(value) if self.dtype == DType::F64 => {
+                    write_shortest(value, &mut digits, out)?;
                 }
+                Number::Float(value) if value.abs() < SIX_DECIMALS_SUFFICE => {
+                    write_shortest(value as f32, &mut digits, out)?;
+                }
+                Number::Float(value) if value.abs() < 1e12 => write_six_decimals(value, out)?,
                 Number::Float(value) => writeln!(out, "{value:.6}")?,
                 Number::Integer(value) => writeln!(out, "{value}.000000")?,
             }
@@ -116,6 +127,22 @@ impl Dense<'_> {
     }
 }
 
+/// The fewest decimals that read back as `value`, but at least upstream's six. It has no exponent,
+/// as upstream's text never does. `digits` is a buffer to reuse.
+fn write_shortest(
+    value: impl Display,
+    digits: &mut Vec<u8>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    const NO_FRACTION: &[u8] = b".000000";
+    digits.clear();
+    write!(digits, "{value}")?;
+    let point = digits.iter().position(|&digit| digit == b'.').unwrap_or(digits.len());
+    digits.extend(NO_FRACTION.iter().skip(digits.len() - point));
+    digits.push(b'\n');
+    out.write_all(digits)
+}
+
 /// What `{:.6}` and a line break give, several times faster. `value` has an f32's 24 bits or
 /// fewer, so its product with a million is exact.
 fn write_six_decimals(value: f64, out: &mut impl Write) -> io::Result<()> {
@@ -144,17 +171,39 @@ fn axes(shape: &[usize]) -> String {
 mod tests {
     use super::*;
 
+    fn lines(dtype: DType, bytes: &[u8]) -> Vec<String> {
+        let (shape, mut text) = (&[bytes.len() / dtype.size()], Vec::new());
+        Dense { dtype, shape, full_shape: shape, bytes }.write(Format::Text, &mut text).unwrap();
+        String::from_utf8(text).unwrap().lines().skip(1).map(String::from).collect()
+    }
+
+    fn has_upstreams_form(line: &str) -> bool {
+        let is_digits = |part: &str| part.bytes().all(|digit| digit.is_ascii_digit());
+        let parts = line.trim_start_matches('-').split_once('.');
+        ["nan", "inf", "-inf"].contains(&line)
+            || parts
+                .is_some_and(|(whole, rest)| is_digits(whole) && is_digits(rest) && rest.len() >= 6)
+    }
+
     #[test]
-    fn the_text_of_any_float_is_what_the_formatter_gives() {
+    fn the_text_of_any_float_has_upstreams_form_and_reads_back_as_its_bits() {
         let mut random = fastrand::Rng::with_seed(1);
-        let ties = (0..2000).map(|n| n as f32 / 128.0);
+        let ties = (0..4000).map(|n| n as f32 / 128.0);
         let any = std::iter::repeat_with(|| f32::from_bits(random.u32(..))).take(30_000);
         let values: Vec<_> = ties.chain(any).chain([-0.0, f32::INFINITY, -f32::INFINITY]).collect();
-        let (shape, bytes, mut text) = (&[values.len()], bytemuck::cast_slice(&values), Vec::new());
-        let dense = Dense { dtype: DType::F32, shape, full_shape: shape, bytes };
-        dense.write(Format::Text, &mut text).unwrap();
-        let lines: Vec<_> = std::str::from_utf8(&text).unwrap().lines().skip(1).collect();
-        let expected: Vec<_> = values.iter().map(|v| format!("{v:.6}").to_lowercase()).collect();
-        assert_eq!(lines, expected);
+        for (line, value) in lines(DType::F32, bytemuck::cast_slice(&values)).iter().zip(&values) {
+            let read: f32 = line.parse().unwrap();
+            assert!(read.to_bits() == value.to_bits() || value.is_nan(), "{value:e}: {line}");
+            assert!(has_upstreams_form(line), "{line}");
+        }
+        let values: Vec<_> = (0..3000).map(|_| f64::from_bits(random.u64(..))).collect();
+        for (line, value) in lines(DType::F64, bytemuck::cast_slice(&values)).iter().zip(&values) {
+            let read: f64 = line.parse().unwrap();
+            assert!(read.to_bits() == value.to_bits() || value.is_nan(), "{value:e}: {line}");
+            assert!(has_upstreams_form(line), "{line}");
+        }
+        let values = [1e-7_f32, 0.5, -3.0, 1234.567];
+        let expected = ["0.0000001", "0.500000", "-3.000000", "1234.567017"];
+        assert_eq!(lines(DType::F32, bytemuck::cast_slice(&values)), expected);
     }
 }

@@ -1,12 +1,13 @@
 //! One inference with some switch on.
 
-use super::blame::{Blame, Carriers};
 use super::checks::Checks;
-use super::common::{CATEGORY, lock};
+use super::common::lock;
 use super::dump::Dumper;
 use super::model::{Model, Scratch};
 use super::names::Graph;
-use super::{profile, values};
+use super::profile;
+use crate::CATEGORY;
+use crate::blame::{Blame, Carriers, joined};
 use crate::settings::{Listing, Validation};
 use crate::tensor::Tensor;
 use debugcaps_core::backend::{self, Site, printable};
@@ -95,7 +96,7 @@ impl Inference {
 
     pub(super) fn note_input(&self, name: &str, tensor: &Tensor<'_>) {
         if self.prints_shapes {
-            let shape = format!("{}[{}]", printable(name), values::joined(tensor.shape, ","));
+            let shape = format!("{}[{}]", printable(name), joined(tensor.shape, ","));
             lock(&self.state).input_shapes.push(shape);
         }
         if self.profiles {
@@ -108,8 +109,8 @@ impl Inference {
         let (model, convicted) =
             (&self.model, std::mem::take(&mut lock(&self.state).blame.convicted));
         for source in convicted {
-            let value = source.to_value(model, self.iteration);
-            source.mark(model, self.iteration);
+            let value = source.to_value(&model.name, self.iteration);
+            source.mark(model.number, self.iteration);
             self.checks.found(&value);
             if lock(&model.mentioned).insert(value.layer.clone()) {
                 self.has_named_a_source.store(true, Relaxed);

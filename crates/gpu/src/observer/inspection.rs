@@ -1,12 +1,12 @@
 //! What is done with a layer besides its slice: dumping, scanning, blaming and profiling.
 
-use super::common::{CATEGORY, lock};
+use super::common::lock;
 use super::current::Scope;
 use super::inference::Inference;
-use super::names::Call;
-use super::source::{BadInput, Seen};
 use super::values::Port;
 use super::{profile, scan};
+use crate::CATEGORY;
+use crate::blame::{BadInput, Call, Seen};
 use crate::tensor::Tensor;
 use debugcaps_core::backend::{self, Site, printable};
 use debugcaps_core::{Range, Value};

@@ -1,12 +1,12 @@
 //! One layer, from its inputs to its outputs.
 
-use super::common::{CATEGORY, lock};
+use super::common::lock;
 use super::current::{Entered, Scope};
 use super::inference::{Inference, State};
 use super::inspection::{Inspection, Notes};
-use super::names::Call;
-use super::source::BadInput;
 use super::values;
+use crate::CATEGORY;
+use crate::blame::{BadInput, Call};
 use crate::tensor::Tensor;
 use debugcaps_core::backend::{self, Site};
 use debugcaps_core::{Range, ToValue, Value};

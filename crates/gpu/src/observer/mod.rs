@@ -3,7 +3,6 @@
 //! The types here are the gates: each holds nothing unless a switch is on. A `Model` lasts as long
 //! as its network, an `Inference` reads the switches once, and a `Running` layer does the work.
 
-mod blame;
 mod checks;
 mod common;
 mod current;
@@ -18,7 +17,6 @@ mod model;
 mod names;
 mod profile;
 mod scan;
-mod source;
 mod values;
 mod vector;
 

@@ -79,27 +79,6 @@ fn is_id_of(id: &str, kind: &str, name: &str) -> bool {
     start.is_some_and(|start| start.bytes().eq(lower))
 }
 
-/// One call of a layer.
-#[derive(Clone)]
-pub(super) struct Call {
-    pub(super) id: String,
-    pub(super) kind: String,
-    pub(super) name: String,
-    /// Counted from 1 among the calls of this layer in its inference.
-    pub(super) number: u64,
-    /// Counted from 0 among all the calls of its inference.
-    pub(super) order: u64,
-    /// How many layers it is inside.
-    pub(super) depth: usize,
-}
-
-impl Call {
-    /// Whether this call, which has ended, was made inside `outer`, which is ending now.
-    pub(super) fn ran_inside(&self, outer: &Self) -> bool {
-        self.order > outer.order && self.depth > outer.depth
-    }
-}
-
 /// The lines of a list of layers.
 #[derive(Default)]
 pub(crate) struct Graph {

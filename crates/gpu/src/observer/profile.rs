@@ -2,7 +2,7 @@
 
 use super::formats::plain_format;
 use super::log::Log;
-use super::values::joined;
+use crate::blame::joined;
 use crate::tensor::Tensor;
 use debugcaps_core::backend::{create_unique, writing};
 use rustc_hash::FxHashMap;

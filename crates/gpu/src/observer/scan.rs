@@ -5,47 +5,11 @@
 //! float format and with no conversion. Only a block that is not clean is read again.
 
 use super::vector;
+use crate::blame::Summary;
 use crate::tensor::DType;
 
 /// Small enough to be still in the cache if it is read again.
 const BLOCK_BYTES: usize = 128 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Summary {
-    pub(super) elements: usize,
-    pub(super) nan: Tally,
-    pub(super) positive_infinity: Tally,
-    pub(super) negative_infinity: Tally,
-    /// Of the finite values. If there are none, `min` is above `max`.
-    pub(super) min: f64,
-    pub(super) max: f64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Tally {
-    pub(super) count: usize,
-    pub(super) first: Option<usize>,
-}
-
-impl Summary {
-    fn new(elements: usize) -> Self {
-        let none = Tally::default();
-        let (min, max) = (f64::INFINITY, f64::NEG_INFINITY);
-        Self { elements, nan: none, positive_infinity: none, negative_infinity: none, min, max }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, index: usize, value: f64) {
-        let tally = match value {
-            f64::INFINITY => &mut self.positive_infinity,
-            f64::NEG_INFINITY => &mut self.negative_infinity,
-            _ if value.is_nan() => &mut self.nan,
-            _ => return (self.min, self.max) = (self.min.min(value), self.max.max(value)),
-        };
-        tally.count += 1;
-        tally.first.get_or_insert(index);
-    }
-}
 
 pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
     vector::widest(

@@ -27,51 +27,6 @@ pub(super) enum Number {
 }
 
 impl DType {
-    /// OpenVINO's name for it, and the bytes of an element.
-    const fn facts(self) -> (&'static str, usize) {
-        match self {
-            Self::F64 => ("f64", 8),
-            Self::F32 => ("f32", 4),
-            Self::F16 => ("f16", 2),
-            Self::BF16 => ("bf16", 2),
-            Self::F8E4M3 => ("f8e4m3", 1),
-            Self::F8E5M2 => ("f8e5m2", 1),
-            Self::I64 => ("i64", 8),
-            Self::I32 => ("i32", 4),
-            Self::I16 => ("i16", 2),
-            Self::I8 => ("i8", 1),
-            Self::U64 => ("u64", 8),
-            Self::U32 => ("u32", 4),
-            Self::U16 => ("u16", 2),
-            Self::U8 => ("u8", 1),
-            Self::Bool => ("boolean", 1),
-            Self::Other => ("other", 1),
-        }
-    }
-
-    pub(super) const fn name(self) -> &'static str {
-        self.facts().0
-    }
-
-    pub(super) const fn size(self) -> usize {
-        self.facts().1
-    }
-
-    pub(super) const fn is_float(self) -> bool {
-        self.largest_float().is_some()
-    }
-
-    pub(super) const fn largest_float(self) -> Option<f64> {
-        Some(match self {
-            Self::F64 => f64::MAX,
-            Self::F32 | Self::BF16 => f32::MAX as f64,
-            Self::F16 => 65504.0,
-            Self::F8E5M2 => 57344.0,
-            Self::F8E4M3 => 448.0,
-            _ => return None,
-        })
-    }
-
     /// As [`decode`](Self::decode), with a large integer rounded.
     #[inline(always)]
     pub(super) fn value_of(self, bytes: &[u8]) -> f64 {
@@ -236,10 +191,6 @@ pub(super) fn describe<'a>(
     }
     text.pop();
     text
-}
-
-pub(super) fn joined(numbers: &[usize], separator: &str) -> String {
-    numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(separator)
 }
 
 #[cfg(test)]

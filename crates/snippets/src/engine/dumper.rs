@@ -59,7 +59,7 @@ impl Dumper {
     }
 
     pub(super) fn formats(&self) -> &[Format] {
-        &self.settings.formats.0
+        self.settings.formats.of(self.variable)
     }
 
     pub(super) fn is_changed_only(&self) -> bool {

@@ -215,7 +215,7 @@ fn a_library_with_its_own_prefix_hears_only_that() {
         .env("OV_SNIPPETS_DUMP_LIR", "passes=all")
         .env("TOY_DUMP_LIR", "passes=final")
         .succeeds();
-    assert_eq!(toy.dumps(), ["lir_0_Final_control_flow.xml"]);
+    assert_eq!(toy.dumps(), ["lir_0_Final_text.txt"]);
 }
 
 #[test]

@@ -41,12 +41,32 @@ fn an_f16_overflow_in_block_7_on_step_3_is_blamed_on_it_behind_any_mask() {
 
 #[test]
 fn an_overflow_to_negative_infinity_is_not_taken_for_a_mask() {
-    for mask in ["added", "filled"] {
+    for (mask, kind) in [("added", "mul"), ("filled", "mul"), ("fused", "scores")] {
         let (_, outcome) = run(&format!("transformer {mask} negative"), &[VALIDATE]);
         let found = findings(&outcome.stderr);
         assert_eq!(found.len(), 1, "{}", outcome.stderr);
-        assert_has(found[0], "inf WAS FOUND: mul:block7.scale(0) at iteration 3 ");
-        assert_has(&outcome.stderr, "with 1 -inf; the first is at [1,1]");
+        assert_has(found[0], &format!("inf WAS FOUND: {kind}:block7.scale(0) at iteration 3 "));
+    }
+}
+
+#[test]
+fn an_overflow_to_negative_infinity_is_named_whatever_follows_it() {
+    for next in ["Exp", "Relu", "Sigmoid"] {
+        let (_, outcome) = run(&format!("absorbed {next}"), &[VALIDATE]);
+        assert_eq!((findings(&outcome.stderr).len(), &*outcome.stdout), (1, "true\ndone\n"));
+        assert_has(&outcome.stderr, "mul:scale(0) at iteration 0 of absorbed: this layer produced");
+        assert_has(&outcome.stderr, "with 2 -inf; the first is at [0]");
+        assert_has(&outcome.stderr, "passed bad values on: reshape:flat\n");
+    }
+}
+
+#[test]
+fn a_declared_output_is_blamed_only_for_what_no_layer_explains() {
+    assert_eq!(run("returned Where", &[VALIDATE]).1.stderr, "");
+    for (made, blamed) in [("Log", "log:l(0)"), ("unseen", "result:logits(0)")] {
+        let said = run(&format!("returned {made}"), &[VALIDATE]).1.stderr;
+        assert_eq!(findings(&said).len(), 1, "{said}");
+        assert_has(findings(&said)[0], blamed);
     }
 }
 
@@ -117,7 +137,7 @@ fn panic_stops_at_the_first_bad_layer_and_only_there() {
     assert_has(&outcome.stderr, "div:second.norm gave a NaN or an infinity, and OV_GPU_VALIDATE");
     assert_eq!(folder.only_trace().events("i", "bad value").len(), 1);
     // This one is known to be no mask only when its inference ends.
-    assert_eq!(runtime(&folder, "nested -inf", &panic).outcome().status.code(), Some(101));
+    assert_eq!(runtime(&folder, "returned Log", &panic).outcome().status.code(), Some(101));
     assert_eq!(run("transformer added none", &panic).1.stderr, "");
 }
 

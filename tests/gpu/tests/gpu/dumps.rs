@@ -37,12 +37,46 @@ fn the_index_has_order_call_port_and_true_names() {
     assert_eq!(column(&entries, "order"), "0 1 2 2 3 3 4 5 5 4");
     assert_eq!(column(&entries, "port"), "dst0 dst0 src0 dst0 src0 dst0 src0 src0 dst0 dst0");
     let expected = json!({
-        "file": "program1_network1_2_mul_double#2_dst0.txt", "format": "text",
-        "network": 1, "network_name": "eager", "iteration": 2, "order": 3,
+        "file": "program1_network1_2_mul_double#2_dst0.txt", "format": "text", "exact": true,
+        "network": 1, "network_name": "eager", "iteration": 2, "order": 3, "depth": 0,
         "id": "mul:double#2", "type": "Mul", "name": "double", "call": 2, "port": "dst0",
         "dtype": "f32", "shape": [2, 2], "full_shape": [2, 2],
     });
     assert_eq!(entries[5], expected);
+}
+
+#[test]
+fn a_declared_output_has_the_type_result() {
+    let entries = index(&run("returned Log", &[DUMP, OUTPUTS]).0);
+    assert_eq!(column(&entries, "id"), "log:l result:logits result:hidden");
+    assert_eq!(column(&entries, "type"), "Log Result Result");
+}
+
+#[test]
+fn the_default_format_keeps_small_values_and_is_npy_under_a_librarys_own_prefix() {
+    let (folder, _) = run("types", &[DUMP]);
+    let scalar = text(&folder, "dump/program1_network1_0_parameter_scalar_dst0.txt");
+    assert!(scalar.ends_with(")\n0.000000001\n"), "{scalar}");
+
+    let folder = Sandbox::new();
+    assert_eq!(runtime(&folder, "own", &[]).succeeds().stderr, "");
+    runtime(&folder, "own", &[]).env("MYLIB_DUMP_TENSORS_PATH", "dump").succeeds();
+    assert_eq!(index(&folder)[0]["file"], "program1_network1_0_parameter_x_dst0.npy");
+}
+
+#[test]
+fn nothing_is_dumped_on_a_guess() {
+    for (name, value) in [
+        ("DUMP_ITERATIONS", "1:2"),
+        ("DUMP_TENSORS", "outputs"),
+        ("DUMP_BATCH_LIMIT", "one"),
+        ("DUMP_TENSORS_FORMAT", "numpy"),
+    ] {
+        let (folder, outcome) = run("eager", &[DUMP, (name, value)]);
+        assert_eq!(folder.files(), [""; 0]);
+        let warning = format!("nothing is dumped until OV_GPU_{name} is corrected");
+        assert_eq!(outcome.stderr.matches(&warning).count(), 1, "{outcome:?}");
+    }
 }
 
 #[test]

@@ -1,43 +1,42 @@
 //! A layer at which bad values first show, and how that is told.
 
-use super::common::CATEGORY;
-use super::model::Model;
-use super::names::Call;
-use super::scan::Summary;
-use super::values::joined;
-use crate::tensor::DType;
+use super::call::Call;
+use super::masks;
+use super::summary::{Seen, Summary, joined, summaries};
+use crate::CATEGORY;
 use crate::verdict::BadValue;
 use debugcaps_core::Value;
 use debugcaps_core::backend::{self, Site, printable};
 use std::sync::Arc;
 
-/// A tensor of a layer, with its summary if it was scanned.
-#[derive(Clone)]
-pub(super) struct Seen {
-    pub(super) dtype: DType,
-    pub(super) shape: Vec<usize>,
-    pub(super) summary: Option<Summary>,
-}
-
-pub(super) struct Source {
-    pub(super) call: Call,
-    pub(super) port: usize,
-    pub(super) output: Seen,
-    pub(super) summary: Summary,
-    pub(super) inputs: Vec<Seen>,
+/// A layer that is blamed.
+#[derive(Debug)]
+pub struct Source {
+    /// The layer.
+    pub call: Call,
+    /// Which of its outputs has the bad values.
+    pub port: usize,
+    /// That output.
+    pub output: Seen,
+    /// That output's summary.
+    pub summary: Summary,
+    /// Empty if the layer shows none.
+    pub inputs: Vec<Seen>,
     /// Where they entered a layer around this one, if they did.
     pub(super) entry: Option<Arc<BadInput>>,
 }
 
 /// An input that has a NaN or +inf.
-pub(super) struct BadInput {
+#[derive(Debug)]
+pub struct BadInput {
     layer: String,
     port: usize,
     tensor: Seen,
 }
 
 impl BadInput {
-    pub(super) fn among(layer: &str, inputs: &[Seen]) -> Option<Self> {
+    /// The first of a layer's inputs that is one.
+    pub fn among(layer: &str, inputs: &[Seen]) -> Option<Self> {
         let port = inputs.iter().position(|it| it.summary.is_some_and(|it| it.is_surely_bad()))?;
         Some(Self { layer: printable(layer).into(), port, tensor: inputs[port].clone() })
     }
@@ -47,61 +46,28 @@ impl BadInput {
     }
 }
 
-impl Summary {
-    pub(super) fn is_surely_bad(&self) -> bool {
-        self.nan.count + self.positive_infinity.count > 0
-    }
-
-    pub(super) fn is_clean(&self) -> bool {
-        !self.is_surely_bad() && self.negative_infinity.count == 0
-    }
-
-    /// Whether its -inf is plainly a mask's: the rest is zero, a boolean input chose it, or it is
-    /// the same share of the tensor as in an input.
-    pub(super) fn is_masked(&self, inputs: &[Seen]) -> bool {
-        let product = |a: &Self, b: &Self| a.negative_infinity.count as u128 * b.elements as u128;
-        let has_same_share = |it: &Self| !it.is_clean() && product(self, it) == product(it, self);
-        (self.min, self.max) == (0.0, 0.0)
-            || inputs.iter().any(|input| input.dtype == DType::Bool)
-            || summaries(inputs).any(has_same_share)
-    }
-}
-
-pub(super) fn summaries(tensors: &[Seen]) -> impl Iterator<Item = &Summary> {
-    tensors.iter().filter_map(|tensor| tensor.summary.as_ref())
-}
-
 impl Source {
     fn is_producer(&self) -> bool {
         self.entry.is_none() && !summaries(&self.inputs).any(Summary::is_surely_bad)
     }
 
-    pub(super) fn verdict(&self) -> &'static str {
+    /// `produced`, or `received` if they came in with an input.
+    pub fn verdict(&self) -> &'static str {
         if self.is_producer() { "produced" } else { "received" }
     }
 
-    /// Whether a sum of products of the inputs could pass the largest value of the output's type.
     pub(super) fn could_overflow(&self) -> bool {
-        let largest = self.output.dtype.largest_float().unwrap_or(f64::MAX);
-        let magnitudes = summaries(&self.inputs)
-            .filter(|it| it.min <= it.max)
-            .map(|it| it.max.max(-it.min).max(1.0));
-        let terms = self
-            .inputs
-            .first()
-            .and_then(|input| input.shape.last())
-            .map_or(1.0, |&length| length as f64);
-        magnitudes.product::<f64>() * terms >= largest
+        masks::could_overflow(&self.inputs, self.output.dtype.largest_float().unwrap_or(f64::MAX))
     }
 
     /// Whether the inputs were finite, if that is known.
-    fn had_finite_inputs(&self) -> Option<bool> {
+    pub fn had_finite_inputs(&self) -> Option<bool> {
         let are_clean = summaries(&self.inputs).all(Summary::is_clean);
         (!are_clean || self.inputs.iter().all(|it| it.summary.is_some())).then_some(are_clean)
     }
 
     /// The place of the first bad value, as in `[0,3,17]`. A mask in the inputs excuses -inf.
-    fn first_index(&self) -> String {
+    pub fn first_index(&self) -> String {
         let Summary { nan, positive_infinity, negative_infinity, .. } = self.summary;
         let is_excused = self.summary.is_surely_bad() && self.had_finite_inputs() == Some(false);
         let firsts =
@@ -114,29 +80,31 @@ impl Source {
         format!("[{}]", joined(&index, ","))
     }
 
-    fn input_lines(&self) -> impl Iterator<Item = String> {
+    /// A description of each input.
+    pub fn input_lines(&self) -> impl Iterator<Item = String> {
         let own = self.inputs.iter().enumerate();
-        let outer = self.entry.iter().map(|it| format!("{}: {}", it.place(), describe(&it.tensor)));
-        own.map(|(port, input)| format!("input {port}: {}", describe(input))).chain(outer)
+        let outer = self.entry.iter().map(|it| format!("{}: {}", it.place(), it.tensor.describe()));
+        own.map(|(port, input)| format!("input {port}: {}", input.describe())).chain(outer)
     }
 
-    pub(super) fn to_value(&self, model: &Model, iteration: u64) -> BadValue {
+    /// The finding, for an inference of the model called `network`.
+    pub fn to_value(&self, network: &str, iteration: u64) -> BadValue {
         let Summary { nan, positive_infinity, negative_infinity, .. } = self.summary;
         BadValue {
             layer: self.call.id.clone(),
-            network: model.name.clone(),
+            network: network.to_owned(),
             iteration,
             port: self.port,
             is_producer: self.is_producer() && !self.inputs.is_empty(),
             nan: nan.count,
             infinite: positive_infinity.count + negative_infinity.count,
-            message: self.message(model, iteration),
+            message: self.message(network, iteration),
         }
     }
 
     /// It starts as upstream's does, for scripts that look for that.
-    fn message(&self, model: &Model, iteration: u64) -> String {
-        let (id, name, port) = (printable(&self.call.id), printable(&model.name), self.port);
+    fn message(&self, network: &str, iteration: u64) -> String {
+        let (id, name, port) = (printable(&self.call.id), printable(network), self.port);
         let what = if self.summary.nan.count > 0 { "nan" } else { "inf" };
         let input = self.entry.as_ref().map_or("an input".into(), |entry| entry.place());
         let verdict = match self.had_finite_inputs() {
@@ -148,7 +116,7 @@ impl Source {
             Some(false) => "this layer produced it from inputs that were finite but for -inf",
             None => "this layer produced it; the inputs that could be read were finite",
         };
-        let (output, index) = (describe(&self.output), self.first_index());
+        let (output, index) = (self.output.describe(), self.first_index());
         let inputs: String = self.input_lines().map(|line| format!("\n  {line}")).collect();
         format!(
             "{what} WAS FOUND: {id}({port}) at iteration {iteration} of {name}: {verdict}\n  \
@@ -157,18 +125,18 @@ impl Source {
     }
 
     /// Starts a trace if there is none, so that the answer outlasts the terminal and a crash.
-    pub(super) fn mark(&self, model: &Model, iteration: u64) {
+    pub fn mark(&self, network: u64, iteration: u64) {
         #[rustfmt::skip]
         static BAD_VALUE: Site = Site::new(CATEGORY, "bad value", &[
             "layer", "network", "iteration", "port", "verdict", "nan", "positive_inf",
             "negative_inf", "first_index", "output", "inputs", "inputs_finite",
         ]);
         let count = |count: usize| Value::Unsigned(count as u64);
-        let (index, output) = (self.first_index(), describe(&self.output));
+        let (index, output) = (self.first_index(), self.output.describe());
         let inputs = self.input_lines().collect::<Vec<_>>().join("\n");
         let values = [
             Value::Text(&self.call.id),
-            Value::Unsigned(model.number),
+            Value::Unsigned(network),
             Value::Unsigned(iteration),
             count(self.port),
             Value::Text(self.verdict()),
@@ -182,26 +150,4 @@ impl Source {
         ];
         backend::mark(&BAD_VALUE, None, &values);
     }
-}
-
-/// As in `f16[2,4] from -3.0 to 512.0, with 2 +inf`.
-fn describe(tensor: &Seen) -> String {
-    let text = format!("{}[{}]", tensor.dtype.name(), joined(&tensor.shape, ","));
-    let Some(summary) = tensor.summary else { return text + " cannot be read" };
-    let number = |value: f64| match tensor.dtype {
-        DType::F64 => format!("{value:?}"),
-        dtype if dtype.is_float() => format!("{:?}", value as f32),
-        _ => format!("{value}"),
-    };
-    let range = (summary.min <= summary.max)
-        .then(|| format!(" from {} to {}", number(summary.min), number(summary.max)));
-    let tallies = [
-        (summary.nan, "NaN"),
-        (summary.positive_infinity, "+inf"),
-        (summary.negative_infinity, "-inf"),
-    ];
-    let bad = tallies.iter().filter(|(tally, _)| tally.count > 0);
-    let bad: Vec<_> = bad.map(|(tally, what)| format!("{} {what}", tally.count)).collect();
-    let with = if bad.is_empty() { "" } else { ", with " };
-    format!("{text}{}{with}{}", range.unwrap_or_default(), bad.join(" and "))
 }
