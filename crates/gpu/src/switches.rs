@@ -1,7 +1,7 @@
 //! The backend's set of switches, under any prefix.
 
 use crate::settings::{Format, Iterations, Listing, Sides, Validation};
-use debugcaps_core::{Switch, backend};
+use debugcaps_core::{Switch, SwitchValue, backend};
 use std::path::PathBuf;
 
 /// One set of the backend's variables, declared with [`switches!`](crate::switches).
@@ -60,18 +60,18 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
 
     /// Warns of values that do not parse or have no effect, and says how to rebuild if the feature is off.
     pub fn init(&self) {
-        self.list_layers.get();
-        self.print_shapes.get();
-        self.dump_path.get();
-        self.dump_sides.get();
-        self.dump_format.get();
-        self.dump_layers.get();
-        self.dump_iterations.get();
-        self.dump_batch_limit.get();
-        self.validate.get();
-        self.markers.get();
-        self.profile_path.get();
-        self.log_path.get();
+        self.list_layers.preview();
+        self.print_shapes.preview();
+        self.dump_path.preview();
+        self.dump_sides.preview();
+        self.dump_format.preview();
+        self.dump_layers.preview();
+        self.dump_iterations.preview();
+        self.dump_batch_limit.preview();
+        self.validate.preview();
+        self.markers.preview();
+        self.profile_path.preview();
+        self.log_path.preview();
         if COMPILED_IN {
             self.warn_if_no_folder();
         }
@@ -90,17 +90,28 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
         refinements.into_iter().find(|(is_valid, _)| !is_valid).map(|(_, variable)| variable)
     }
 
+    /// Counts the switches that only refine others as read, so that none is reported at exit.
+    #[cfg(feature = "gpu-debug")]
+    pub(crate) fn ask_for_refinements(&self) {
+        self.dump_sides.get();
+        self.dump_format.get();
+        self.dump_layers.get();
+        self.dump_iterations.get();
+        self.dump_batch_limit.get();
+        self.log_path.get();
+    }
+
     fn warn_if_no_folder(&self) {
         let format = self.dump_format.variable();
         let refinements = [
-            (self.dump_layers.is_on(), self.dump_layers.variable()),
-            (self.dump_iterations.is_on(), self.dump_iterations.variable()),
-            (self.dump_sides.is_on(), self.dump_sides.variable()),
-            (self.dump_format.get() != Format::default_for(format), format),
-            (self.dump_batch_limit.is_on(), self.dump_batch_limit.variable()),
+            (self.dump_layers.preview().is_on(), self.dump_layers.variable()),
+            (self.dump_iterations.preview().is_on(), self.dump_iterations.variable()),
+            (self.dump_sides.preview().is_on(), self.dump_sides.variable()),
+            (self.dump_format.preview() != Format::default_for(format), format),
+            (self.dump_batch_limit.preview().is_on(), self.dump_batch_limit.variable()),
         ];
         let refinement = refinements.iter().find(|(is_on, _)| *is_on);
-        if let (Some((_, variable)), false) = (refinement, self.dump_path.is_on()) {
+        if let (Some((_, variable)), false) = (refinement, self.dump_path.preview().is_on()) {
             let path = self.dump_path.variable();
             backend::warn(format_args!(
                 "{variable} is set, but nothing is dumped until {path} names a folder"

@@ -86,9 +86,9 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
 
     /// Says how to rebuild if a variable is set and the feature is off.
     pub fn init(&self) {
-        self.dump.get();
-        self.markers.get();
-        self.limit.get();
+        self.dump.preview();
+        self.markers.preview();
+        self.limit.preview();
     }
 
     /// Whether any switch wants to hear of passes. Compiled out, this is the constant `false`.

@@ -42,8 +42,8 @@ debugcaps_core::switch! {
 ///
 /// `debugcaps::init` does not, since the variables may be meant for the C++ library.
 pub fn init() {
-    CALL_MARKERS.get();
-    TENSILE_MARKERS.get();
+    CALL_MARKERS.preview();
+    TENSILE_MARKERS.preview();
 }
 
 /// Marks the rest of a scope as a hipSPARSELt call: a variant of [`Call`], then arguments as in

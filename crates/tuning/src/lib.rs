@@ -58,7 +58,7 @@ pub use switches::TUNING;
 /// Says how to rebuild if `DEBUGCAPS_TUNING` is set and its feature is off. [`Search::new`] does so
 /// too.
 pub fn init() {
-    TUNING.get();
+    TUNING.preview();
 }
 
 /// For our macros. Not public API.

@@ -37,6 +37,10 @@ fn main() {
         ["concurrent"] => concurrent(),
         ["captured"] => captured(),
         ["idle"] => {}
+        ["launcher"] => {
+            let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+            assert!(child.arg("eager").status().unwrap().success());
+        }
         ["fails"] => {
             drop(Network::new("fails").step().layer("Conv", "broken", []));
             std::process::exit(3);

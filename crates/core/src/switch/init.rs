@@ -2,7 +2,7 @@
 
 use super::about::variables;
 use super::parse::SwitchValue;
-use super::{channels, help, idle, registry, spelling};
+use super::{channels, help, idle, registry, spelling, unread};
 use crate::message::{say, warn};
 use crate::os;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -43,6 +43,7 @@ fn check_environment() {
     }
     spelling::warn_of_unknown_variables();
     idle::watch();
+    unread::watch();
 }
 
 /// Its switch says what is wrong with a value that does not parse.

@@ -22,6 +22,7 @@ mod registry;
 mod spelling;
 mod submit;
 mod typed;
+mod unread;
 
 pub use about::About;
 pub(crate) use about::variables;

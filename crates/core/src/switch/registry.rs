@@ -14,6 +14,9 @@ pub trait AnySwitch: Sync {
     /// Reads the variable, with any warning or hint that it calls for.
     fn read(&self);
     fn has_been_read(&self) -> bool;
+    /// Whether the program has asked for its value in order to act on it.
+    fn was_asked(&self) -> bool;
+    fn note_asked(&self);
     /// What `text` would mean and whether that is on, or else what is wrong with it. Says nothing.
     fn peek(&self, text: &OsStr) -> Result<(String, bool), String>;
     /// False if the variable has not been read.
@@ -114,9 +117,13 @@ pub(crate) fn any_was_found_on() -> bool {
 /// Whether the environment turns on any switch, other than those of `except`.
 #[cfg(feature = "record")]
 pub(crate) fn asks_for_a_trace(except: &[&str]) -> bool {
-    switches().into_iter().any(|switch| {
+    let mut asking = switches();
+    asking.retain(|switch| {
         switch.is_compiled_in()
             && !except.contains(&switch.about().variable)
-            && is_asked_for(switch)
-    })
+            && is_asked_for(*switch)
+    });
+    // One that exists to record has now had its effect.
+    asking.iter().filter(|switch| switch.about().has_events).for_each(|switch| switch.note_asked());
+    !asking.is_empty()
 }

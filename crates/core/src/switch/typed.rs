@@ -31,6 +31,7 @@ pub struct Switch<T, const COMPILED_IN: bool> {
     is_being_filled: AtomicBool,
     /// Whether the variable did not parse.
     is_refused: AtomicBool,
+    was_asked: AtomicBool,
     captured: Captured<T>,
 }
 
@@ -45,6 +46,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
             from_environment: OnceLock::new(),
             is_being_filled: AtomicBool::new(false),
             is_refused: AtomicBool::new(false),
+            was_asked: AtomicBool::new(false),
             captured: Captured::new(),
         }
     }
@@ -63,6 +65,15 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
         os::unnoticed(|| {
             init();
             self.current().into_owned()
+        })
+    }
+
+    /// As [`get`](Self::get), for a library that only looks over its variables as it starts. If
+    /// nothing else asks for a switch that is set, that is said at exit.
+    pub fn preview(&self) -> T {
+        os::unnoticed(|| {
+            init();
+            self.captured.get().cloned().unwrap_or_else(|| self.read_environment().into_owned())
         })
     }
 
@@ -96,6 +107,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
     }
 
     fn current(&self) -> Cow<'_, T> {
+        self.note_asked();
         match if cfg!(feature = "record") { self.captured.read() } else { None } {
             Some(value) => Cow::Borrowed(value),
             None => self.read_environment(),
@@ -175,6 +187,17 @@ impl<T: SwitchValue, const COMPILED_IN: bool> AnySwitch for Switch<T, COMPILED_I
 
     fn has_been_read(&self) -> bool {
         self.from_environment.get().is_some()
+    }
+
+    fn was_asked(&self) -> bool {
+        self.was_asked.load(Relaxed)
+    }
+
+    fn note_asked(&self) {
+        // Threads share the line of the cache, so it is written once.
+        if !self.was_asked.load(Relaxed) {
+            self.was_asked.store(true, Relaxed);
+        }
     }
 
     fn gate(&self) -> &Gate {

@@ -3,44 +3,12 @@
 use super::summary::{Seen, Summary};
 
 /// Types that cannot give -inf on purpose, whatever weights they hide.
-const ARITHMETIC: &[&str] = &[
-    "addmm",
-    "bmm",
-    "cast",
-    "conv",
-    "conv1d",
-    "conv2d",
-    "conv3d",
-    "convert",
-    "convolution",
-    "convtranspose",
-    "cumsum",
-    "dense",
-    "div",
-    "divide",
-    "einsum",
-    "fullyconnected",
-    "fusedconv",
-    "fusedgemm",
-    "fusedmatmul",
-    "gemm",
-    "linear",
-    "matmul",
-    "mm",
-    "mul",
-    "mulbyscalar",
-    "multiply",
-    "pow",
-    "power",
-    "recip",
-    "reciprocal",
-    "reduceprod",
-    "reducesum",
-    "scale",
-    "sum",
-];
+const ARITHMETIC: &str = "addmm bmm cast conv conv1d conv2d conv3d convert convolution \
+    convtranspose cumsum dense depthwiseconv div divide einsum einsummatmul fullyconnected \
+    fusedconv fusedgemm fusedmatmul gemm linear matmul mm mul multiply pow power recip reciprocal \
+    reduceprod reducesum scale sum";
 /// These cannot either, unless a hidden operand is a mask.
-const ADDITIONS: &[&str] = &["add", "addbyscalar", "addunicast", "sub", "subtract"];
+const ADDITIONS: &[&str] = &["add", "sub", "subtract"];
 /// A type with one of these in its name writes values of its own choosing.
 const CHOOSERS: &[&str] =
     &["const", "fill", "mask", "pad", "scatter", "select", "topk", "tril", "triu", "where"];
@@ -88,11 +56,12 @@ fn magnitudes(inputs: &[Seen]) -> impl Iterator<Item = f64> {
     operands.filter_map(|input| input.summary?.magnitude()).map(|size| size.max(1.0))
 }
 
-/// `mul` for `Mul`, `aten::mul_`, `aten.mul.Tensor` and tract's `OptMul`.
+/// `mul` for `Mul`, `aten::mul_`, `aten.mul.Tensor` and tract's `OptMulByScalar`.
 fn plain_name(kind: &str) -> String {
-    let kind = kind.to_ascii_lowercase().replace('_', "");
+    let kind = kind.to_ascii_lowercase().replace(['_', '<', '>'], "");
     let name = kind.rsplit("::").next().unwrap_or_default().trim_start_matches("aten.");
-    name.split('.').next().unwrap_or_default().trim_start_matches("opt").to_owned()
+    let name = name.split('.').next().unwrap_or_default().trim_start_matches("opt");
+    name.trim_end_matches("byscalar").trim_end_matches("unicast").to_owned()
 }
 
 struct Layer<'a> {
@@ -110,7 +79,8 @@ impl Layer<'_> {
 
     fn is_arithmetic(&self) -> bool {
         let shows_both_operands = self.summaries().count() >= 2;
-        ARITHMETIC.contains(&&*self.kind) || ADDITIONS.contains(&&*self.kind) && shows_both_operands
+        ARITHMETIC.split(' ').any(|kind| kind == self.kind)
+            || ADDITIONS.contains(&&*self.kind) && shows_both_operands
     }
 
     /// The inputs hold enough -inf to explain the output's. Shares count, as a mask is broadcast.
@@ -194,7 +164,7 @@ mod tests {
         overflows("Mul", F32, &[&[LOWEST, LOWEST], &[2.0]], &[INF, INF]);
         overflows("Mul", F32, &[&[LOWEST, 1.0], &[2.0]], &[INF, 2.0]);
         overflows("aten::mul_", F16, &[&[0.0, -300.0]], &[0.0, INF]);
-        overflows("Mul", F32, &[], &[INF, INF]);
+        overflows("OptMulByScalar", F32, &[], &[INF, INF]);
         overflows("Add", F32, &[&[-3e38, 1.0], &[-3e38, 1.0]], &[INF, 2.0]);
         overflows("Div", F32, &[&[-1.0, 1.0], &[0.0, 2.0]], &[INF, 0.5]);
         overflows("OptMatMul", F16, &[&[1.0, 2.0]], &[INF, 3.0]);

@@ -51,6 +51,7 @@ pub(super) struct Dumper {
     has_selected_an_iteration: AtomicBool,
     written: AtomicU64,
     failed: AtomicU64,
+    unreadable: AtomicU64,
 }
 
 struct Index {
@@ -108,6 +109,7 @@ impl Dumper {
             has_selected_an_iteration: AtomicBool::new(false),
             written: AtomicU64::new(0),
             failed: AtomicU64::new(0),
+            unreadable: AtomicU64::new(0),
             request,
         });
         dumpers.push(dumper.clone());
@@ -123,6 +125,11 @@ impl Dumper {
             (self.request.sides, port),
             (Sides::In, Port::Output(_)) | (Sides::Out, Port::Input(_))
         )
+    }
+
+    /// Counts a tensor that was wanted, and whose values could not be had.
+    pub(super) fn could_not_read(&self) {
+        self.unreadable.fetch_add(1, Relaxed);
     }
 
     /// Dumps a tensor whose elements are `bytes`, and returns the file's path.
@@ -244,11 +251,13 @@ impl Dumper {
         }
         let (written, folder) = (self.written.load(Relaxed), self.request.folder.display());
         let noun = if written == 1 { "tensor" } else { "tensors" };
-        match self.failed.load(Relaxed) {
-            0 => self.log.say(format_args!("dumped {written} {noun} to {folder}")),
-            failed => {
-                self.log.say(format_args!("dumped {written} {noun} to {folder}, and lost {failed}"))
-            }
+        let mut message = format!("dumped {written} {noun} to {folder}");
+        if let failed @ 1.. = self.failed.load(Relaxed) {
+            message += &format!(", and lost {failed}");
         }
+        if let unreadable @ 1.. = self.unreadable.load(Relaxed) {
+            message += &format!(". The values of {unreadable} more could not be read");
+        }
+        self.log.say(message);
     }
 }

@@ -5,7 +5,7 @@ use super::common::lock;
 use super::dump::Dumper;
 use super::model::{Model, Scratch};
 use super::names::Graph;
-use super::profile;
+use super::{profile, unscanned};
 use crate::CATEGORY;
 use crate::blame::{Blame, Carriers, joined};
 use crate::settings::{Listing, Validation};
@@ -156,6 +156,9 @@ impl Drop for Inference {
         self.announce_carriers(state.blame.carriers);
         if self.has_scanned.load(Relaxed) && !self.has_missed.load(Relaxed) && !state.has_failed {
             self.checks.wholly_checked();
+        }
+        if self.validates {
+            unscanned::note(model, self.has_scanned.load(Relaxed));
         }
         if let Some(dumper) = &self.dumper {
             dumper.inference_ended();

@@ -103,7 +103,9 @@ impl Inspection {
             let is_scanned =
                 inference.validates && (matches!(port, Port::Input(_)) || tensor.dtype.is_float());
             let mut summary = None;
-            if (dumper.is_some() || is_scanned) && tensor.is_readable() {
+            if !tensor.is_readable() {
+                dumper.inspect(|dumper| dumper.could_not_read());
+            } else if dumper.is_some() || is_scanned {
                 let fetching = tensor.needs_copying().then(|| slice(&FETCH));
                 let bytes = tensor.row_major();
                 drop(fetching);
@@ -127,6 +129,7 @@ impl Inspection {
                         }
                     }
                     Err(error) => {
+                        dumper.inspect(|dumper| dumper.could_not_read());
                         inference.has_missed.fetch_or(is_scanned, Relaxed);
                         let what = format!("{port} of {}", printable(&call.id));
                         if lock(&model.mentioned).insert(what.clone()) {

@@ -19,6 +19,8 @@ pub(super) struct Model {
     iterations: AtomicU64,
     pub(super) graph: Mutex<Option<Graph>>,
     pub(super) is_listed: AtomicBool,
+    /// Whether a float has been scanned in any inference.
+    pub(super) has_scanned: AtomicBool,
     /// The layers and ports that a message has named. Each is named once.
     pub(super) mentioned: Mutex<FxHashSet<String>>,
     profile: Mutex<Option<Profile>>,
@@ -36,6 +38,7 @@ impl Model {
     ) -> Arc<Self> {
         static NETWORKS: AtomicU64 = AtomicU64::new(1);
         switches.init();
+        switches.ask_for_refinements();
         Arc::new(Self {
             switches,
             name: name.to_string(),
@@ -43,6 +46,7 @@ impl Model {
             iterations: AtomicU64::new(0),
             graph: Mutex::default(),
             is_listed: AtomicBool::new(false),
+            has_scanned: AtomicBool::new(false),
             mentioned: Mutex::default(),
             profile: Mutex::default(),
             spare: Mutex::default(),

@@ -205,6 +205,7 @@ fn a_device_is_read_only_when_needed_and_then_once() {
     assert_has(&outcome.stdout, "2 fetches");
     assert_eq!(column(&index(&folder), "id"), "conv:a conv:b");
     assert_has(&outcome.stderr, "cannot read dst0 of conv:bad: the device was lost");
+    assert_has(&outcome.stderr, "dumped 2 tensors to dump. The values of 3 more could not be read");
     assert_has(&outcome.stderr, "cannot read dst1 of conv:bad: the shape [2, 2]");
 }
 

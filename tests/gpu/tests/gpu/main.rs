@@ -5,6 +5,7 @@ mod builds;
 mod dumps;
 mod interop;
 mod listing;
+mod silence;
 mod timing;
 
 use serde_json::Value;
