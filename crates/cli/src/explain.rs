@@ -94,16 +94,6 @@ struct Explanation {
 }
 
 impl Explanation {
-    fn warning(&self) -> Option<String> {
-        let limit = self.target.lds_limit();
-        let bytes = self.target.lds_bytes(&self.config).filter(|&bytes| bytes > limit)?;
-        Some(format!(
-            "Its tiles take {bytes} bytes of shared memory, and {} has {limit}. That is no tuning \
-             rule, but lowering fails with \"requires too much LDS\"",
-            self.target.chip()
-        ))
-    }
-
     /// Each field that `other` changes, with our value and its own.
     fn changes(&self, other: &Config) -> impl Iterator<Item = (&'static str, i64, i64)> {
         let pairs = self.config.fields().into_iter().zip(other.fields());
@@ -121,9 +111,6 @@ impl Explanation {
             let title = format!("{config} is refused {place}: it breaks {rules}");
             Section { title, tone: Tone::Error, blocks: broken.iter().map(broken_rule).collect() }
         }];
-        if let Some(title) = self.warning() {
-            sections.push(Section { title, tone: Tone::Warning, blocks: Vec::new() });
-        }
         let suggestion = |other: &Config| {
             let changes =
                 self.changes(other).map(|(name, from, to)| format!("{name} {from} -> {to}"));
@@ -173,7 +160,7 @@ impl Explanation {
             "fields": object(config.fields()),
             "derived": object(target.derived(config)),
             "broken": Vec::from_iter(broken.iter().map(rule)),
-            "warnings": Vec::from_iter(self.warning()),
+            "warnings": [],
             "nearest": Vec::from_iter(nearest.iter().map(suggestion)),
         })
     }

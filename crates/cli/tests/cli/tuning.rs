@@ -48,7 +48,7 @@ fn each_kind_of_answer_has_its_status_and_its_words() {
         ("gfx90a --type f16 v3:64,64,8,32,16,4,1,3,2,1,1", 1, "gfx90a has schedules 1 to 2"),
         ("gfx1030 --type f32 -64,64,64,8,0,2", 1, "blockSize is not in the range [1, 65536]: -64"),
         ("gfx1030 --type f32 --json --perf_config=64,64,64,8,2,2", 0, "\"valid\""),
-        (&format!("gfx942 --type f16 {huge}"), 0, "requires too much LDS"),
+        (&format!("gfx942 --type f16 {huge}"), 1, "requires too much LDS"),
         (&format!("gfx1100 --type f32 {fit}"), 2, "f32 on gfx1100 is non-accel"),
         (&format!("gfx1100 --type f32 --family wmma {fit}"), 1, "no WMMA instruction for f32"),
         (&format!("gfx999 --type f16 {fit}"), 2, "\"gfx999\" is not a chip"),

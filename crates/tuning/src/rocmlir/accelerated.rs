@@ -3,7 +3,7 @@
 
 use super::config::Field::*;
 use super::instructions::{mfma_k_base, mfma_spans, wmma_input_length};
-use super::lowering::{Tiles, check_schedule, is_direct};
+use super::lowering::{Tiles, check_schedule, is_direct, is_double_buffered};
 use super::{Config, Family, Target};
 use crate::{Checks, Verdict, check};
 
@@ -152,13 +152,13 @@ impl<'a> Accelerated<'a> {
         }
         // A direct copy is divided by the layout of the matrices, which a config does not give.
         if is_direct(self.scheduleVersion) {
-            return checks.so_far();
+            return Ok(());
         }
         tiles.check_copies(self.target, checks)
     }
 
     fn check_mfma(self, checks: &mut impl Checks) -> Verdict {
-        let Self { target, kpack, kpackPerBlock, mnPerXdl, .. } = self;
+        let Self { target, kpack, kpackPerBlock, kPerBlock, mnPerXdl, .. } = self;
         let hasInstructions = mfma_k_base(target.generation, target.inputs).is_some();
         check!(
             checks,
@@ -169,8 +169,17 @@ impl<'a> Accelerated<'a> {
             target.data_type()
         )?;
         let Some((kBase, spans)) = self.mfma() else { return checks.so_far() };
-        if kpack > 1 {
-            check!(checks, "kpack-covers-k-base", kpack >= kBase)?;
+        if (2..kBase).contains(&kpack) && is_double_buffered(self.scheduleVersion) {
+            // The whole tile is read into registers, so one instruction can take several kpacks.
+            check!(checks, "kpack-divides-k-base", kBase % kpack == 0)?;
+            check!(checks, "k-covers-instruction", kPerBlock >= kBase * spans)
+        } else if kpack > 1 {
+            check!(
+                checks,
+                "kpack-covers-k-base",
+                kpack >= kBase,
+                "only the double-buffered schedules, 2 and 4, allow a smaller kpack"
+            )?;
             check!(checks, "kpacks-cover-spans", kpackPerBlock >= spans)
         } else {
             check!(checks, "k-covers-instruction", kpackPerBlock >= kBase * spans)

@@ -63,6 +63,11 @@ pub(super) fn is_direct(scheduleVersion: i64) -> bool {
     matches!(scheduleVersion, 3 | 4)
 }
 
+/// Whether a schedule fills one buffer in shared memory while it computes from another.
+pub(super) fn is_double_buffered(scheduleVersion: i64) -> bool {
+    matches!(scheduleVersion, 2 | 4)
+}
+
 /// Only some chips have the direct schedules.
 pub(super) fn last_schedule(target: &Target) -> i64 {
     if matches!(target.chip(), "gfx942" | "gfx950" | "gfx1250") { 4 } else { 2 }

@@ -10,10 +10,10 @@ const SUGGESTIONS: usize = 3;
 
 impl Target {
     /// Up to three valid configs of the same version: those that change the fewest fields, and of
-    /// those, by the smallest factors. Each also fits in shared memory, and none changes all the
-    /// fields that another does. For a config that is valid and fits, there are none.
+    /// those, by the smallest factors. None changes all the fields that another does. For a config
+    /// that is valid, there are none.
     pub fn nearest_valid(&self, config: &Config) -> Vec<Config> {
-        if self.is_usable(config) {
+        if Unlogged(self).allows(config) {
             return Vec::new();
         }
         let (shape, others) = config.layout();
@@ -49,14 +49,10 @@ impl Target {
         found.into_iter().take(SUGGESTIONS).map(|(_, config)| config).collect()
     }
 
-    fn is_usable(&self, config: &Config) -> bool {
-        Unlogged(self).allows(config) && self.lds_bytes(config) <= Some(self.lds_limit())
-    }
-
-    /// The nearest usable config that changes exactly `fields`, and its distance.
+    /// The nearest valid config that changes exactly `fields`, and its distance.
     fn best_change(&self, config: Config, fields: &[Field]) -> Option<(f64, Config)> {
         let Some((&field, rest)) = fields.split_first() else {
-            return self.is_usable(&config).then_some((0.0, config));
+            return Unlogged(self).allows(&config).then_some((0.0, config));
         };
         let old = config.get(field);
         let changed = usual_values(field).iter().filter(|&&new| new != old).filter_map(|&new| {

@@ -2,8 +2,12 @@
 #![allow(non_snake_case, reason = "a refusal shows these names, and users know rocMLIR's")]
 
 use super::accelerated::Accelerated;
+use super::config::Field::{
+    KPerBlock, Kpack, KpackPerBlock, MPerBlock, NPerBlock, ScheduleVersion,
+};
 use super::config::PARAMETERS;
 use super::general::General;
+use super::lowering::is_double_buffered;
 use super::{Config, Family, Target};
 use crate::{Checks, Constraints, Verdict, check};
 
@@ -27,9 +31,16 @@ impl Constraints<Config> for Unlogged<'_> {
         let target = self.0;
         Computable(target).check(config, checks)?;
         match target.family() {
-            Family::NonAccel => General::new(config).check(target, checks),
-            _ => Accelerated::new(target, config).check(checks),
+            Family::NonAccel => General::new(config).check(target, checks)?,
+            _ => Accelerated::new(target, config).check(checks)?,
         }
+        let (ldsBytes, ldsLimit) = (target.tile_bytes(config), target.lds_limit());
+        check!(
+            checks,
+            "lds-fits",
+            ldsBytes <= ldsLimit,
+            "lowering fails with \"requires too much LDS\""
+        )
     }
 }
 
@@ -75,16 +86,23 @@ impl Target {
         values
     }
 
-    /// The shared memory that a block's tiles take. This is no tuning rule, but rocMLIR fails
-    /// later, in lowering, if it is over [`lds_limit`](Self::lds_limit).
+    /// The shared memory that a block's tiles take, in all their buffers. A config is refused if
+    /// that is over [`lds_limit`](Self::lds_limit).
     pub fn lds_bytes(&self, config: &Config) -> Option<i64> {
-        use super::config::Field::{KPerBlock, Kpack, KpackPerBlock, MPerBlock, NPerBlock};
-        Computable(self).allows(config).then(|| {
-            let kPerBlock = match self.family() {
-                Family::NonAccel => config.get(KPerBlock),
-                _ => config.get(KpackPerBlock) * config.get(Kpack),
-            };
-            kPerBlock * (config.get(MPerBlock) + config.get(NPerBlock)) * self.element_bits() / 8
-        })
+        Computable(self).allows(config).then(|| self.tile_bytes(config))
+    }
+
+    /// For a config whose fields are in range.
+    fn tile_bytes(&self, config: &Config) -> i64 {
+        let is_accelerated = self.family() != Family::NonAccel;
+        let kPerBlock = if is_accelerated {
+            config.get(KpackPerBlock) * config.get(Kpack)
+        } else {
+            config.get(KPerBlock)
+        };
+        let has_two = is_accelerated && is_double_buffered(config.get(ScheduleVersion));
+        let buffers = if has_two { 2 } else { 1 };
+        let values = kPerBlock * (config.get(MPerBlock) + config.get(NPerBlock));
+        buffers * values * self.element_bits() / 8
     }
 }

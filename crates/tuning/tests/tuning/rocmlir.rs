@@ -112,6 +112,38 @@ fn only_some_chips_have_the_schedules_that_load_straight_into_shared_memory() {
 }
 
 #[test]
+fn a_kpack_below_k_base_needs_double_buffering_and_a_whole_instruction() {
+    assert_valid("gfx942 f16", "v3:64,64,8,32,32,2,1,2,2,1,1 v3:64,64,4,32,32,2,1,4,2,1,1");
+    assert_valid("gfx942 fp8", "v3:64,64,8,32,16,4,1,2,2,1,1");
+    assert_first_broken(
+        target("gfx942 f16"),
+        "v3:64,64,8,32,32,2,1,1,2,1,1 kpack-covers-k-base
+         v3:64,64,8,32,32,2,1,3,2,1,1 kpack-covers-k-base
+         v3:64,64,8,32,32,3,1,2,2,1,1 kpack-divides-k-base
+         v3:64,64,4,32,16,2,1,2,2,1,1 k-covers-instruction",
+    );
+}
+
+#[test]
+fn tiles_must_fit_in_shared_memory_and_twice_if_they_are_double_buffered() {
+    let (full, doubled) = ("v3:256,256,8,64,32,4,1,1,2,1,1", "v3:256,256,8,64,32,4,1,2,2,1,1");
+    assert_valid("gfx942 f32", full);
+    assert_valid("gfx950 f32", doubled);
+    for (names, text) in [
+        ("gfx942 f32", doubled),
+        ("gfx942 f32", "v3:256,256,16,64,32,4,1,3,2,1,1"),
+        ("gfx1100 f16", "256,256,8,64,64,16,16"),
+        ("gfx1030 f32", "256,128,128,128,4,4"),
+    ] {
+        let target = target(names);
+        let config = config(&target, text);
+        assert_eq!(target.explain(&config).unwrap_err().name(), "lds-fits", "{text}");
+        assert_eq!(target.lds_bytes(&config), Some(131_072));
+        assert!(!target.nearest_valid(&config).is_empty());
+    }
+}
+
+#[test]
 fn instructions_that_rocmlir_leaves_unused_serve_a_forced_family() {
     for (names, family) in [("gfx940 f16", Family::Mfma), ("gfx1250 f32", Family::Wmma)] {
         let target = target(names).with_family(family);
