@@ -84,6 +84,7 @@ pub(crate) enum Format {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Formats(Option<Vec<Format>>);
 
+#[cfg(any(feature = "snippets-debug", test))]
 impl Formats {
     /// Those that `variable` asks for. Scripts expect XML of OpenVINO's, and people can read text.
     pub(crate) fn of(&self, variable: &str) -> &[Format] {
