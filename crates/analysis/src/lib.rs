@@ -22,6 +22,7 @@ mod merged;
 mod nesting;
 mod observer;
 mod parallel;
+pub mod passes;
 mod perfetto;
 mod producers;
 mod read;

@@ -7,7 +7,7 @@ mod commands;
 mod crash;
 mod failed_calls;
 mod fate;
-mod finding;
+pub(crate) mod finding;
 mod late_ends;
 mod layers;
 mod level_zero;

@@ -1,18 +1,14 @@
-//! A compiler's passes: the time that each took, and what each changed.
+//! The passes in a trace, read into the model that a compiler's log has too.
 
 use super::finding::{Analysis, Finding};
-use crate::content::{Block, Cell, Table, Tone};
+use crate::passes::{DIFF_BYTES_SHOWN, changes, totals_of_trace};
 use crate::timeline::Timeline;
-use crate::units::{Nanos, counted, duration, grouped};
+use crate::units::Nanos;
+use debugcaps_passes::summary::{Change, Run, Summary};
 use debugcaps_trace::model::{Event, Track, What};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Deserialize;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-
-/// More diffs than this make the page too large to attach. `--json` has them all.
-const DIFF_BYTES_SHOWN: usize = 8 << 20;
 
 #[derive(Default)]
 pub(super) struct Passes {
@@ -58,16 +54,6 @@ impl Args {
     }
 }
 
-#[derive(Default, Serialize)]
-struct Total<'a> {
-    name: &'a str,
-    runs: u64,
-    time_ns: Nanos,
-    /// Of the runs that were dumped, and so compared.
-    changed: Option<u64>,
-    size_change: Option<i64>,
-}
-
 impl Analysis for Passes {
     fn categories(&self) -> &'static [&'static str] {
         &["debugcaps_snippets"]
@@ -103,8 +89,11 @@ impl Analysis for Passes {
         }
         let (dumps, passes): (Vec<_>, Vec<_>) =
             self.slices.iter().partition(|slice| slice.args.pass.is_some());
-        let times = times(&passes, sum(&dumps), self.skipped);
-        std::iter::once(times).chain(changes(&passes, timeline.catalog.span().0)).collect()
+        let summary = summary(&passes, timeline.catalog.span().0);
+        let dump_time = dumps.iter().map(|slice| slice.own).fold(0, Nanos::saturating_add);
+        std::iter::once(totals_of_trace(&summary, dump_time, self.skipped))
+            .chain(changes(&summary))
+            .collect()
     }
 }
 
@@ -126,112 +115,31 @@ impl Passes {
     }
 }
 
-fn sum(slices: &[&Slice]) -> Nanos {
-    slices.iter().map(|slice| slice.own).fold(0, Nanos::saturating_add)
-}
-
-fn times(passes: &[&Slice], dump_time: Nanos, skipped: u64) -> Finding {
-    let mut totals = BTreeMap::<&str, Total>::new();
-    for Slice { name, own, args, .. } in passes {
-        let total = totals.entry(name).or_insert_with(|| Total { name, ..Total::default() });
-        total.runs += 1;
-        total.time_ns = total.time_ns.saturating_add(*own);
-        if let Some(changed) = args.changed {
-            *total.changed.get_or_insert(0) += u64::from(changed);
-        }
-        if let (Some(before), Some(after)) = (args.size_before, args.size_after) {
-            *total.size_change.get_or_insert(0) += i64::from(after) - i64::from(before);
-        }
+/// Times count from `origin`.
+fn summary(passes: &[&Slice], origin: Nanos) -> Summary {
+    let mut summary = Summary::default();
+    for (number, Slice { name, start, own, args, .. }) in (0..).zip(passes) {
+        let sizes = args.size_before.zip(args.size_after);
+        summary.add(&Run {
+            number,
+            pass: name,
+            subgraph: &args.subgraph,
+            time_ns: Some(*own),
+            changed: args.changed,
+            size_change: sizes.map(|(before, after)| i64::from(after) - i64::from(before)),
+            size_after: args.size_after,
+        });
+        summary.changes.extend(args.diff.clone().map(|diff| Change {
+            pass: name.clone(),
+            subgraph: args.subgraph.clone(),
+            time_ns: Some(start.saturating_sub(origin)),
+            size_before: args.size_before,
+            size_after: args.size_after,
+            diff,
+            diff_is_cut: args.diff_is_cut,
+            diff_file: args.diff_file.clone(),
+            ..Change::default()
+        }));
     }
-    let mut totals: Vec<_> = totals.into_values().collect();
-    totals.sort_by_key(|total| Reverse(total.time_ns));
-
-    let time = sum(passes);
-    let rows = totals.iter().map(|total| {
-        vec![
-            Cell::text(total.name),
-            Cell::Count(total.runs),
-            Cell::Time(total.time_ns),
-            Cell::Share(total.time_ns as f64 / time.max(1) as f64),
-            total.changed.map_or(Cell::text(""), Cell::Count),
-            total.size_change.map_or(Cell::text(""), |change| Cell::Number(change as f64)),
-        ]
-    });
-    let columns = ["Pass", "Runs", "Time", "Share", "Changed", "Size change"];
-    let mut blocks = vec![Block::Table(Table::new(&columns, rows))];
-    blocks.push(Block::Text(if dump_time > 0 {
-        format!("Dumping the IR took {}, which is left out of these times.", duration(dump_time))
-    } else {
-        "For each pass's diff, also set OV_SNIPPETS_DUMP_LIR=\"passes=all changed_only\", under the \
-         library's own prefix if it has one."
-            .into()
-    }));
-    if skipped > 0 {
-        blocks
-            .push(Block::Text(format!("DEBUGCAPS_PASS_LIMIT skipped {} more.", grouped(skipped))));
-    }
-    let subgraphs = passes.iter().map(|pass| &pass.args.subgraph).collect::<BTreeSet<_>>().len();
-    Finding {
-        kind: "passes",
-        tone: Tone::Info,
-        headline: format!(
-            "Compiler passes took {} on {}",
-            duration(time),
-            counted(subgraphs as u64, "subgraph")
-        ),
-        blocks,
-        data: json!({"passes": totals, "subgraphs": subgraphs, "dump_ns": dump_time, "skipped": skipped}),
-    }
-}
-
-fn changes(passes: &[&Slice], origin: Nanos) -> Option<Finding> {
-    let changes: Vec<_> =
-        passes.iter().filter_map(|pass| Some((pass, pass.args.diff.as_deref()?))).collect();
-    if changes.is_empty() {
-        return None;
-    }
-    let mut bytes = 0;
-    let shown = changes.iter().take_while(|(_, diff)| {
-        bytes += diff.len();
-        bytes <= DIFF_BYTES_SHOWN
-    });
-    let folded = shown.map(|(pass, diff)| {
-        let body = diff.splitn(3, '\n').last().unwrap_or_default();
-        (caption(pass), body.to_owned())
-    });
-    let folded: Vec<_> = folded.collect();
-    let left_out = (changes.len() - folded.len()) as u64;
-    let mut blocks = vec![Block::Folded(folded)];
-    if left_out > 0 {
-        blocks.push(Block::Text(format!(
-            "{} in the output of --json.",
-            counted(left_out, "more diff")
-        )));
-    }
-    let data = changes.iter().map(|(Slice { name, start, args, .. }, diff)| {
-        json!({
-            "pass": name, "subgraph": args.subgraph, "time_ns": start.saturating_sub(origin),
-            "size_before": args.size_before, "size_after": args.size_after,
-            "diff": diff, "diff_is_cut": args.diff_is_cut, "diff_file": args.diff_file,
-        })
-    });
-    Some(Finding {
-        kind: "pass_changes",
-        tone: Tone::Info,
-        headline: format!("Passes made {} to the IR", counted(changes.len() as u64, "change")),
-        blocks,
-        data: json!({"changes": data.collect::<Vec<_>>()}),
-    })
-}
-
-fn caption(Slice { name, args, .. }: &Slice) -> String {
-    let mut caption = format!("{name} on {}", args.subgraph);
-    if let (Some(before), Some(after)) = (args.size_before, args.size_after) {
-        caption += &format!(": size {} → {}", grouped(before.into()), grouped(after.into()));
-    }
-    if args.diff_is_cut {
-        let whole = args.diff_file.as_deref().unwrap_or("the file that `changed_only` writes");
-        caption += &format!(" (cut short; all of it is in {whole})");
-    }
-    caption
+    summary
 }

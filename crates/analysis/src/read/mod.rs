@@ -14,6 +14,7 @@ mod streams;
 pub use damage::Damage;
 pub use document::Document;
 pub(crate) use scratch::on_disk;
+pub(crate) use stored::Stored;
 
 use crate::observer::Observer;
 use anyhow::{Result, anyhow, bail};
@@ -22,7 +23,6 @@ use debugcaps_trace::model::Sink;
 use sniff::Format;
 use std::io;
 use std::path::Path;
-use stored::Stored;
 
 /// Gives `sink` all that can be read at `path`, where `-` is the standard input.
 pub(crate) fn read(path: &Path, observer: &dyn Observer, sink: &mut impl Sink) -> Result<Document> {

@@ -31,6 +31,10 @@ pub(super) fn format(head: &[u8]) -> Format {
     known.map_or(if is_protobuf { Format::Perfetto } else { Format::Other }, |(_, format)| format)
 }
 
+const FOR_A_COMPILER: &str = "For a compiler's log, add `-mllvm -print-changed` or \
+    `--mlir-print-ir-after-all`, or set MLIR_ENABLE_DUMP=1 and TRITON_ALWAYS_COMPILE=1, and keep \
+    stderr with `2> FILE`";
+
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x7fELF", "a program or library; `debugcaps run` records one"),
     (b"PK\x03\x04", "a zip archive; unpack it first"),
@@ -53,6 +57,12 @@ pub(super) fn has_events(start: &[u8]) -> bool {
     let holds = |key: &[u8]| memmem::find(start, key).is_some();
     let is_other_format = is_tar(start) || signature(start).is_some();
     !is_other_format && (holds(b"\"traceEvents\"") || holds(b"\"ph\""))
+}
+
+/// Whether the start of a file is text, and no JSON document.
+pub(super) fn may_be_a_log(head: &[u8]) -> bool {
+    let is_binary = head.iter().any(|&byte| byte < b'\x07');
+    !is_binary && !has_events(head) && !opens_json(head.trim_ascii_start())
 }
 
 /// The length of the lines, such as a program's log, that stand before the JSON.
@@ -88,7 +98,7 @@ fn is_tar(head: &[u8]) -> bool {
 pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> String {
     let is_binary = head.iter().any(|&byte| byte < b'\t');
     let kind = if head.is_empty() {
-        return "the file is empty".to_owned();
+        return format!("the file is empty. {FOR_A_COMPILER}");
     } else if let Some(kind) = signature(head) {
         kind.to_owned()
     } else if head.starts_with(b"[") {
@@ -100,7 +110,7 @@ pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> Strin
     } else if fields.is_empty() {
         let text = String::from_utf8_lossy(head);
         let start: String = text.lines().next().unwrap_or_default().chars().take(60).collect();
-        format!("text that starts with `{start}`")
+        format!("text that starts with `{start}`. {FOR_A_COMPILER}")
     } else {
         let keys: Vec<_> = fields.keys().take(6).map(String::as_str).collect();
         format!("a JSON object with no \"traceEvents\" list (it has {})", keys.join(", "))

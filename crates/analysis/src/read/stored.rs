@@ -6,17 +6,19 @@ use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 /// Up to this size, data may have grown by any factor.
 const ANY_RATIO_UNTIL: u64 = 256 << 20;
 /// Real traces grow 10 to 50 times.
 const MAX_RATIO: u64 = 500;
 
-pub(super) struct Stored<'a> {
+pub(crate) struct Stored<'a> {
     path: &'a Path,
     observer: &'a dyn Observer,
     file: File,
@@ -30,12 +32,13 @@ pub(super) struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     /// `-` is the standard input. A pipe is copied to a temporary file.
-    pub(super) fn open(path: &'a Path, observer: &'a dyn Observer) -> Result<Self> {
+    pub(crate) fn open(path: &'a Path, observer: &'a dyn Observer) -> Result<Self> {
         let (mut file, is_at_path) = if path == Path::new("-") {
-            (spool(io::stdin().lock())?, false)
+            (spool(path, || Ok(io::stdin().lock()))?, false)
+        } else if path.metadata()?.is_file() {
+            (File::open(path)?, true)
         } else {
-            let file = File::open(path)?;
-            if file.metadata()?.is_file() { (file, true) } else { (spool(file)?, false) }
+            (spool(path, || File::open(path))?, false)
         };
         let mut magic = Vec::new();
         file.rewind()?;
@@ -85,8 +88,13 @@ impl<'a> Stored<'a> {
     }
 
     /// The content as UTF-8.
-    pub(super) fn text(&self) -> io::Result<impl Read + use<'_>> {
+    pub(crate) fn text(&self) -> io::Result<impl Read + use<'_>> {
         Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self.bytes()?))
+    }
+
+    /// Whether it is text that does not start as a trace does.
+    pub(crate) fn may_be_a_log(&self) -> io::Result<bool> {
+        Ok(super::sniff::may_be_a_log(&Self::head(self.text()?, super::sniff::HEAD)))
     }
 
     /// Gives `read` a path at which the content lies. Returns why that is incomplete, too.
@@ -117,10 +125,16 @@ pub(super) fn check_growth(stored: u64, grown: u64) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
 
-fn spool(mut pipe: impl Read) -> Result<File> {
-    let mut file = tempfile::tempfile().context(NO_TEMPORARY_FILE)?;
-    io::copy(&mut pipe, &mut file)?;
-    Ok(file)
+/// A pipe gives its bytes once, and a command looks at an input before it chooses a reader.
+fn spool<Pipe: Read>(path: &Path, open: impl FnOnce() -> io::Result<Pipe>) -> Result<File> {
+    static COPIES: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
+    let mut copies = COPIES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !copies.contains_key(path) {
+        let mut file = tempfile::tempfile().context(NO_TEMPORARY_FILE)?;
+        io::copy(&mut open()?, &mut file)?;
+        copies.insert(path.into(), file);
+    }
+    Ok(copies[path].try_clone()?)
 }
 
 /// Tells a function how many bytes each read gave.

@@ -18,13 +18,15 @@ Examples:
   debugcaps diff main.json branch.json --by p99 --name '^decode'
   debugcaps diff dump-f32 dump-f16                                The first layer that differs
   debugcaps diff dump reference.safetensors --map names.txt --iteration 3
+  debugcaps diff O2.log O3.log                                    The pass at which two compiles part
 
 Tensors are a folder of dumps (ours or OpenVINO's), a folder of <layer name>.npy, or a .npy, .npz or
 .safetensors file.
 
-Exit status: 1 if a name got slower by more than the threshold or a tensor differs, and 0 if not.";
+Exit status: 1 if a name got slower by more than the threshold or a tensor or a function differs, and 0 if not.";
 
-/// Find what got slower between traces, or the first layer whose tensors differ
+/// Find what got slower between traces, the first layer whose tensors differ, or the first pass
+/// after which two compiles do
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -46,6 +48,9 @@ pub(crate) struct Args {
     /// Also write the result as one page that works offline
     #[arg(long, value_name = "PAGE", help_heading = "Output")]
     pub(super) html: Option<PathBuf>,
+    /// Compare only functions with a match in their name
+    #[arg(long, value_name = "REGEX", help_heading = "Compilers' logs")]
+    pub(super) function: Option<Regex>,
     #[command(flatten)]
     pub(super) traces: OfTraces,
     #[command(flatten)]

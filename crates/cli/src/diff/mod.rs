@@ -1,6 +1,7 @@
 //! `debugcaps diff`: what differs between two runs.
 
 mod args;
+mod passes;
 mod tensors;
 mod traces;
 
@@ -22,6 +23,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(page) = &args.html {
         let is_input = sides.concat().iter().any(|file| whole_file::replaces(page, file));
         ensure!(!is_input, "{} is one of the inputs; give --html another name", page.display());
+    }
+    if let Some(status) = passes::run(sides, args)? {
+        return Ok(ExitCode::from(status));
     }
     let status = match (sides.concat().iter().find(|path| are_at(path)), sides) {
         (None, _) => traces::run(sides, args)?,

@@ -21,13 +21,14 @@ Examples:
   debugcaps report trace.json --slowest gemm         What launched it, and with what?
   debugcaps report trace.json --group-by 'op,Input Dims'
   debugcaps report trace.json --step 6 --where kind=device
+  debugcaps report clang.log --find memcpy           Which compiler pass brought it in?
   debugcaps report trace.json --html report.html     One page to attach to a bug";
 
 /// Show where the time went, why a device waited, and what was running at the end
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// A trace, or the traces of a job's ranks, or their folder; `-` is the standard input
+    /// A trace, or the traces of a job's ranks, or their folder; or a compiler's log or dumps. `-` is the standard input
     #[arg(value_name = "FILE", required = true)]
     pub(super) files: Vec<PathBuf>,
     #[command(flatten)]
@@ -65,6 +66,30 @@ pub(crate) struct Args {
     pub(super) html: Option<PathBuf>,
     #[command(flatten)]
     pub(super) select: Select,
+    #[command(flatten)]
+    pub(super) passes: OfPasses,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "A compiler's log or dumps")]
+pub(super) struct OfPasses {
+    /// List the passes that brought matching IR in, or took it out
+    #[arg(long, value_name = "REGEX", value_parser = by_line)]
+    pub(super) find: Option<regex::bytes::Regex>,
+    /// Look only at functions with a match in their name
+    #[arg(long, value_name = "REGEX")]
+    pub(super) function: Option<Regex>,
+    /// Look only at passes with a match in their name, and print their diffs
+    #[arg(long, value_name = "REGEX")]
+    pub(super) pass: Option<Regex>,
+    /// Write the IR that the failed pass was given
+    #[arg(long, value_name = "FILE")]
+    pub(super) save_input: Option<PathBuf>,
+}
+
+/// `^` and `$` match at each line, as for grep.
+fn by_line(pattern: &str) -> Result<regex::bytes::Regex, regex::Error> {
+    regex::bytes::RegexBuilder::new(pattern).multi_line(true).crlf(true).build()
 }
 
 impl Args {

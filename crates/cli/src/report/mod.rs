@@ -4,7 +4,9 @@ mod args;
 mod flame;
 mod json;
 mod page;
+mod passes;
 mod sections;
+mod steps;
 mod tables;
 
 pub(crate) use args::Args;
@@ -20,6 +22,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(page) = &args.html {
         let is_input = args.files.iter().any(|file| whole_file::replaces(page, file));
         ensure!(!is_input, "{} is the trace itself; give --html another name", page.display());
+    }
+    if passes::are_asked_for(args)? {
+        return passes::run(args);
     }
     let mut report = report(&args.files, args.read.reading(), &args.request())?;
     args.arrange(&mut report);

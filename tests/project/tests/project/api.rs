@@ -7,8 +7,8 @@ mod interop {
     use test_support::{Sandbox, assert_snapshot};
 
     /// Parts of the tool, whose APIs are not promised.
-    const INSIDES: [&str; 3] =
-        ["debugcaps-analysis", "debugcaps-collector", "debugcaps-interfaces"];
+    const INSIDES: [&str; 4] =
+        ["debugcaps-analysis", "debugcaps-collector", "debugcaps-interfaces", "debugcaps-passes"];
 
     /// The API of each of `packages`, when Cargo documents them with `arguments`.
     fn public_apis<'a>(packages: &[&'a str], arguments: &str) -> BTreeMap<&'a str, String> {

@@ -9,7 +9,7 @@ fn layer(package: &str) -> u8 {
         "debugcaps" => 3,
         "tract" | "ort" | "candle" | "cubecl" | "cranelift" | "opencl" | "wgpu" => 4,
         "collector" | "demo" => 4,
-        "interfaces" => 3,
+        "interfaces" | "passes" => 3,
         "analysis" => 5,
         "cli" => 6,
         _ => panic!("{package} needs a layer, here and in docs/architecture.md"),
