@@ -1,9 +1,12 @@
 //! JSON text, looked into without building it.
 
 pub(crate) mod mend;
+mod object;
 pub(crate) mod scan;
 pub(crate) mod strict;
 pub(crate) mod window;
+
+pub(crate) use object::Object;
 
 use scan::Scanner;
 use serde_json::Value;

@@ -14,8 +14,6 @@ pub(crate) struct Window<'a> {
     start: usize,
     end: usize,
     ended: bool,
-    /// Why decompression stopped early. What came before is still good.
-    pub(crate) broken: Option<io::Error>,
     /// The stream's bytes before the buffer.
     passed: u64,
     /// The line breaks before `counted`, a place in the buffer.
@@ -26,8 +24,7 @@ pub(crate) struct Window<'a> {
 impl<'a> Window<'a> {
     pub(crate) fn new(input: &'a mut dyn Read) -> Self {
         let buffer = vec![0; FIRST_SIZE];
-        let (start, end, passed, lines, counted) = (0, 0, 0, 0, 0);
-        Self { input, buffer, start, end, ended: false, broken: None, passed, lines, counted }
+        Self { input, buffer, start: 0, end: 0, ended: false, passed: 0, lines: 0, counted: 0 }
     }
 
     /// What is in memory and not yet consumed.
@@ -134,15 +131,9 @@ impl<'a> Window<'a> {
                 Ok(0) => self.ended = true,
                 Ok(length) => self.end += length,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if is_fatal(&error) => return Err(error),
-                Err(error) => (self.ended, self.broken) = (true, Some(error)),
+                Err(error) => return Err(error),
             }
         }
         Ok(self.end > kept)
     }
-}
-
-/// Whether an error is the system's or a limit's. Any other is damage to compressed data.
-pub(crate) fn is_fatal(error: &io::Error) -> bool {
-    error.raw_os_error().is_some() || error.kind() == io::ErrorKind::FileTooLarge
 }

@@ -28,12 +28,26 @@ struct Place {
     problem: &'static str,
 }
 
+impl Place {
+    fn message(&self) -> String {
+        match self {
+            Self { line: 0, byte, problem } => format!("byte {byte}: {problem}"),
+            Self { line, byte, problem } => format!("line {line}, byte {byte}: {problem}"),
+        }
+    }
+}
+
 impl Damage {
     pub(super) fn skip(&mut self, (line, byte): (u64, u64), problem: &'static str) {
         self.skipped_events += 1;
         if self.places.len() < PLACES_KEPT {
             self.places.push(Place { line, byte, problem });
         }
+    }
+
+    /// Where something was first skipped, and why.
+    pub(super) fn first_problem(&self) -> Option<String> {
+        self.places.first().map(Place::message)
     }
 
     pub(crate) fn note(&mut self, note: String) {
@@ -62,12 +76,7 @@ impl Damage {
         if self.skipped_events > 0 {
             messages.push(format!("skipped {}", counted(self.skipped_events, "damaged event")));
         }
-        for Place { line, byte, problem } in &self.places {
-            messages.push(match line {
-                0 => format!("byte {byte}: {problem}"),
-                _ => format!("line {line}, byte {byte}: {problem}"),
-            });
-        }
+        messages.extend(self.places.iter().map(Place::message));
         if self.repaired_events > 0 {
             let events = counted(self.repaired_events, "event");
             messages.push(format!("repaired {events} with bare NaN, a bad string or the like"));

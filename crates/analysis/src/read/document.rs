@@ -1,9 +1,7 @@
 //! What a trace holds besides its events.
 
 use super::damage::Damage;
-use super::stored::Stored;
 use std::collections::BTreeMap;
-use std::io;
 
 /// What a trace holds besides its events.
 #[derive(Clone, Default)]
@@ -40,11 +38,5 @@ impl Document {
             }
         }
         self.fields.insert(key, json);
-    }
-
-    pub(super) fn note_broken(&mut self, stored: &Stored, error: Option<io::Error>) {
-        if let (Some(format), Some(error)) = (stored.compression, error) {
-            self.damage.note(format!("the {format} data is cut off or damaged: {error}"));
-        }
     }
 }

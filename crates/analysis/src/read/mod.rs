@@ -4,12 +4,14 @@ mod chrome;
 mod damage;
 pub(crate) mod document;
 mod nsys;
+mod output;
 mod perfetto;
 mod rocprofv3;
 pub(crate) mod scratch;
 mod sniff;
 mod stored;
-mod streams;
+pub(crate) mod wire;
+mod xspace;
 
 pub use damage::Damage;
 pub use document::Document;
@@ -23,6 +25,7 @@ use debugcaps_trace::model::Sink;
 use sniff::Format;
 use std::io;
 use std::path::Path;
+use stored::{head, utf8};
 
 /// Gives `sink` all that can be read at `path`, where `-` is the standard input.
 pub(crate) fn read(path: &Path, observer: &dyn Observer, sink: &mut impl Sink) -> Result<Document> {
@@ -41,7 +44,7 @@ pub(crate) fn read(path: &Path, observer: &dyn Observer, sink: &mut impl Sink) -
         return Ok(read_journal(&recording, sink)?);
     }
     let stored = Stored::open(path, observer)?;
-    let (mut document, broken) = match sniff::format(&Stored::head(stored.bytes()?, sniff::HEAD)) {
+    let mut document = match sniff::format(&head(stored.content()?, sniff::HEAD)?) {
         Format::Journal => {
             stored.at_a_path(|file| Ok(read_journal(&Recording::open(file)?, sink)?))?
         }
@@ -51,18 +54,27 @@ pub(crate) fn read(path: &Path, observer: &dyn Observer, sink: &mut impl Sink) -
              result: nsys export --type sqlite {}",
             path.display()
         ),
+        Format::TorchTrace => bail!(
+            "it is a log of TORCH_TRACE, which holds what torch.compile made and is no trace; \
+             `tlparse {}` shows it, and writes its times to chromium_events.json, which debugcaps reads",
+            path.display()
+        ),
+        Format::XSpace => xspace::read(&stored, sink)?,
         Format::Perfetto => perfetto::read(&stored, sink)?,
-        Format::Other if rocprofv3::is_at(&Stored::head(stored.text()?, sniff::HEAD)) => {
+        Format::Other if rocprofv3::is_at(&head(utf8(stored.content()?), sniff::HEAD)?) => {
             rocprofv3::read(&stored, sink)?
         }
-        Format::Other => chrome::read(&mut stored.text()?, sink)?,
+        Format::Other => chrome::read(&stored, sink)?,
     };
-    document.note_broken(&stored, broken);
+    if let Some(damage) = stored.damage() {
+        document.damage.note(damage);
+    }
     Ok(document)
 }
 
 pub(crate) fn is_journal(folder: &Path) -> bool {
-    let has = |path: &Path, wanted: &str| path.extension().is_some_and(|it| it == wanted);
+    let has =
+        |path: &Path, wanted: &str| path.extension().is_some_and(|extension| extension == wanted);
     let mut entries = folder.read_dir().into_iter().flatten().flatten();
     has(folder, "journal") || entries.any(|entry| has(&entry.path(), "dcj"))
 }

@@ -1,5 +1,6 @@
 //! Tells a file's format from its first bytes, or says what one that is no trace seems to be.
 
+use super::wire::{Stream, Wire};
 use memchr::memmem;
 use std::collections::BTreeMap;
 
@@ -11,6 +12,8 @@ pub(super) enum Format {
     Journal,
     Sqlite,
     NsysReport,
+    TorchTrace,
+    XSpace,
     Perfetto,
     /// Text, and whatever is not known.
     Other,
@@ -18,17 +21,49 @@ pub(super) enum Format {
 
 /// `head` is the file's start, after decompression.
 pub(super) fn format(head: &[u8]) -> Format {
-    let signatures: [(&[u8], _); 3] = [
-        (b"DBGCAPSJ", Format::Journal),
-        (b"SQLite format 3\0", Format::Sqlite),
-        (b"NVIDIA Tegra Profiler Report", Format::NsysReport),
-    ];
-    // The tag of Perfetto's first packet is also a line break.
-    let is_protobuf = head.first() == Some(&b'\n')
-        && head.iter().any(|&byte| byte < b'\t')
-        && !(opens_json(head.trim_ascii_start()) && has_events(head));
-    let known = signatures.into_iter().find(|(prefix, _)| head.starts_with(prefix));
-    known.map_or(if is_protobuf { Format::Perfetto } else { Format::Other }, |(_, format)| format)
+    match head {
+        _ if head.starts_with(b"DBGCAPSJ") => Format::Journal,
+        _ if head.starts_with(b"SQLite format 3\0") => Format::Sqlite,
+        _ if head.starts_with(b"NVIDIA Tegra Profiler Report") => Format::NsysReport,
+        _ if is_torch_trace(head) => Format::TorchTrace,
+        _ if is_xspace(head) => Format::XSpace,
+        _ if is_perfetto(head) => Format::Perfetto,
+        _ => Format::Other,
+    }
+}
+
+/// A plane starts with its id and its name, where a packet of Perfetto's has no text.
+fn is_xspace(head: &[u8]) -> bool {
+    let mut stream = Stream::new(head);
+    let mut next = || stream.field().ok().flatten();
+    let Some((1, Wire::Bytes(_))) = next() else { return false };
+    let after_id = match next() {
+        Some((1, Wire::Number(_))) => next(),
+        other => other,
+    };
+    let Some((2, Wire::Bytes(length @ 1..))) = after_id else { return false };
+    stream.take(length).is_ok_and(|name| !name.iter().any(u8::is_ascii_control))
+}
+
+/// The tag of the first packet is also a line break.
+fn is_perfetto(head: &[u8]) -> bool {
+    let is_json = opens_json(head.trim_ascii_start()) && has_events(head);
+    head.starts_with(b"\n") && is_binary(head) && !is_json
+}
+
+/// Each record starts as in `V1230 07:29:57.138000 41 torch/_logging/structured.py:28] {"str":`.
+fn is_torch_trace(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head);
+    let first_line = text.trim_start_matches('\u{feff}').trim_start().lines().next();
+    let Some((prefix, _)) = first_line.and_then(|line| line.split_once(r#"] {""#)) else {
+        return false;
+    };
+    let date = prefix.strip_prefix('V').and_then(|rest| rest.get(..4));
+    date.is_some_and(|date| date.parse::<u16>().is_ok()) && prefix.contains(".py:")
+}
+
+fn is_binary(head: &[u8]) -> bool {
+    head.iter().any(|&byte| byte < b'\t')
 }
 
 const FOR_A_COMPILER: &str = "For a compiler's log, add `-mllvm -print-changed` or \
@@ -96,7 +131,6 @@ fn is_tar(head: &[u8]) -> bool {
 
 /// `head` is the file's start after any white space, and `fields` are its JSON members.
 pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> String {
-    let is_binary = head.iter().any(|&byte| byte < b'\t');
     let kind = if head.is_empty() {
         return format!("the file is empty. {FOR_A_COMPILER}");
     } else if let Some(kind) = signature(head) {
@@ -105,7 +139,7 @@ pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> Strin
         "a list of something other than events, which have a \"ph\"".to_owned()
     } else if is_tar(head) {
         "a tar archive; unpack it first".to_owned()
-    } else if is_binary {
+    } else if is_binary(head) {
         "binary data of no format that debugcaps reads".to_owned()
     } else if fields.is_empty() {
         let text = String::from_utf8_lossy(head);

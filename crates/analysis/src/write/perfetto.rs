@@ -3,12 +3,13 @@
 //! Events must come in order of time, and parents before their children.
 
 use super::ids::as_number;
-use crate::json::{items, key_text, member, members, text};
+use crate::json::{items, key_text, member, members, text, utf8};
 use crate::perfetto::{
-    Annotation, ChromeEvents, Clock, ClockSnapshot, Counter, Interned, InternedData, LegacyEvent,
-    METADATA_EVENT, Metadata, PACKET_TAG, Packet, Process, Thread, TrackDescriptor, TrackEvent,
-    clock, flag, flow, kind,
+    ChromeEvents, Clock, ClockSnapshot, Counter, Interned, InternedData, LegacyEvent,
+    METADATA_EVENT, Metadata, Packet, Process, Thread, TrackDescriptor, TrackEvent, annotation,
+    clock, field, flag, flow, kind,
 };
+use crate::read::wire::{push_bytes, push_double, push_message, push_number};
 use crate::timeline::points::samples;
 use crate::units::Nanos;
 use debugcaps_trace::chrome::{Field, mark_unfinished};
@@ -19,22 +20,25 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+/// What stands before a packet's length: the field's number, and that it has bytes.
+const PACKET_TAG: u8 = 0x0a;
 /// Damage costs a whole block.
 const BLOCK_BYTES: usize = 128 << 10;
 /// Perfetto's own writers keep a packet under 512 KiB.
 const LARGEST_BLOCK: usize = 400 << 10;
 /// Names need not repeat, so past this many bytes of them the tables start over.
 const INTERNED_BYTES: usize = 4 << 20;
+/// In arguments larger than this, keys are not interned, and lists and objects stay JSON. As
+/// annotations, they could grow past the limit of a packet.
+const LARGE_ARGUMENTS: usize = 1 << 20;
 
 pub(super) struct Writer<W> {
     out: W,
     packets: Vec<u8>,
-    uuids: FxHashMap<Row, u64>,
-    /// Of categories, names and keys.
-    iids: [FxHashMap<Box<str>, u64>; 3],
-    interned_bytes: usize,
-    /// What the next packet must define.
-    fresh: InternedData,
+    uuids: FxHashMap<Owner, u64>,
+    categories: Table,
+    names: Table,
+    keys: Table,
     /// The ends of each track's open slices, the innermost last. An end is written only before a
     /// later slice, so that an arrow which ends at that very time still finds it open.
     open: BTreeMap<u64, Vec<Nanos>>,
@@ -42,8 +46,32 @@ pub(super) struct Writer<W> {
     pub(super) left_out: u64,
 }
 
+/// Texts that have been given an id.
+#[derive(Default)]
+struct Table {
+    iids: FxHashMap<Box<str>, u64>,
+    bytes: usize,
+    /// What the next packet must define.
+    fresh: Vec<Interned>,
+}
+
+impl Table {
+    fn iid(&mut self, text: &str) -> u64 {
+        if let Some(iid) = self.iids.get(text) {
+            return *iid;
+        }
+        let iid = self.iids.len() as u64 + 1;
+        self.iids.insert(text.into(), iid);
+        // The constant stands for the map's own cost of an entry.
+        self.bytes += text.len() + 64;
+        self.fresh.push(Interned { iid: Some(iid), text: Some(text.into()) });
+        iid
+    }
+}
+
+/// What one of Perfetto's tracks stands for.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Row {
+enum Owner {
     Process(u64),
     Thread(u64, u64),
     Counter(u64, String),
@@ -53,17 +81,23 @@ fn numbers(track: &Track) -> (u64, u64) {
     (track.pid.number().unwrap_or(0), track.tid.number().unwrap_or(0))
 }
 
-fn frame(packet: &Packet, out: &mut Vec<u8>) -> io::Result<()> {
-    out.push(PACKET_TAG);
-    Ok(packet.encode_length_delimited(out)?)
+fn on_track(uuid: u64, kind: Option<i32>) -> TrackEvent {
+    TrackEvent { kind, track_uuid: Some(uuid), ..TrackEvent::default() }
 }
 
 impl<W: Write> Writer<W> {
     /// `anchor` is the Unix time of zero.
     pub(super) fn new(out: W, anchor: Option<Nanos>, fields: &[Field]) -> io::Result<Self> {
-        let (packets, uuids, iids, fresh, open) = Default::default();
-        let mut writer =
-            Self { out, packets, uuids, iids, interned_bytes: 0, fresh, open, left_out: 0 };
+        let mut writer = Self {
+            out,
+            packets: Vec::new(),
+            uuids: FxHashMap::default(),
+            categories: Table::default(),
+            names: Table::default(),
+            keys: Table::default(),
+            open: BTreeMap::new(),
+            left_out: 0,
+        };
         writer.start_over(true)?;
         if let Some(anchor) = anchor.and_then(|anchor| u64::try_from(anchor).ok()) {
             let reading =
@@ -93,16 +127,17 @@ impl<W: Write> Writer<W> {
     }
 
     fn end_until(&mut self, uuid: u64, time: Nanos) -> io::Result<()> {
-        while let Some(end) = self.open.get_mut(&uuid).and_then(|it| it.pop_if(|end| *end <= time))
+        while let Some(end) =
+            self.open.get_mut(&uuid).and_then(|ends| ends.pop_if(|end| *end <= time))
         {
-            let (kind, track_uuid) = (Some(kind::END), Some(uuid));
-            self.push_event(end, TrackEvent { kind, track_uuid, ..TrackEvent::default() })?;
+            self.push_event(end, on_track(uuid, Some(kind::END)), b"")?;
         }
         Ok(())
     }
 
     fn push(&mut self, packet: Packet) -> io::Result<()> {
-        frame(&Packet { sequence: Some(1), ..packet }, &mut self.packets)?;
+        self.packets.push(PACKET_TAG);
+        Packet { sequence: Some(1), ..packet }.encode_length_delimited(&mut self.packets)?;
         if self.packets.len() >= LARGEST_BLOCK { self.compress() } else { Ok(()) }
     }
 
@@ -111,18 +146,22 @@ impl<W: Write> Writer<W> {
         encoder.write_all(&self.packets)?;
         self.packets.clear();
         let mut framed = Vec::new();
-        frame(
-            &Packet { compressed_packets: Some(encoder.finish()?), ..Packet::default() },
-            &mut framed,
-        )?;
+        let block = encoder.finish()?;
+        push_message(&mut framed, field::PACKET, |packet| {
+            push_bytes(packet, field::DEFLATED, &block)
+        });
         self.out.write_all(&framed)
     }
 
     fn start_over(&mut self, is_first: bool) -> io::Result<()> {
-        (self.iids, self.interned_bytes) = Default::default();
-        let (sequence_flags, is_first_of_sequence) =
-            (Some(flag::STATE_CLEARED), is_first.then_some(true));
-        self.push(Packet { sequence_flags, is_first_of_sequence, ..Packet::default() })
+        for table in [&mut self.categories, &mut self.names, &mut self.keys] {
+            *table = Table::default();
+        }
+        self.push(Packet {
+            sequence_flags: Some(flag::STATE_CLEARED),
+            is_first_of_sequence: is_first.then_some(true),
+            ..Packet::default()
+        })
     }
 
     fn metadata(&mut self, name: &str, json: Vec<u8>) -> io::Result<()> {
@@ -144,84 +183,50 @@ impl<W: Write> Writer<W> {
         self.metadata(METADATA_EVENT, json)
     }
 
-    /// The uuid of a row, which is described if it is new or gets a `name`.
-    fn uuid(&mut self, row: Row, name: Option<String>) -> io::Result<u64> {
-        let known = self.uuids.get(&row).copied();
+    /// The uuid of a track, which is described if it is new or gets a `name`.
+    fn uuid(&mut self, owner: Owner, name: Option<String>) -> io::Result<u64> {
+        let known = self.uuids.get(&owner).copied();
         if let (Some(uuid), None) = (known, &name) {
             return Ok(uuid);
         }
-        let (name, mut descriptor) = (name.map(Vec::from), TrackDescriptor::default());
-        match &row {
-            Row::Process(pid) => {
+        let name = name.map(Vec::from);
+        let mut descriptor = TrackDescriptor::default();
+        match &owner {
+            Owner::Process(pid) => {
                 descriptor.process = Some(Process { pid: Some(*pid as i32), name })
             }
-            Row::Thread(pid, tid) => {
-                self.uuid(Row::Process(*pid), None)?;
+            Owner::Thread(pid, tid) => {
+                self.uuid(Owner::Process(*pid), None)?;
                 let (pid, tid) = (Some(*pid as i32), Some(*tid as i64));
                 descriptor.thread = Some(Thread { pid, tid, name, reference_us: None });
             }
-            Row::Counter(pid, name) => {
-                descriptor.parent_uuid = Some(self.uuid(Row::Process(*pid), None)?);
-                (descriptor.name, descriptor.counter) =
-                    (Some(name.clone().into()), Some(Counter::default()));
+            Owner::Counter(pid, name) => {
+                descriptor.parent_uuid = Some(self.uuid(Owner::Process(*pid), None)?);
+                descriptor.name = Some(name.clone().into());
+                descriptor.counter = Some(Counter::default());
             }
         }
         let uuid = known.unwrap_or(self.uuids.len() as u64 + 1);
-        self.uuids.insert(row, uuid);
+        self.uuids.insert(owner, uuid);
         descriptor.uuid = Some(uuid);
         self.push(Packet { track_descriptor: Some(descriptor), ..Packet::default() }).map(|()| uuid)
     }
 
-    fn iid(&mut self, table: usize, text: &str) -> u64 {
-        if let Some(iid) = self.iids[table].get(text) {
-            return *iid;
-        }
-        let iid = self.iids[table].len() as u64 + 1;
-        self.iids[table].insert(text.into(), iid);
-        self.interned_bytes += text.len() + 64;
-        let InternedData { categories, names, keys, .. } = &mut self.fresh;
-        [categories, names, keys][table].push(Interned { iid: Some(iid), text: Some(text.into()) });
-        iid
-    }
-
-    fn entries(&mut self, object: &[u8]) -> Vec<Annotation> {
-        let mut entries = Vec::new();
-        members(object, |key, value| {
-            entries.push(Annotation {
-                name_iid: Some(self.iid(2, &key_text(key))),
-                ..self.value(value)
-            });
-        });
-        entries
-    }
-
-    fn value(&mut self, json: &[u8]) -> Annotation {
-        let (mut it, word) = (Annotation::default(), || text(json));
-        match json {
-            [b'"', ..] => it.string = Some(word().as_bytes().into()),
-            [b'{', ..] => it.entries = self.entries(json),
-            [b'[', ..] => items(json, |item| it.items.push(self.value(item))),
-            b"true" | b"false" => it.boolean = Some(json == b"true"),
-            _ => match (word().parse(), word().parse()) {
-                (Ok(signed), _) => it.signed = Some(signed),
-                (_, Ok(unsigned)) => it.unsigned = Some(unsigned),
-                _ => it.double = word().parse().ok(),
-            },
-        }
-        // Empty containers have no form of their own. Null is no value: as JSON it stops Perfetto.
-        if it == Annotation::default() && matches!(json, [b'{' | b'[', ..]) {
-            it.json = Some(json.into());
-        }
-        it
-    }
-
-    fn push_event(&mut self, time: Nanos, event: TrackEvent) -> io::Result<()> {
-        let fresh = std::mem::take(&mut self.fresh);
+    fn push_event(&mut self, time: Nanos, event: TrackEvent, args: &[u8]) -> io::Result<()> {
+        let mut encoded = event.encode_to_vec();
+        let keys = Some(&mut self.keys).filter(|_| args.len() <= LARGE_ARGUMENTS);
+        Annotations { keys }.push_members(&mut encoded, field::ANNOTATION, args);
+        let fresh = InternedData {
+            categories: std::mem::take(&mut self.categories.fresh),
+            names: std::mem::take(&mut self.names.fresh),
+            keys: std::mem::take(&mut self.keys.fresh),
+            ..InternedData::default()
+        };
         self.push(Packet {
             timestamp: Some(time.max(0) as u64),
             sequence_flags: Some(flag::NEEDS_STATE),
             interned_data: (fresh != InternedData::default()).then_some(fresh),
-            track_event: Some(event),
+            track_event: Some(encoded.into()),
             ..Packet::default()
         })
     }
@@ -230,14 +235,62 @@ impl<W: Write> Writer<W> {
         let mut series = Vec::new();
         samples(event, |name, value| series.push((name, value)));
         for (name, value) in series {
-            let track_uuid = Some(self.uuid(Row::Counter(numbers(event.track).0, name), None)?);
-            let (kind, double_counter_value) = (Some(kind::COUNTER), Some(value));
-            self.push_event(
-                event.time,
-                TrackEvent { kind, track_uuid, double_counter_value, ..TrackEvent::default() },
-            )?;
+            let uuid = self.uuid(Owner::Counter(numbers(event.track).0, name), None)?;
+            let sample = TrackEvent {
+                double_counter_value: Some(value),
+                ..on_track(uuid, Some(kind::COUNTER))
+            };
+            self.push_event(event.time, sample, b"")?;
         }
         Ok(())
+    }
+}
+
+/// Encodes the arguments of one event.
+struct Annotations<'a> {
+    /// `None` if they are [large](LARGE_ARGUMENTS).
+    keys: Option<&'a mut Table>,
+}
+
+impl Annotations<'_> {
+    fn push_members(&mut self, out: &mut Vec<u8>, field: u64, object: &[u8]) {
+        members(object, |key, value| {
+            push_message(out, field, |out| {
+                match &mut self.keys {
+                    Some(keys) => push_number(out, annotation::NAME_IID, keys.iid(&key_text(key))),
+                    None => push_bytes(out, annotation::NAME, key_text(key).as_bytes()),
+                }
+                self.push_value(out, value);
+            });
+        });
+    }
+
+    /// Null is no value, since as JSON it stops Perfetto.
+    fn push_value(&mut self, out: &mut Vec<u8>, json: &[u8]) {
+        match json {
+            [b'"', ..] => push_bytes(out, annotation::STRING, &utf8(json)),
+            // An empty container has no form of its own.
+            [b'{' | b'[', content @ .., _]
+                if self.keys.is_none() || content.trim_ascii().is_empty() =>
+            {
+                push_bytes(out, annotation::JSON, json);
+            }
+            [b'{', ..] => self.push_members(out, annotation::ENTRY, json),
+            [b'[', ..] => items(json, |item| {
+                push_message(out, annotation::ITEM, |out| self.push_value(out, item));
+            }),
+            b"true" | b"false" => push_number(out, annotation::BOOLEAN, u64::from(json == b"true")),
+            _ => {
+                let word = text(json);
+                if let Ok(signed) = word.parse::<i64>() {
+                    push_number(out, annotation::SIGNED, signed as u64);
+                } else if let Ok(unsigned) = word.parse() {
+                    push_number(out, annotation::UNSIGNED, unsigned);
+                } else if let Ok(double) = word.parse() {
+                    push_double(out, annotation::DOUBLE, double);
+                }
+            }
+        }
     }
 }
 
@@ -268,33 +321,33 @@ impl<W: Write> Sink for Writer<W> {
             (What::Link(Link::Via), _) => (None, Some(b't')),
             (What::Link(Link::To | Link::ToNext), _) => (None, Some(b'f')),
         };
-        if self.interned_bytes > INTERNED_BYTES {
+        if self.categories.bytes + self.names.bytes + self.keys.bytes > INTERNED_BYTES {
             self.start_over(false)?;
         }
         let (pid, tid) = numbers(event.track);
-        let uuid = self.uuid(Row::Thread(pid, tid), None)?;
+        let uuid = self.uuid(Owner::Thread(pid, tid), None)?;
         if let What::Slice { end, .. } = event.what {
             self.end_until(uuid, event.time)?;
             self.open.entry(uuid).or_default().push(end);
         }
         let category = Some(event.category()).filter(|category| !category.is_empty());
         let written = TrackEvent {
-            kind,
-            track_uuid: Some(uuid),
-            category_iids: category.map(|it| self.iid(0, it)).into_iter().collect(),
-            name_iid: Some(self.iid(1, event.name())),
-            annotations: self.entries(&args),
+            category_iids: category
+                .map(|category| self.categories.iid(category))
+                .into_iter()
+                .collect(),
+            name_iid: Some(self.names.iid(event.name())),
             legacy: legacy(event, phase),
-            ..TrackEvent::default()
+            ..on_track(uuid, kind)
         };
-        self.push_event(event.time, written)
+        self.push_event(event.time, written, &args)
     }
 
     fn describe(&mut self, track: &Track, description: Description) -> io::Result<()> {
         let (pid, tid) = numbers(track);
         match description {
-            Description::Process(name) => self.uuid(Row::Process(pid), Some(name)).map(drop),
-            Description::Thread(name) => self.uuid(Row::Thread(pid, tid), Some(name)).map(drop),
+            Description::Process(name) => self.uuid(Owner::Process(pid), Some(name)).map(drop),
+            Description::Thread(name) => self.uuid(Owner::Thread(pid, tid), Some(name)).map(drop),
             other => {
                 let (name, args) = other.to_metadata();
                 self.metadata_event(track, name, args.to_string().as_bytes())

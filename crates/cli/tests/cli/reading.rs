@@ -263,6 +263,17 @@ fn a_file_that_is_no_trace_is_named_for_what_it_is() {
 }
 
 #[test]
+fn a_log_of_torch_trace_is_named_though_it_holds_events() {
+    let log = concat!(
+        r#"V0102 10:11:12.131000 77 torch/_dynamo/utils.py:1500] {"chromium_event": {}, "has_payload": "0"}"#,
+        "\n\t{\n\t\"name\": \"dynamo\", \"ts\": 1.5, \"ph\": \"B\"\n\t}\n",
+    );
+    let message = Tool::with(log).refuses("report in.json");
+    assert_has(&message, "it is a log of TORCH_TRACE");
+    assert_has(&message, "tlparse in.json");
+}
+
+#[test]
 fn a_trace_with_no_events_is_still_a_trace() {
     for content in ["[]", r#"{"traceEvents":[]}"#] {
         let tool = Tool::with(content);

@@ -7,6 +7,7 @@ pub(super) use event::meaning;
 
 use super::document::Document;
 use super::sniff;
+use super::stored::{Stored, utf8};
 use crate::json::mend::{self, Place};
 use crate::json::scan::{Scanner, Stop};
 use crate::json::window::{MAX_EVENT_BYTES, Window};
@@ -16,17 +17,14 @@ use debugcaps_trace::model::Sink;
 use event::Decoder;
 use fields::{Fields, Habits, Key};
 use memchr::memmem;
-use std::io::{self, Read};
 
 /// The members that tie a trace's times to the wall clock.
 const ANCHORS: [&str; 2] = ["baseTimeNanoseconds", "beginningOfTime"];
 
-/// Gives `sink` each sound event of the text in `input`. Returns why that ended early, too.
-pub(super) fn read(
-    input: &mut dyn Read,
-    sink: &mut impl Sink,
-) -> Result<(Document, Option<io::Error>)> {
-    let mut window = Window::new(input);
+/// Gives `sink` each sound event.
+pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<Document> {
+    let mut input = utf8(stored.bytes()?);
+    let mut window = Window::new(&mut input);
     window.peek()?;
     let head = window.rest()[..window.rest().len().min(1024)].to_vec();
     let has_events = sniff::has_events(window.rest());
@@ -48,21 +46,21 @@ pub(super) fn read(
     if matches!(head.first(), Some(b'[' | b'{')) || has_events {
         reader.documents()?;
     }
-    let Reader { document, window, has_list, events, .. } = reader;
+    let Reader { document, has_list, events, .. } = reader;
     if events == 0 {
-        if let Some(error) = &window.broken {
-            bail!("its compressed data is damaged before the first event: {error}");
+        if let Some(damage) = stored.damage() {
+            bail!("no event can be read, since {damage}");
         }
         let is_empty_list = head.first() == Some(&b'[') && document.damage.skipped_events == 0;
         if !has_list && !is_empty_list && !has_events {
             bail!("this is not a Chrome trace: {}", sniff::describe(&head, &document.fields));
         }
-        if document.damage.skipped_events > 0 {
-            bail!("none of its events can be read: {}", document.damage.messages()[1]);
+        if let Some(problem) = document.damage.first_problem() {
+            bail!("none of its events can be read: {problem}");
         }
         ensure!(has_list || is_empty_list, "it has no \"traceEvents\" list at its top level");
     }
-    Ok((document, window.broken))
+    Ok(document)
 }
 
 struct Reader<'a, S> {

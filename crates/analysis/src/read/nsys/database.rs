@@ -1,6 +1,7 @@
 //! An SQLite file that somebody else wrote, opened so that nothing in or beside it changes.
 
 use crate::json::window::MAX_EVENT_BYTES;
+use crate::read::output::Ids;
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::limits::Limit;
@@ -13,24 +14,42 @@ pub(super) struct Database {
     connection: Connection,
     /// Views are left out, since one may take any time to read.
     pub(super) tables: Vec<String>,
+    /// Those that have been asked for.
+    read: Vec<&'static str>,
     /// What kept a table from being read to its end.
     pub(super) problems: Vec<String>,
 }
 
 /// The values that a query asked for.
-pub(super) struct Row<'a>(&'a rusqlite::Row<'a>);
+pub(super) struct Row<'a> {
+    values: &'a rusqlite::Row<'a>,
+    columns: &'a [&'a str],
+}
 
 impl Row<'_> {
-    pub(super) fn get(&self, column: usize) -> ValueRef<'_> {
-        self.0.get_ref(column).unwrap_or(ValueRef::Null)
+    pub(super) fn get(&self, column: &str) -> ValueRef<'_> {
+        let place = self.columns.iter().position(|asked| *asked == column);
+        place.and_then(|place| self.values.get_ref(place).ok()).unwrap_or(ValueRef::Null)
     }
 
-    pub(super) fn integer(&self, column: usize) -> Option<i64> {
+    pub(super) fn integer(&self, column: &str) -> Option<i64> {
         self.get(column).as_i64().ok()
     }
 
-    pub(super) fn text(&self, column: usize) -> Cow<'_, str> {
+    pub(super) fn text(&self, column: &str) -> Cow<'_, str> {
         String::from_utf8_lossy(self.get(column).as_bytes().unwrap_or_default())
+    }
+
+    /// The text of the first of `columns` that has any.
+    pub(super) fn first_text(&self, columns: [&str; 2]) -> Cow<'_, str> {
+        let mut texts = columns.into_iter().map(|column| self.text(column));
+        texts.find(|text| !text.is_empty()).unwrap_or_default()
+    }
+
+    /// The pid and the tid in a `globalTid` or `globalPid`.
+    pub(super) fn ids(&self, column: &str) -> Ids {
+        let global = self.integer(column).unwrap_or(0) as u64;
+        [global >> 24 & 0xff_ffff, global & 0xff_ffff]
     }
 }
 
@@ -48,7 +67,12 @@ impl Database {
                 .prepare("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")?
                 .query_map([], |row| row.get(0))?
                 .collect::<rusqlite::Result<_>>()?;
-            rusqlite::Result::Ok(Self { connection, tables, problems: Vec::new() })
+            rusqlite::Result::Ok(Self {
+                connection,
+                tables,
+                read: Vec::new(),
+                problems: Vec::new(),
+            })
         };
         open()
             .map_err(|error: rusqlite::Error| anyhow::anyhow!("{error}"))
@@ -63,18 +87,31 @@ impl Database {
     /// export lacks is null, and one written `$name` is looked up in the table of strings.
     pub(super) fn each(
         &mut self,
-        table: &str,
+        table: &'static str,
         columns: &[&str],
+        visit: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.each_where(table, columns, "true", visit)
+    }
+
+    /// As [`Self::each`], for the rows that meet a `condition` in SQL.
+    pub(super) fn each_where(
+        &mut self,
+        table: &'static str,
+        columns: &[&str],
+        condition: &str,
         mut visit: impl FnMut(&Row<'_>) -> Result<()>,
     ) -> Result<()> {
+        self.read.push(table);
         if !self.has(table) {
             return Ok(());
         }
         let mut read = || {
-            let mut statement = self.connection.prepare(&self.query(table, columns))?;
+            let query = format!("{} WHERE {condition}", self.query(table, columns));
+            let mut statement = self.connection.prepare(&query)?;
             let mut rows = statement.query([])?;
-            while let Some(row) = rows.next()? {
-                if let Err(error) = visit(&Row(row)) {
+            while let Some(values) = rows.next()? {
+                if let Err(error) = visit(&Row { values, columns }) {
                     return Ok(Err(error));
                 }
             }
@@ -86,9 +123,26 @@ impl Database {
         })
     }
 
+    /// The tables that have times and were never asked for, and how many rows each has.
+    pub(super) fn unread_events(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.tables.iter().map(String::as_str).filter_map(|table| {
+            let has_times =
+                ["start", "timestamp"].iter().any(|column| self.has_column(table, column));
+            if !has_times || self.read.contains(&table) {
+                return None;
+            }
+            let query = format!(r#"SELECT count(*) FROM "{}""#, table.replace('"', r#""""#));
+            let rows: i64 = self.connection.query_row(&query, [], |row| row.get(0)).ok()?;
+            Some((table, rows as u64))
+        })
+    }
+
+    fn has_column(&self, table: &str, column: &str) -> bool {
+        self.connection.column_exists(None, table, column).unwrap_or(false)
+    }
+
     fn query(&self, table: &str, columns: &[&str]) -> String {
-        let exists =
-            |column: &str| self.connection.column_exists(None, table, column).unwrap_or(false);
+        let exists = |column: &str| self.has_column(table, column);
         let mut joins = String::new();
         let values = columns.iter().map(|column| match column.strip_prefix('$') {
             Some(key) if exists(key) && self.has("StringIds") => {

@@ -1,21 +1,21 @@
 //! Nsight Systems' SQLite export. Its events get the categories and keys that PyTorch gives them.
 
 mod database;
+mod processes;
+mod session;
 
 use super::document::Document;
-use super::scratch::on_disk;
-use super::streams::Streams;
+use super::output::{Found, Ids, Output, Queue};
+use crate::json::Object;
 use crate::producers::pytorch::split_nvtx_name;
-use crate::units::{MAX_NANOS, Nanos};
+use crate::units::counted;
 use anyhow::{Result, bail, ensure};
 use database::{Database, Row};
-use debugcaps_trace::model::{
-    Args, Description, Event, Labels, Origin, Reach, Sink, Tie, Track, What,
-};
-use debugcaps_trace::stages::Arrows;
+use debugcaps_trace::model::{Reach, Sink, Tie, What};
 use rusqlite::types::ValueRef;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Map, Value, json};
+use session::{Session, Span};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The tables of calls, with their categories.
@@ -25,21 +25,8 @@ const CALLS: [(&str, &str); 4] = [
     ("CUDNN_EVENTS", "cudnn_api"),
     ("OSRT_API", "osrt_api"),
 ];
-/// How the tables of other interfaces start. An export has them only if they were traced.
-const UNREAD: [&str; 8] = [
-    "MPI_COLLECTIVES",
-    "MPI_P2P",
-    "MPI_START",
-    "OPENMP_EVENT",
-    "OPENGL_",
-    "VULKAN_",
-    "DX12_",
-    "NCCL_",
-];
-/// What every table of device work starts with.
-const WORK: [&str; 6] = ["start", "end", "globalPid", "deviceId", "streamId", "correlationId"];
 /// By CUPTI's number for the direction.
-const COPIES: [&str; 14] = [
+const DIRECTIONS: [&str; 14] = [
     "",
     "HtoD",
     "DtoH",
@@ -55,272 +42,267 @@ const COPIES: [&str; 14] = [
     "unified DtoH",
     "unified DtoD",
 ];
+/// By the numbers of `ENUM_CUDA_MEM_KIND`, which are not CUPTI's.
+const MEMORIES: [&str; 7] =
+    ["pageable", "pinned", "device", "array", "managed", "device static", "managed static"];
+
+/// The numbers of `ENUM_NSYS_EVENT_TYPE`. Those of `nvtxt` are from a text file that was merged in.
+mod event_type {
+    pub(super) const MARK: i64 = 34;
+    pub(super) const PUSH_POP: i64 = 59;
+    pub(super) const START_END: i64 = 60;
+    pub(super) const NVTXT_MARK: i64 = 65;
+    pub(super) const NVTXT_PUSH_POP: i64 = 70;
+    pub(super) const NVTXT_START_END: i64 = 71;
+    pub(super) const DOMAIN: i64 = 75;
+    /// Names of categories, threads, files and devices, and the end of a domain.
+    pub(super) const NO_EVENTS: [i64; 10] = [33, 39, 64, 72, 73, 74, 76, 97, 98, 99];
+}
 
 /// `file` holds the content of what the user called `path`.
-pub(super) fn read(file: &Path, path: &Path, sink: &mut impl Sink) -> Result<Document> {
+pub(super) fn read(file: &Path, path: &Path, sink: &mut dyn Sink) -> Result<Document> {
     let mut database = Database::open(file)?;
-    if database.tables.iter().any(|table| table.starts_with("rocpd_")) {
-        bail!(
-            "it is a rocpd database of rocprofv3; convert it, and give the result: \
-             rocpd convert --output-format pftrace -i {}",
-            path.display()
-        );
-    }
-    let is_known = |table: &String| table == "StringIds" || table.starts_with("CUPTI_ACTIVITY_");
-    if !database.tables.iter().any(is_known) {
-        let tables = database.tables[..database.tables.len().min(5)].join(", ");
-        let tables = if tables.is_empty() { "no table" } else { &tables };
-        bail!(
-            "it is an SQLite database, but no export of Nsight Systems (it has {tables}); have its \
-             profiler write Chrome JSON or a Perfetto trace"
-        );
-    }
-    let (labels, streams, threads, document) = Default::default();
+    check_profiler(&database, path)?;
     let mut reader = Reader {
-        sink,
-        labels,
-        streams,
-        threads,
-        document,
-        arrows: Arrows::new(on_disk),
-        events: 0,
+        output: Output::new(sink),
+        session: Session::read(&mut database)?,
+        threads: FxHashSet::default(),
+        device_users: BTreeSet::new(),
     };
     reader.calls(&mut database)?;
-    reader.device_work(&mut database)?;
+    reader.kernels(&mut database)?;
+    reader.copies(&mut database)?;
+    reader.graphs(&mut database)?;
     reader.nvtx(&mut database)?;
     reader.describe(&mut database)?;
-    let Reader { mut document, mut arrows, events, sink, .. } = reader;
-    if let (0, Some(problem)) = (events, database.problems.first()) {
+    let mut output = reader.output;
+    if let (0, Some(problem)) = (output.events, database.problems.first()) {
         bail!("its SQLite data is cut off or damaged; export it again: {problem}");
     }
     ensure!(
-        events > 0,
+        output.events > 0,
         "this export of Nsight Systems has no kernel, call or NVTX range; record with \
          `nsys profile --trace cuda,nvtx`"
     );
-    arrows.draw(sink)?;
     if !database.has("StringIds") {
-        document.damage.note("it has no table StringIds, so names are missing".into());
+        output.document.damage.note("it has no table StringIds, so names are missing".into());
     }
-    for table in database.tables.iter().filter(|it| UNREAD.iter().any(|api| it.starts_with(api))) {
-        document
-            .damage
-            .note(format!("left out the table {table}, which only Nsight Systems shows"));
+    for (table, rows) in database.unread_events() {
+        output.leave_out(rows, "row", table);
     }
     for problem in database.problems {
-        document.damage.note(problem);
+        output.document.damage.note(problem);
     }
-    Ok(document)
+    Ok(output.finish()?)
 }
 
-struct Reader<'a, S> {
-    sink: &'a mut S,
-    labels: Labels,
-    streams: Streams,
-    /// The pid and tid of each track that has an event.
-    threads: FxHashSet<[u64; 2]>,
-    arrows: Arrows,
-    document: Document,
-    events: u64,
+/// Refuses the database of any other program.
+fn check_profiler(database: &Database, path: &Path) -> Result<()> {
+    ensure!(
+        !database.tables.iter().any(|table| table.starts_with("rocpd_")),
+        "it is a rocpd database of rocprofv3; convert it, and give the result: \
+         rocpd convert --output-format pftrace -i {}",
+        path.display()
+    );
+    let is_known = |table: &String| table == "StringIds" || table.starts_with("CUPTI_ACTIVITY_");
+    let first_tables = database.tables[..database.tables.len().min(5)].join(", ");
+    ensure!(
+        database.tables.iter().any(is_known),
+        "it is an SQLite database, but no export of Nsight Systems (it has {}); have its \
+         profiler write Chrome JSON or a Perfetto trace",
+        if first_tables.is_empty() { "no table" } else { &first_tables }
+    );
+    Ok(())
 }
 
-/// The pid and the tid in a `globalTid` or `globalPid`.
-fn ids(global: Option<i64>) -> [u64; 2] {
-    let global = global.unwrap_or(0) as u64;
-    [global >> 24 & 0xff_ffff, global & 0xff_ffff]
+struct Reader<'a> {
+    output: Output<'a>,
+    session: Session,
+    /// The tracks that have an event.
+    threads: FxHashSet<Ids>,
+    /// The pids that have given a device work.
+    device_users: BTreeSet<u64>,
 }
 
-fn time(value: Option<i64>) -> Option<Nanos> {
-    value.filter(|time| (-MAX_NANOS..=MAX_NANOS).contains(time))
+/// `own`, and the columns that every table of device work has.
+fn work_columns(own: &[&'static str]) -> Vec<&'static str> {
+    [&["start", "end", "globalPid", "deviceId", "streamId", "correlationId"], own].concat()
 }
 
-fn until(end: Option<i64>) -> What {
-    What::Slice { end: time(end).unwrap_or(What::NO_END), is_unfinished: time(end).is_none() }
+/// `cudaLaunchKernel_v7000` without the release that brought the function.
+fn without_release(name: &str) -> &str {
+    let is_release = |text: &str| text.len() >= 4 && text.bytes().all(|byte| byte.is_ascii_digit());
+    match name.rsplit_once("_v") {
+        Some((function, release)) if is_release(release) => function,
+        _ => name,
+    }
 }
 
-impl<S: Sink> Reader<'_, S> {
-    /// The start that `row` has in its first column, unless that or the end beside it is damaged.
-    fn start(&mut self, row: &Row<'_>) -> Option<Nanos> {
-        let has_sound_end = row.get(1) == ValueRef::Null || time(row.integer(1)).is_some();
-        let start = time(row.integer(0)).filter(|_| has_sound_end);
-        self.document.damage.skipped_events += u64::from(start.is_none());
-        start
+impl Reader<'_> {
+    /// Counts a row whose times are damaged.
+    fn span(&mut self, row: &Row) -> Option<Span> {
+        let span = self.session.span(row);
+        self.output.document.damage.skipped_events += u64::from(span.is_none());
+        span
     }
 
-    /// `task` is the id of an async event.
-    fn emit(
-        &mut self,
-        (ids, time, what): ([u64; 2], Nanos, What),
-        [category, name]: [&str; 2],
-        mut args: Value,
-        task: Option<&str>,
-    ) -> Result<()> {
-        self.threads.insert(ids);
-        self.events += 1;
-        if let Some(members) = args.as_object_mut() {
-            members.retain(|_, value| !value.is_null());
-        }
-        let args = args.as_object().filter(|it| !it.is_empty()).map(|_| args.to_string());
-        let track = Track::new(ids[0], ids[1]);
-        let label = self.labels.get(category.as_bytes(), name.as_bytes());
-        let mut event = Event::new(&track, time, what, label);
-        event.args = Args::Json(args.as_deref().unwrap_or_default().as_bytes());
-        event.tie = task.map(|id| Tie { id: id.as_bytes(), reach: Reach::Process });
-        event.is_async = task.is_some();
-        Ok(self.sink.event(&event)?)
+    fn emit(&mut self, found: Found, category: &str, args: &[u8]) -> Result<()> {
+        self.threads.insert(found.ids);
+        Ok(self.output.event(Found { category: category.as_bytes(), args, ..found })?)
     }
 
     fn calls(&mut self, database: &mut Database) -> Result<()> {
         let columns = ["start", "end", "globalTid", "$nameId", "correlationId", "returnValue"];
         for (table, category) in CALLS {
             database.each(table, &columns, |row| {
-                let Some(start) = self.start(row) else { return Ok(()) };
-                let (ids, name, correlation) = (ids(row.integer(2)), row.text(3), row.integer(4));
-                // As in `cudaLaunchKernel_v7000`, with the release that brought the function.
-                let plain = name.rsplit_once("_v").filter(|(_, release)| {
-                    release.len() >= 4 && release.bytes().all(|byte| byte.is_ascii_digit())
-                });
-                if let Some(correlation) = correlation {
-                    self.arrows.source([ids[0], correlation as u64], ids, start)?;
+                let Some(span) = self.span(row) else { return Ok(()) };
+                let ids @ [pid, _] = row.ids("globalTid");
+                let mut args = Object::default();
+                if let Some(correlation) = row.integer("correlationId") {
+                    args.add("correlation", correlation);
+                    self.output.arrows.source([pid, correlation as u64], ids, span.start)?;
                 }
-                let args = json!({"correlation": correlation, "result": row.integer(5).filter(|it| *it != 0)});
-                let name = plain.map_or(&*name, |(name, _)| name);
-                self.emit((ids, start, until(row.integer(1))), [category, name], args, None)
+                args.add("result", row.integer("returnValue").filter(|result| *result != 0));
+                let name = row.text("$nameId");
+                let found =
+                    Found::new(ids, span.start, span.slice(), without_release(&name).as_bytes());
+                self.emit(found, category, args.json())
             })?;
         }
         Ok(())
     }
 
-    fn device_work(&mut self, database: &mut Database) -> Result<()> {
-        let sizes = ["gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"];
-        let names = ["$demangledName", "$shortName", "registersPerThread", "graphNodeId"];
-        database.each(
-            "CUPTI_ACTIVITY_KIND_KERNEL",
-            &[&WORK[..], &sizes, &names].concat(),
-            |row| {
-                let size = |first: usize| [first, first + 1, first + 2].map(|it| row.integer(it));
-                let args = json!({
-                    "grid": size(6), "block": size(9),
-                    "registers per thread": row.integer(14), "graph node id": row.integer(15),
-                });
-                let name =
-                    Some(row.text(12)).filter(|it| !it.is_empty()).unwrap_or_else(|| row.text(13));
-                self.work(row, ["kernel", &name], args)
-            },
-        )?;
-        database.each(
-            "CUPTI_ACTIVITY_KIND_MEMCPY",
-            &[&WORK[..], &["bytes", "copyKind"]].concat(),
-            |row| {
-                let direction = row.integer(7).and_then(|kind| COPIES.get(kind as usize));
-                let name = format!("Memcpy {}", direction.unwrap_or(&""));
-                self.work(row, ["gpu_memcpy", name.trim_end()], json!({"bytes": row.integer(6)}))
-            },
-        )?;
-        database.each("CUPTI_ACTIVITY_KIND_MEMSET", &[&WORK[..], &["bytes"]].concat(), |row| {
-            self.work(row, ["gpu_memset", "Memset"], json!({"bytes": row.integer(6)}))
+    fn kernels(&mut self, database: &mut Database) -> Result<()> {
+        let grid = ["gridX", "gridY", "gridZ"];
+        let block = ["blockX", "blockY", "blockZ"];
+        let names = ["$demangledName", "$shortName"];
+        let own = [&grid[..], &block, &names, &["registersPerThread", "graphNodeId"]].concat();
+        database.each("CUPTI_ACTIVITY_KIND_KERNEL", &work_columns(&own), |row| {
+            let mut args = Object::default();
+            args.add("grid", grid.map(|column| row.integer(column)));
+            args.add("block", block.map(|column| row.integer(column)));
+            args.add("registers per thread", row.integer("registersPerThread"));
+            args.add("graph node id", row.integer("graphNodeId"));
+            self.work(row, "kernel", &row.first_text(names), args)
+        })
+    }
+
+    fn copies(&mut self, database: &mut Database) -> Result<()> {
+        let word = |words: &[&'static str], row: &Row, column| {
+            words.get(usize::try_from(row.integer(column)?).ok()?).copied()
+        };
+        let columns = work_columns(&["bytes", "copyKind", "srcKind", "dstKind"]);
+        database.each("CUPTI_ACTIVITY_KIND_MEMCPY", &columns, |row| {
+            let mut args = Object::default();
+            args.add("bytes", row.integer("bytes"));
+            args.add("source", word(&MEMORIES, row, "srcKind"));
+            args.add("destination", word(&MEMORIES, row, "dstKind"));
+            let name = format!("Memcpy {}", word(&DIRECTIONS, row, "copyKind").unwrap_or(""));
+            self.work(row, "gpu_memcpy", name.trim_end(), args)
         })?;
-        // By default a graph is recorded as a whole, without its kernels.
-        database.each(
-            "CUPTI_ACTIVITY_KIND_GRAPH_TRACE",
-            &[&WORK[..], &["graphId"]].concat(),
-            |row| self.work(row, ["kernel", "CUDA graph"], json!({"graph id": row.integer(6)})),
-        )
+        database.each("CUPTI_ACTIVITY_KIND_MEMSET", &work_columns(&["bytes", "memKind"]), |row| {
+            let mut args = Object::default();
+            args.add("bytes", row.integer("bytes"));
+            args.add("destination", word(&MEMORIES, row, "memKind"));
+            self.work(row, "gpu_memset", "Memset", args)
+        })
     }
 
-    fn work(&mut self, row: &Row<'_>, label: [&str; 2], mut args: Value) -> Result<()> {
-        let Some(start) = self.start(row) else { return Ok(()) };
-        let [pid, _] = ids(row.integer(2));
-        let [device, stream] = [3, 4].map(|column| row.integer(column).unwrap_or(0));
-        let ids = [pid, self.streams.tid((pid, device, "stream", stream), self.sink)?];
-        (args["device"], args["stream"]) = (device.into(), stream.into());
-        if let Some(correlation) = row.integer(5) {
-            args["correlation"] = correlation.into();
-            self.arrows.target(
-                [pid, correlation as u64],
-                ids,
-                start..row.integer(1).unwrap_or(start),
-            )?;
+    /// By default a graph is recorded as a whole, without its kernels.
+    fn graphs(&mut self, database: &mut Database) -> Result<()> {
+        let mut runs = 0;
+        database.each("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", &work_columns(&["graphId"]), |row| {
+            runs += 1;
+            let mut args = Object::default();
+            args.add("graph id", row.integer("graphId"));
+            self.work(row, "kernel", "CUDA graph", args)
+        })?;
+        if runs > 0 {
+            self.output.document.damage.note(format!(
+                "it has {} of CUDA graphs without their kernels, so gaps and communication inside \
+                 them count as compute; record with `nsys profile --cuda-graph-trace=node`",
+                counted(runs, "run")
+            ));
         }
-        self.emit((ids, start, until(row.integer(1))), label, args, None)
+        Ok(())
     }
 
+    fn work(&mut self, row: &Row, category: &str, name: &str, mut args: Object) -> Result<()> {
+        let Some(span) = self.span(row) else { return Ok(()) };
+        let [pid, _] = row.ids("globalPid");
+        let device = row.integer("deviceId").unwrap_or(0);
+        let stream = row.integer("streamId").unwrap_or(0);
+        let queue =
+            Queue { stream: Some(stream), ..Queue::new(pid, device, format!("stream {stream}")) };
+        let ids = self.output.queue(queue)?;
+        self.device_users.insert(pid);
+        args.add("device", device);
+        args.add("stream", stream);
+        if let Some(correlation) = row.integer("correlationId") {
+            args.add("correlation", correlation);
+            let when = span.start..span.end.unwrap_or(span.start);
+            self.output.arrows.target([pid, correlation as u64], ids, when)?;
+        }
+        self.emit(Found::new(ids, span.start, span.slice(), name.as_bytes()), category, args.json())
+    }
+
+    /// An event's category is its domain's name.
     fn nvtx(&mut self, database: &mut Database) -> Result<()> {
-        let about = ["start", "end", "eventType", "globalTid", "domainId", "text", "$textId"];
+        use event_type::*;
+        let about = ["eventType", "globalTid", "domainId", "text", "$textId"];
         let payloads =
             ["uint64Value", "int64Value", "doubleValue", "uint32Value", "int32Value", "floatValue"];
-        let mut domains = FxHashMap::<_, String>::default();
-        database.each("NVTX_EVENTS", &[&about[..], &payloads].concat(), |row| {
-            let ids = ids(row.integer(3));
-            let text = Some(row.text(5)).filter(|it| !it.is_empty()).unwrap_or_else(|| row.text(6));
+        let domain_of = |row: &Row| (row.ids("globalTid")[0], row.integer("domainId"));
+        // Rows are grouped by thread, so a domain may be made after its first use.
+        let mut domains = FxHashMap::default();
+        database.each_where("NVTX_EVENTS", &about, &format!("eventType = {DOMAIN}"), |row| {
+            domains.insert(domain_of(row), row.first_text(["text", "$textId"]).into_owned());
+            Ok(())
+        })?;
+        let columns = [&["start", "end"][..], &about, &payloads].concat();
+        database.each("NVTX_EVENTS", &columns, |row| {
+            let Some(span) = self.span(row) else { return Ok(()) };
+            let text = row.first_text(["text", "$textId"]);
             let (name, numbers) = split_nvtx_name(&text);
-            let mut args: Map<_, _> = numbers.into_iter().collect();
-            let payload = (7..13).find_map(|column| match row.get(column) {
-                ValueRef::Integer(number) => Some(Value::from(number)),
-                ValueRef::Real(number) => Some(number.into()),
-                _ => None,
-            });
-            args.extend(payload.map(|value| ("payload".to_owned(), value)));
-            let domain = (ids[0], row.integer(4));
-            let label = [domains.get(&domain).map_or("nvtx", String::as_str), name];
-            // The numbers are those of ENUM_NSYS_EVENT_TYPE.
-            let (what, task) = match row.integer(2) {
-                Some(59 | 70) => (until(row.integer(1)), None),
-                Some(60 | 71) => (What::Begin, Some(self.events.to_string())),
-                Some(34 | 65) => (What::Instant, None),
-                Some(75) => {
-                    domains.insert(domain, text.into_owned());
-                    return Ok(());
+            let mut args = Object::default();
+            for (key, value) in numbers {
+                args.add(&key, value);
+            }
+            match payloads
+                .iter()
+                .map(|column| row.get(column))
+                .find(|value| *value != ValueRef::Null)
+            {
+                Some(ValueRef::Integer(number)) => args.add("payload", number),
+                Some(ValueRef::Real(number)) => args.add("payload", number),
+                _ => {}
+            }
+            let category = domains.get(&domain_of(row)).map_or("nvtx", String::as_str);
+            let found = Found::new(row.ids("globalTid"), span.start, span.slice(), name.as_bytes());
+            match row.integer("eventType").unwrap_or(0) {
+                PUSH_POP | NVTXT_PUSH_POP => self.emit(found, category, args.json()),
+                MARK | NVTXT_MARK => {
+                    self.emit(Found { what: What::Instant, ..found }, category, args.json())
                 }
-                _ => return Ok(()),
-            };
-            let Some(start) = self.start(row) else { return Ok(()) };
-            self.emit((ids, start, what), label, args.into(), task.as_deref())?;
-            match (task, time(row.integer(1))) {
-                (Some(task), Some(end)) => {
-                    self.emit((ids, end, What::End), label, Value::Null, Some(&task))
+                START_END | NVTXT_START_END => self.task(found, span, category, args.json()),
+                other => {
+                    let is_event = other != DOMAIN && !NO_EVENTS.contains(&other);
+                    self.output.leave_out(is_event.into(), "row", "NVTX_EVENTS");
+                    Ok(())
                 }
-                _ => Ok(()),
             }
         })
     }
 
-    fn describe(&mut self, database: &mut Database) -> Result<()> {
-        let Self { sink, threads, document, .. } = self;
-        let mut pids: Vec<_> = threads.iter().map(|[pid, _]| *pid).collect();
-        pids.sort_unstable();
-        pids.dedup();
-        for &pid in &pids {
-            // Each process counts its correlation ids from 1.
-            sink.describe(
-                &Track::new(pid, pid),
-                Description::Origin(Origin { rank: None, group: pid }),
-            )?;
+    /// A range that need not nest. It is an async slice of the thread that started it.
+    fn task(&mut self, range: Found, span: Span, category: &str, args: &[u8]) -> Result<()> {
+        let id = self.output.events.to_string();
+        let tie = Some(Tie { id: id.as_bytes(), reach: Reach::Process });
+        let begin = Found { what: What::Begin, is_async: true, tie, ..range };
+        self.emit(begin, category, args)?;
+        match span.end.filter(|_| !span.is_unfinished) {
+            Some(time) => self.emit(Found { what: What::End, time, ..begin }, category, b""),
+            None => Ok(()),
         }
-        database.each("PROCESSES", &["globalPid", "name"], |row| {
-            let [pid, _] = ids(row.integer(0));
-            if pids.binary_search(&pid).is_ok() {
-                sink.describe(&Track::new(pid, pid), Description::Process(row.text(1).into()))?;
-            }
-            Ok(())
-        })?;
-        database.each("ThreadNames", &["globalTid", "$nameId"], |row| {
-            if let Some(&[pid, tid]) = threads.get(&ids(row.integer(0))) {
-                sink.describe(&Track::new(pid, tid), Description::Thread(row.text(1).into()))?;
-            }
-            Ok(())
-        })?;
-        database.each("TARGET_INFO_SESSION_START_TIME", &["utcEpochNs"], |row| {
-            if let Some(anchor) = row.integer(0) {
-                document.set("baseTimeNanoseconds", anchor);
-            }
-            Ok(())
-        })?;
-        database.each("TARGET_INFO_SYSTEM_ENV", &["name", "value"], |row| {
-            if row.text(0) == "Hostname" {
-                document.set("host_name", row.text(1));
-            }
-            Ok(())
-        })
     }
 }

@@ -25,11 +25,11 @@ fn nanos(clock: &Clock) -> Nanos {
 impl Clocks {
     pub(super) fn learn(&mut self, snapshot: &ClockSnapshot) {
         let shared =
-            || snapshot.clocks.iter().filter(|it| !clock::OF_A_SEQUENCE.contains(&it.id()));
+            || snapshot.clocks.iter().filter(|clock| !clock::OF_A_SEQUENCE.contains(&clock.id()));
         if self.offsets.is_empty() {
             let primary = snapshot.primary.unwrap_or(clock::BOOTTIME);
-            let base = shared().find(|it| it.id() == primary).or(shared().next());
-            self.offsets.extend(base.map(|it| (it.id(), 0)));
+            let base = shared().find(|clock| clock.id() == primary).or(shared().next());
+            self.offsets.extend(base.map(|clock| (clock.id(), 0)));
         }
         if let Some(now) = self.now(snapshot) {
             for clock in shared() {
@@ -40,7 +40,7 @@ impl Clocks {
 
     /// The clocks that `snapshot` defines for its sequence.
     pub(super) fn own(&self, snapshot: &ClockSnapshot) -> Vec<(u32, OwnClock)> {
-        let own = snapshot.clocks.iter().filter(|it| clock::OF_A_SEQUENCE.contains(&it.id()));
+        let own = snapshot.clocks.iter().filter(|clock| clock::OF_A_SEQUENCE.contains(&clock.id()));
         let define = |clock: &Clock| OwnClock {
             unit: clock.unit_ns.unwrap_or(1) as Nanos,
             offset: self.now(snapshot).map_or(0, |now| now.wrapping_sub(nanos(clock))),
@@ -59,9 +59,11 @@ impl Clocks {
     }
 
     fn now(&self, snapshot: &ClockSnapshot) -> Option<Nanos> {
-        let known =
-            snapshot.clocks.iter().filter_map(|it| Some((it, *self.offsets.get(&it.id())?)));
-        // The nearest to the trace's own has had the least time to drift from it.
+        let known = snapshot
+            .clocks
+            .iter()
+            .filter_map(|clock| Some((clock, *self.offsets.get(&clock.id())?)));
+        // The nearest to the trace's own has had the least time to drift from clock.
         let (clock, offset) = known.min_by_key(|(_, offset)| offset.unsigned_abs())?;
         Some(nanos(clock).wrapping_add(offset))
     }

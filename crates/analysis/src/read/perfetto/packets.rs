@@ -1,112 +1,113 @@
 //! The packets of a Perfetto trace, those inside compressed ones included.
 
-use crate::json::window::is_fatal;
-use crate::perfetto::{PACKET_TAG, Packet};
-use crate::read::damage::Damage;
-use crate::read::stored::{Stored, check_growth};
-use anyhow::{Result, ensure};
+use crate::perfetto::field;
+use crate::read::stored::{Stored, check_growth, zstd_decoder};
+use crate::read::wire::{Stop, Stream, Wire, fields};
+use anyhow::{Result, bail, ensure};
 use flate2::read::ZlibDecoder;
-use prost::Message;
-use std::io::{self, BufRead, BufReader, Read};
+use prost::bytes::Bytes;
+use std::io::{self, Read};
 
 const MAX_PACKET_BYTES: u64 = 32 << 20;
+/// A block holds some hundred KB, and then perhaps the largest packet.
+const MAX_BLOCK_BYTES: u64 = 2 * MAX_PACKET_BYTES;
+pub(super) const DAMAGED_PACKET: &str = "a packet is damaged, or nests deeper than 100 levels";
 
-/// Gives `visit` each sound packet, and `None` where some were lost. Returns why decompression ended early, if it did.
-pub(super) fn each(
-    stored: &Stored,
-    damage: &mut Damage,
-    visit: &mut dyn FnMut(Option<Packet>) -> Result<()>,
-) -> Result<Option<io::Error>> {
-    let mut reader = Reader { damage, visit, offset: 0, inflated: 0 };
-    reader.frames(&mut BufReader::with_capacity(1 << 16, stored.bytes()?), false)
-}
+/// Takes an encoded packet, or the reason why some are lost, and the byte at which that happened.
+type Visit<'a> = &'a mut dyn FnMut(Result<Bytes, &'static str>, u64) -> Result<()>;
 
-struct Reader<'a> {
-    damage: &'a mut Damage,
-    visit: &'a mut dyn FnMut(Option<Packet>) -> Result<()>,
-    /// Of the outer packet at hand.
-    offset: u64,
-    inflated: u64,
-}
-
-impl Reader<'_> {
-    fn lose(&mut self, problem: &'static str) -> Result<()> {
-        self.damage.skip((0, self.offset), problem);
-        (self.visit)(None)
-    }
-
-    fn frames(&mut self, input: &mut dyn BufRead, is_inner: bool) -> Result<Option<io::Error>> {
-        let mut bytes = Vec::new();
-        loop {
-            let head = match frame(input, &mut bytes) {
-                Ok(Frame::Packet { head }) => head,
-                Ok(Frame::End) => return Ok(None),
-                Ok(Frame::Bad(_)) if is_inner => {
-                    return Ok(Some(io::ErrorKind::InvalidData.into()));
-                }
-                Ok(Frame::Bad(problem)) => {
-                    self.damage.skip((0, self.offset), problem);
-                    return Ok(None);
-                }
-                Err(error) if is_fatal(&error) => return Err(error.into()),
-                Err(error) => return Ok(Some(error)),
-            };
-            ensure!(
-                bytes.len() as u64 <= MAX_PACKET_BYTES,
-                "the packet at byte {} is larger than the limit of {} MiB",
-                self.offset,
-                MAX_PACKET_BYTES >> 20
+/// Returns the byte at which the rest is unreadable, if it is, and why.
+pub(super) fn each(stored: &Stored, visit: Visit) -> Result<Option<(u64, &'static str)>> {
+    let mut stream = Stream::new(stored.bytes()?);
+    let mut unpacked = 0;
+    loop {
+        let offset = stream.offset;
+        let packet = match stream.field() {
+            Ok(Some((field::PACKET, Wire::Bytes(length)))) => {
+                stream.take(length.min(MAX_PACKET_BYTES + 1))
+            }
+            Ok(Some(_)) => Err(Stop::Bad),
+            Ok(None) => return Ok(None),
+            Err(stop) => Err(stop),
+        };
+        let packet = match packet {
+            Ok(packet) => Bytes::from(packet),
+            Err(Stop::Short) => return Ok(Some((offset, "the file ends inside a packet"))),
+            Err(Stop::Bad) => return Ok(Some((offset, "the rest of the file is damaged"))),
+            Err(Stop::Failed(error)) => return Err(error.into()),
+        };
+        ensure!(
+            packet.len() as u64 <= MAX_PACKET_BYTES,
+            "the packet at byte {offset} is larger than the limit of {} MiB",
+            MAX_PACKET_BYTES >> 20
+        );
+        let Some(decoder) = decoder(&packet)? else {
+            visit(Ok(packet), offset)?;
+            continue;
+        };
+        // Its checksum comes last, so no packet is believed before that.
+        let mut block = Vec::new();
+        let is_whole = decoder.take(MAX_BLOCK_BYTES + 1).read_to_end(&mut block).is_ok();
+        if block.len() as u64 > MAX_BLOCK_BYTES {
+            bail!(
+                "the block at byte {offset} unpacks to more than the limit of {} MiB; if it is a \
+                 real trace, unpack it first with Perfetto's `traceconv decompress_packets`",
+                MAX_BLOCK_BYTES >> 20
             );
-            match Packet::decode(&bytes[..]) {
-                Ok(Packet { compressed_packets: Some(packed), .. }) if !is_inner => {
-                    // Its checksum comes last, so no packet is believed before that.
-                    let (mut inner, most) = (Vec::new(), 2 * MAX_PACKET_BYTES);
-                    let inflated = ZlibDecoder::new(&packed[..]).take(most).read_to_end(&mut inner);
-                    self.inflated += inner.len() as u64;
-                    check_growth(self.offset + (1 << 20), self.inflated)?;
-                    if inflated.is_err() || self.frames(&mut &inner[..], true)?.is_some() {
-                        self.lose("a block of compressed packets is damaged, with all its events")?;
-                    }
-                }
-                Ok(packet) => (self.visit)(Some(packet))?,
-                Err(_) => self.lose("a packet is damaged, or nests deeper than 100 levels")?,
-            }
-            if !is_inner {
-                self.offset += head + bytes.len() as u64;
-            }
+        }
+        unpacked += block.len() as u64;
+        check_growth(stream.offset.min(stored.length), unpacked)?;
+        if !is_whole || !each_in_block(&block.into(), offset, visit)? {
+            visit(Err("a block of compressed packets is damaged, with all its events"), offset)?;
         }
     }
 }
 
-enum Frame {
-    /// With the length of what stands before it.
-    Packet {
-        head: u64,
-    },
-    End,
-    Bad(&'static str),
-}
-
-/// Reads a packet into `bytes`, up to one byte more than the limit.
-fn frame(input: &mut dyn BufRead, bytes: &mut Vec<u8>) -> io::Result<Frame> {
-    const CUT: Frame = Frame::Bad("the file ends inside a packet");
-    const DAMAGED: Frame = Frame::Bad("the rest of the file is damaged");
-    let mut head = (&mut *input).bytes();
-    match head.next().transpose()? {
-        Some(PACKET_TAG) => {}
-        Some(_) => return Ok(DAMAGED),
-        None => return Ok(Frame::End),
-    }
-    let mut length = 0;
-    for place in 0..9 {
-        let Some(byte) = head.next().transpose()? else { return Ok(CUT) };
-        length |= u64::from(byte & 0x7f) << (7 * place);
-        if byte < 0x80 {
-            let wanted = length.min(MAX_PACKET_BYTES + 1);
-            bytes.clear();
-            let is_whole = input.take(wanted).read_to_end(bytes)? as u64 == wanted;
-            return Ok(if is_whole { Frame::Packet { head: place + 2 } } else { CUT });
+/// What unpacks the block that `packet` holds, if it holds one.
+fn decoder(packet: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {
+    for (number, value) in fields(packet).map_while(Result::ok) {
+        match (number, value) {
+            (field::DEFLATED, Wire::Bytes(block)) => {
+                return Ok(Some(Box::new(ZlibDecoder::new(block))));
+            }
+            (field::ZSTD, Wire::Bytes(block)) => return Ok(Some(Box::new(zstd_decoder(block)?))),
+            _ => {}
         }
     }
-    Ok(DAMAGED)
+    Ok(None)
+}
+
+/// Says whether all of `block` was packets.
+fn each_in_block(block: &Bytes, offset: u64, visit: Visit) -> Result<bool> {
+    for found in fields(block) {
+        let Ok((field::PACKET, Wire::Bytes(packet))) = found else { return Ok(false) };
+        if !packet.is_empty() {
+            visit(Ok(block.slice_ref(packet)), offset)?;
+        }
+    }
+    Ok(true)
+}
+
+/// What a packet's field holds, if that is events which the model has no place for.
+pub(super) fn unread_content(number: u64, value: Wire<&[u8]>) -> Option<&'static str> {
+    let Wire::Bytes(content) = value else { return None };
+    let has_field =
+        |wanted| fields(content).map_while(Result::ok).any(|(number, _)| number == wanted);
+    // The numbers are those of `TracePacket`.
+    match number {
+        1 => Some("ftrace data"),
+        5 if has_field(1) => Some("Chrome's old events"),
+        54 | 66 | 135 => Some("stack samples"),
+        37 | 56 | 68 | 73..=75 => Some("heap profiles"),
+        7 | 9 | 38 | 40 => Some("system counters"),
+        52 | 71 | 129 => Some("GPU counters"),
+        39 | 63 | 132 => Some("logs"),
+        62 | 65 => Some("Vulkan calls"),
+        // These are read.
+        5 | 6 | 11 | 12 | 43 | 44 | 53 | 59 | 60 => None,
+        // These describe the machine, the programs or the session, and hold no event.
+        2 | 33..=36 | 45..=48 | 51 | 61 | 64 | 67 | 69 | 72 | 78 | 82 | 89 | 90 => None,
+        109 | 113 | 124 | 126 | 128 => None,
+        _ => Some("other data"),
+    }
 }

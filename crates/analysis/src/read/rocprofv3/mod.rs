@@ -4,19 +4,20 @@
 mod walk;
 
 use super::document::Document;
-use super::scratch::on_disk;
+use super::output::{Found, Output, Queue};
 use super::stored::Stored;
-use super::streams::Streams;
-use crate::json::{integer, items, member, text};
+use crate::json::{Object, integer, items, member, text};
 use crate::units::MAX_NANOS;
 use anyhow::{Result, bail};
-use debugcaps_trace::model::{Args, Description, Event, Labels, Origin, Sink, Track, What};
-use debugcaps_trace::stages::Arrows;
+use debugcaps_trace::model::{Description, Origin, Sink, What};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde_json::json;
-use std::io;
 use walk::{ROOT, walk};
+
+const TABLES: [&str; 5] =
+    ["metadata", "agents", "kernel_symbols", "strings.buffer_records", "strings.marker_api"];
+/// The `type` of an agent that is a GPU.
+const GPU: i64 = 2;
 
 /// Whether a text that starts with `head` is such a file.
 pub(super) fn is_at(head: &[u8]) -> bool {
@@ -24,57 +25,45 @@ pub(super) fn is_at(head: &[u8]) -> bool {
     object.trim_ascii_start().starts_with(format!("\"{ROOT}\"").as_bytes())
 }
 
-/// Returns why the content ended early, too.
-pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<(Document, Option<io::Error>)> {
+pub(super) fn read(stored: &Stored, sink: &mut dyn Sink) -> Result<Document> {
     let mut processes = FxHashMap::<usize, Tables>::default();
-    let is_table = |path: &str| {
-        let tables = [
-            "metadata",
-            "agents",
-            "kernel_symbols",
-            "strings.buffer_records",
-            "strings.marker_api",
-        ];
-        tables.contains(&path)
-    };
-    walk(stored, &is_table, &mut |process, path, json| {
+    walk(stored, &|path| TABLES.contains(&path), &mut |process, path, json| {
         processes.entry(process).or_default().add(path, json);
         Ok(())
     })?;
-    let (labels, streams, document) = Default::default();
-    let mut reader =
-        Reader { sink, labels, streams, document, arrows: Arrows::new(on_disk), events: 0 };
-    let (stop, broken) =
-        walk(stored, &|path| path.starts_with("buffer_records."), &mut |process, path, json| {
-            let list = path.trim_start_matches("buffer_records.");
-            reader.record(processes.entry(process).or_default(), list, json)
-        })?;
-    let Reader { sink, mut arrows, mut document, events, .. } = reader;
-    match (events, stop) {
+    let mut output = Output::new(sink);
+    let stop = walk(stored, &|path| list_at(path).is_some(), &mut |process, path, json| {
+        let tables = processes.entry(process).or_default();
+        tables.record(list_at(path).unwrap_or(path), json, &mut output)
+    })?;
+    match (output.events, stop) {
         (0, Some((line, _))) => {
             bail!("rocprofv3's JSON is cut off or damaged at line {line}, before its first record")
         }
-        (0, None) if document.damage.skipped_events > 0 => {
+        (0, None) if output.document.damage.skipped_events > 0 => {
             bail!("no record has the form that rocprofv3 writes; give its file unchanged")
         }
         (0, None) => bail!(
             "this output of rocprofv3 has no kernel, copy or call; record with `rocprofv3 --sys-trace`"
         ),
         (_, Some(place)) => {
-            document.damage.skip(place, "the rest of the file is cut off or not valid JSON")
+            output.document.damage.skip(place, "the rest of the file is cut off or not valid JSON")
         }
         (_, None) => {}
     }
-    arrows.draw(sink)?;
     for Tables { pid, program, host, .. } in processes.into_values() {
-        let track = Track::new(pid, pid);
-        sink.describe(&track, Description::Process(program))?;
-        sink.describe(&track, Description::Origin(Origin { rank: None, group: pid }))?;
+        output.describe([pid, pid], Description::Process(program))?;
+        output.describe([pid, pid], Description::Origin(Origin { rank: None, group: pid }))?;
         if let Some(host) = host {
-            document.set("host_name", host);
+            output.document.set("host_name", host);
         }
     }
-    Ok((document, broken))
+    Ok(output.finish()?)
+}
+
+/// The name of the list of records at `path`, if that is one.
+fn list_at(path: &str) -> Option<&str> {
+    path.strip_prefix("buffer_records.").or(path.strip_prefix("callback_records."))
 }
 
 /// What one process's records refer to.
@@ -106,14 +95,15 @@ impl Tables {
                 self.host = member(json, "node").and_then(|node| string(node, "hostname"));
                 self.program = strings("command").first()?.rsplit('/').next()?.into();
             }
-            "agents" if integer(json, "type") == Some(2) => {
+            "agents" if integer(json, "type") == Some(GPU) => {
                 let index = integer(json, "gpu_index").or(integer(json, "logical_node_type_id"));
                 let handle = string(member(json, "id")?, "handle")?.parse().ok()?;
                 self.gpus.insert(handle, index.unwrap_or(self.gpus.len() as i64));
             }
             "kernel_symbols" => {
                 let names = ["formatted_kernel_name", "kernel_name"].map(|key| string(json, key));
-                let name = names.into_iter().flatten().find(|it| !it.is_empty() && it != "null");
+                let name =
+                    names.into_iter().flatten().find(|name| !name.is_empty() && name != "null");
                 self.kernels.insert(integer(json, "kernel_id")? as u64, name?);
             }
             "strings.buffer_records" => self.operations.push(strings("operations")),
@@ -172,61 +162,61 @@ struct Size {
     z: u64,
 }
 
-struct Reader<'a, S> {
-    sink: &'a mut S,
-    labels: Labels,
-    streams: Streams,
-    arrows: Arrows,
-    document: Document,
-    events: u64,
+impl Size {
+    fn list(&self) -> [u64; 3] {
+        [self.x, self.y, self.z]
+    }
 }
 
-impl<S: Sink> Reader<'_, S> {
+impl Tables {
     /// Its category is the name of its `list`, as in rocprofv3's own Perfetto traces.
-    fn record(&mut self, tables: &Tables, list: &str, json: &[u8]) -> Result<()> {
+    fn record(&self, list: &str, json: &[u8], output: &mut Output) -> Result<()> {
         if !list.ends_with("_api") && !matches!(list, "kernel_dispatch" | "memory_copy") {
+            output.leave_out(1, "record", list);
             return Ok(());
         }
         let record: Record = serde_json::from_slice(json).unwrap_or_default();
         let time = |time: Option<i64>| time.filter(|time| (0..=MAX_NANOS).contains(time));
         let (Some(start), Some(end)) = (time(record.start_timestamp), time(record.end_timestamp))
         else {
-            self.document.damage.skipped_events += 1;
+            output.document.damage.skipped_events += 1;
             return Ok(());
         };
-        let (pid, correlation) = (tables.pid, record.correlation_id.internal);
-        let operation = tables.operations.get(record.kind).and_then(|it| it.get(record.operation));
-        let gpu = |agent: &Handle| tables.gpus.get(&agent.handle).copied();
-        let mut args = json!({ "correlation": correlation });
+        let correlation = record.correlation_id.internal;
+        let operation =
+            self.operations.get(record.kind).and_then(|names| names.get(record.operation));
+        let gpu = |agent: &Handle| self.gpus.get(&agent.handle).copied();
+        let queue = |gpu: Option<i64>, name| Queue::new(self.pid, gpu.unwrap_or(0), name);
+        let mut args = Object::default();
+        args.add("correlation", correlation);
         let (name, queue) = match (list, &record.dispatch_info) {
-            (_, Some(Dispatch { agent_id, queue_id, kernel_id, workgroup_size, grid_size })) => {
-                let size = |Size { x, y, z }: &Size| json!([x, y, z]);
-                (args["grid"], args["workgroup"]) = (size(grid_size), size(workgroup_size));
-                (tables.kernels.get(kernel_id), Some((gpu(agent_id), "queue", queue_id.handle)))
+            (_, Some(dispatch)) => {
+                args.add("grid", dispatch.grid_size.list());
+                args.add("workgroup", dispatch.workgroup_size.list());
+                let name = format!("queue {}", dispatch.queue_id.handle);
+                (self.kernels.get(&dispatch.kernel_id), Some(queue(gpu(&dispatch.agent_id), name)))
             }
             ("memory_copy", _) => {
-                args["bytes"] = record.bytes.into();
+                args.add("bytes", record.bytes);
                 let device = gpu(&record.dst_agent_id).or(gpu(&record.src_agent_id));
-                (operation, Some((device, "copies of stream", record.stream_id.handle)))
+                let name = format!("copies of stream {}", record.stream_id.handle);
+                (operation, Some(queue(device, name)))
             }
-            ("marker_api", _) => (tables.messages.get(&correlation).or(operation), None),
+            ("marker_api", _) => (self.messages.get(&correlation).or(operation), None),
             _ => (operation, None),
         };
-        let mut tid = record.thread_id;
-        if let Some((device, noun, number)) = queue {
-            let device = device.unwrap_or(0);
-            (args["device"], args["stream"]) = (device.into(), record.stream_id.handle.into());
-            tid = self.streams.tid((pid, device, noun, number as i64), self.sink)?;
-            self.arrows.target([pid, correlation], [pid, tid], start..end)?;
+        let mut ids = [self.pid, record.thread_id];
+        if let Some(queue) = queue {
+            args.add("device", queue.device);
+            args.add("stream", record.stream_id.handle);
+            ids = output.queue(queue)?;
+            output.arrows.target([self.pid, correlation], ids, start..end)?;
         } else {
-            self.arrows.source([pid, correlation], [pid, tid], start)?;
+            output.arrows.source([self.pid, correlation], ids, start)?;
         }
-        self.events += 1;
-        let is_mark = operation.is_some_and(|it| it == "roctxMarkA");
+        let is_mark = operation.is_some_and(|name| name == "roctxMarkA");
         let what = if is_mark { What::Instant } else { What::until(end) };
-        let label = self.labels.get(list.as_bytes(), name.map_or(list, String::as_str).as_bytes());
-        let (track, args) = (Track::new(pid, tid), args.to_string());
-        let event = Event::new(&track, start, what, label);
-        Ok(self.sink.event(&Event { args: Args::Json(args.as_bytes()), ..event })?)
+        let found = Found::new(ids, start, what, name.map_or(list, String::as_str).as_bytes());
+        Ok(output.event(Found { category: list.as_bytes(), args: args.json(), ..found })?)
     }
 }

@@ -3,9 +3,8 @@
 use crate::json::scan::Stop;
 use crate::json::window::Window;
 use crate::json::{key_text, strict};
-use crate::read::stored::Stored;
+use crate::read::stored::{Stored, utf8};
 use anyhow::{Result, bail};
-use std::io;
 
 /// The one member of the outer object: a list of processes.
 pub(super) const ROOT: &str = "rocprofiler-sdk-tool";
@@ -13,11 +12,14 @@ pub(super) const ROOT: &str = "rocprofiler-sdk-tool";
 /// Takes a process's place in the file, the path to a list or object in it, and an item of that
 /// list or the whole object.
 type Visit<'a> = &'a mut dyn FnMut(usize, &str, &[u8]) -> Result<()>;
-/// The line and the byte at which the JSON stopped making sense, and why decompression stopped.
-type Ending = (Option<(u64, u64)>, Option<io::Error>);
 
-pub(super) fn walk(stored: &Stored, wants: &dyn Fn(&str) -> bool, visit: Visit) -> Result<Ending> {
-    let mut input = stored.text()?;
+/// Returns the line and the byte at which the JSON stopped making sense, if it did.
+pub(super) fn walk(
+    stored: &Stored,
+    wants: &dyn Fn(&str) -> bool,
+    visit: Visit,
+) -> Result<Option<(u64, u64)>> {
+    let mut input = utf8(stored.bytes()?);
     let mut walker = Walker { window: Window::new(&mut input), wants, visit };
     let is_whole = walker.object(&mut |walker, key| {
         let mut process = 0;
@@ -29,7 +31,7 @@ pub(super) fn walk(stored: &Stored, wants: &dyn Fn(&str) -> bool, visit: Visit) 
             walker.object(&mut |walker, key| walker.value(process, key))
         })
     })?;
-    Ok(((!is_whole).then(|| walker.window.position()), walker.window.broken))
+    Ok((!is_whole).then(|| walker.window.position()))
 }
 
 /// Each step says whether the JSON was sound.
@@ -42,7 +44,7 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn value(&mut self, process: usize, path: &str) -> Result<bool> {
         match self.window.peek()? {
-            Some(b'{') if matches!(path, "strings" | "buffer_records") => {
+            Some(b'{') if matches!(path, "strings" | "buffer_records" | "callback_records") => {
                 self.object(&mut |walker, key| walker.value(process, &format!("{path}.{key}")))
             }
             Some(b'[') if (self.wants)(path) => self.list(&mut |walker| walker.item(process, path)),
@@ -68,7 +70,9 @@ impl Walker<'_> {
 
     fn object(&mut self, member: &mut dyn FnMut(&mut Self, &str) -> Result<bool>) -> Result<bool> {
         self.sequence(*b"{}", &mut |walker| {
-            let key = walker.window.scan(|it| Ok((key_text(it.key()?).into_owned(), it.at)))?;
+            let key = walker
+                .window
+                .scan(|scanner| Ok((key_text(scanner.key()?).into_owned(), scanner.at)))?;
             let Ok((key, length)) = key else { return Ok(false) };
             walker.window.consume(length);
             member(walker, &key)

@@ -2,7 +2,9 @@
 
 mod nsys;
 mod perfetto;
+mod protobuf;
 mod rocprofv3;
+mod xspace;
 
 use crate::tool::*;
 use test_support::Run;

@@ -1,5 +1,5 @@
 use crate::tool::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const SAMPLE: &str = include_str!("../../samples/readers/rocprofv3.json");
 const KERNEL: &str = "device jacobi(float*) 1 20 20";
@@ -31,4 +31,14 @@ fn a_cut_off_file_keeps_its_whole_records() {
     let empty = Tool::with(r#"{"rocprofiler-sdk-tool": []}"#);
     assert_has(&empty.refuses("report in.json"), "rocprofv3 --sys-trace");
     super::assert_survives_damage(SAMPLE.as_bytes());
+}
+
+#[test]
+fn records_that_are_passed_over_are_counted() {
+    let mut file: Value = serde_json::from_str(SAMPLE).unwrap();
+    let process = &mut file["rocprofiler-sdk-tool"][0];
+    process["buffer_records"]["scratch_memory"] = json!([{}, {}]);
+    process["callback_records"] = json!({"counter_collection": [{}]});
+    let said = Tool::with(file.to_string()).run("report in.json").stderr;
+    assert_has(&said, "left out 1 record of counter_collection, 2 records of scratch_memory");
 }

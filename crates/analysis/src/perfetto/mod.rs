@@ -2,12 +2,40 @@
 //!
 //! Texts are bytes, so that one which is not UTF-8 costs no packet.
 
-use prost::Message;
+pub(crate) mod gpu;
 
-/// What stands before each packet of a trace: field 1, with a length.
-pub(crate) const PACKET_TAG: u8 = 0x0a;
+use prost::Message;
+use prost::bytes::Bytes;
+
 /// The name under which Chrome's metadata holds one of our metadata events.
 pub(crate) const METADATA_EVENT: &str = "debugcaps_metadata";
+
+/// The numbers of the fields that are read and written one by one.
+pub(crate) mod field {
+    /// Of a trace or a block.
+    pub(crate) const PACKET: u64 = 1;
+    /// Of a packet: a block of other packets.
+    pub(crate) const DEFLATED: u64 = 50;
+    pub(crate) const ZSTD: u64 = 133;
+    /// Of a track event.
+    pub(crate) const ANNOTATION: u64 = 4;
+}
+
+/// The fields of a `DebugAnnotation`: an argument, or a part of one.
+pub(crate) mod annotation {
+    pub(crate) const NAME_IID: u64 = 1;
+    pub(crate) const BOOLEAN: u64 = 2;
+    pub(crate) const UNSIGNED: u64 = 3;
+    pub(crate) const SIGNED: u64 = 4;
+    pub(crate) const DOUBLE: u64 = 5;
+    pub(crate) const STRING: u64 = 6;
+    pub(crate) const POINTER: u64 = 7;
+    pub(crate) const JSON: u64 = 9;
+    pub(crate) const NAME: u64 = 10;
+    pub(crate) const ENTRY: u64 = 11;
+    pub(crate) const ITEM: u64 = 12;
+    pub(crate) const STRING_IID: u64 = 17;
+}
 
 /// Values of `TrackEvent::kind`.
 pub(crate) mod kind {
@@ -41,8 +69,6 @@ pub(crate) mod flag {
 /// `TracePacket`.
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Packet {
-    #[prost(message, optional, tag = "1")]
-    pub(crate) ftrace_events: Option<Unread>,
     #[prost(message, optional, tag = "5")]
     pub(crate) chrome_events: Option<ChromeEvents>,
     #[prost(message, optional, tag = "6")]
@@ -51,8 +77,9 @@ pub(crate) struct Packet {
     pub(crate) timestamp: Option<u64>,
     #[prost(uint32, optional, tag = "10")]
     pub(crate) sequence: Option<u32>,
-    #[prost(message, optional, tag = "11")]
-    pub(crate) track_event: Option<TrackEvent>,
+    /// An encoded [`TrackEvent`], with its annotations.
+    #[prost(bytes = "bytes", optional, tag = "11")]
+    pub(crate) track_event: Option<Bytes>,
     #[prost(message, optional, tag = "12")]
     pub(crate) interned_data: Option<InternedData>,
     #[prost(uint32, optional, tag = "13")]
@@ -65,23 +92,17 @@ pub(crate) struct Packet {
     pub(crate) process_descriptor: Option<Process>,
     #[prost(message, optional, tag = "44")]
     pub(crate) thread_descriptor: Option<Thread>,
-    #[prost(bytes = "vec", optional, tag = "50")]
-    pub(crate) compressed_packets: Option<Vec<u8>>,
+    #[prost(message, optional, boxed, tag = "53")]
+    pub(crate) render_stage: Option<Box<gpu::RenderStage>>,
     #[prost(uint32, optional, tag = "58")]
     pub(crate) clock: Option<u32>,
     #[prost(message, optional, tag = "59")]
     pub(crate) defaults: Option<Defaults>,
     #[prost(message, optional, tag = "60")]
     pub(crate) track_descriptor: Option<TrackDescriptor>,
-    #[prost(message, optional, tag = "66")]
-    pub(crate) perf_sample: Option<Unread>,
     #[prost(bool, optional, tag = "87")]
     pub(crate) is_first_of_sequence: Option<bool>,
 }
-
-/// A message of which only the presence matters.
-#[derive(Clone, PartialEq, Message)]
-pub(crate) struct Unread {}
 
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct TrackEvent {
@@ -89,8 +110,6 @@ pub(crate) struct TrackEvent {
     pub(crate) delta_us: Option<i64>,
     #[prost(uint64, repeated, packed = "false", tag = "3")]
     pub(crate) category_iids: Vec<u64>,
-    #[prost(message, repeated, tag = "4")]
-    pub(crate) annotations: Vec<Annotation>,
     #[prost(message, optional, tag = "6")]
     pub(crate) legacy: Option<LegacyEvent>,
     #[prost(int32, optional, tag = "9")]
@@ -117,6 +136,8 @@ pub(crate) struct TrackEvent {
     pub(crate) flow_ids: Vec<u64>,
     #[prost(fixed64, repeated, packed = "false", tag = "48")]
     pub(crate) terminating_flow_ids: Vec<u64>,
+    #[prost(message, optional, tag = "3000")]
+    pub(crate) gpu_correlation: Option<gpu::Correlation>,
 }
 
 /// What only a Chrome phase can say.
@@ -148,35 +169,6 @@ pub(crate) struct LegacyEvent {
     pub(crate) tid_override: Option<i64>,
 }
 
-/// `DebugAnnotation`: an argument, or a part of one.
-#[derive(Clone, PartialEq, Message)]
-pub(crate) struct Annotation {
-    #[prost(uint64, optional, tag = "1")]
-    pub(crate) name_iid: Option<u64>,
-    #[prost(bool, optional, tag = "2")]
-    pub(crate) boolean: Option<bool>,
-    #[prost(uint64, optional, tag = "3")]
-    pub(crate) unsigned: Option<u64>,
-    #[prost(int64, optional, tag = "4")]
-    pub(crate) signed: Option<i64>,
-    #[prost(double, optional, tag = "5")]
-    pub(crate) double: Option<f64>,
-    #[prost(bytes = "vec", optional, tag = "6")]
-    pub(crate) string: Option<Vec<u8>>,
-    #[prost(uint64, optional, tag = "7")]
-    pub(crate) pointer: Option<u64>,
-    #[prost(bytes = "vec", optional, tag = "9")]
-    pub(crate) json: Option<Vec<u8>>,
-    #[prost(bytes = "vec", optional, tag = "10")]
-    pub(crate) name: Option<Vec<u8>>,
-    #[prost(message, repeated, tag = "11")]
-    pub(crate) entries: Vec<Annotation>,
-    #[prost(message, repeated, tag = "12")]
-    pub(crate) items: Vec<Annotation>,
-    #[prost(uint64, optional, tag = "17")]
-    pub(crate) string_iid: Option<u64>,
-}
-
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct InternedData {
     #[prost(message, repeated, tag = "1")]
@@ -185,8 +177,14 @@ pub(crate) struct InternedData {
     pub(crate) names: Vec<Interned>,
     #[prost(message, repeated, tag = "3")]
     pub(crate) keys: Vec<Interned>,
+    #[prost(message, repeated, tag = "23")]
+    pub(crate) contexts: Vec<gpu::Context>,
+    #[prost(message, repeated, tag = "24")]
+    pub(crate) specifications: Vec<gpu::Specification>,
     #[prost(message, repeated, tag = "29")]
     pub(crate) strings: Vec<Interned>,
+    #[prost(message, repeated, tag = "1000")]
+    pub(crate) kernels: Vec<gpu::Kernel>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -223,6 +221,12 @@ pub(crate) struct Process {
     pub(crate) name: Option<Vec<u8>>,
 }
 
+impl Process {
+    pub(crate) fn id(&self) -> u64 {
+        u64::from(self.pid() as u32)
+    }
+}
+
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Thread {
     #[prost(int32, optional, tag = "1")]
@@ -233,6 +237,13 @@ pub(crate) struct Thread {
     pub(crate) name: Option<Vec<u8>>,
     #[prost(int64, optional, tag = "6")]
     pub(crate) reference_us: Option<i64>,
+}
+
+impl Thread {
+    /// Its pid and tid.
+    pub(crate) fn ids(&self) -> [u64; 2] {
+        [u64::from(self.pid() as u32), self.tid() as u64]
+    }
 }
 
 #[derive(Clone, PartialEq, Message)]
