@@ -6,6 +6,29 @@ use crate::units::{self, Nanos};
 pub use debugcaps_core::backend::printable;
 use std::borrow::Cow;
 
+/// An answer, for people and for scripts.
+#[derive(serde::Serialize)]
+pub struct Finding {
+    /// What scripts know it by. It never changes.
+    pub kind: &'static str,
+    /// Errors and warnings stand first.
+    #[serde(rename = "severity")]
+    pub tone: Tone,
+    /// The answer in one line.
+    pub headline: String,
+    /// The details, for people.
+    #[serde(skip)]
+    pub blocks: Vec<Block>,
+    /// The details, for scripts. Its form is promised, and described in docs/report-json.md.
+    pub data: serde_json::Value,
+}
+
+impl From<Finding> for Section {
+    fn from(finding: Finding) -> Self {
+        Self { title: finding.headline, tone: finding.tone, blocks: finding.blocks }
+    }
+}
+
 /// A heading and what stands under it.
 pub struct Section {
     /// The heading.

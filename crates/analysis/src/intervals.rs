@@ -1,58 +1,103 @@
-//! Sets of moments, as sorted intervals that do not touch.
+//! Stretches of time, and sets of them.
 
 use crate::units::Nanos;
 
-pub(crate) type Interval = (Nanos, Nanos);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Interval {
+    pub(crate) start: Nanos,
+    pub(crate) end: Nanos,
+}
+
+impl Interval {
+    pub(crate) const ALWAYS: Self = Self { start: Nanos::MIN, end: Nanos::MAX };
+
+    #[inline]
+    pub(crate) fn new(start: Nanos, end: Nanos) -> Self {
+        Self { start, end }
+    }
+
+    /// Zero if it ends before it starts.
+    #[inline]
+    pub(crate) fn length(self) -> Nanos {
+        self.end.saturating_sub(self.start).max(0)
+    }
+
+    /// The part of it that lies in `window`.
+    #[inline]
+    pub(crate) fn within(self, window: Self) -> Self {
+        Self::new(self.start.max(window.start), self.end.min(window.end))
+    }
+
+    /// How long the two have in common.
+    #[inline]
+    pub(crate) fn shared(self, other: Self) -> Nanos {
+        self.within(other).length()
+    }
+
+    /// From the first moment of either to the last.
+    pub(crate) fn hull(self, other: Self) -> Self {
+        Self::new(self.start.min(other.start), self.end.max(other.end))
+    }
+}
 
 /// The moments that any of some intervals covers.
 #[derive(Default)]
-pub(crate) struct Union(Vec<Interval>);
+pub(crate) struct Union {
+    /// Sorted, and no two touch.
+    parts: Vec<Interval>,
+    /// For each part, the length of those before it.
+    before: Vec<Nanos>,
+}
 
 impl FromIterator<Interval> for Union {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
-        let mut all: Vec<_> = intervals.into_iter().filter(|(start, end)| start <= end).collect();
-        all.sort();
-        all.dedup_by(|next, kept| {
-            let touches = next.0 <= kept.1;
+        let mut parts: Vec<_> = intervals.into_iter().filter(|one| one.start <= one.end).collect();
+        parts.sort();
+        parts.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
             if touches {
-                kept.1 = kept.1.max(next.1);
+                kept.end = kept.end.max(next.end);
             }
             touches
         });
-        Self(all)
+        let add =
+            |sum: &mut Nanos, part: &Interval| Some(std::mem::replace(sum, *sum + part.length()));
+        Self { before: parts.iter().scan(0, add).collect(), parts }
     }
 }
 
 impl Union {
-    pub(crate) fn length(&self) -> Nanos {
-        self.0.iter().map(|(start, end)| end - start).sum()
+    pub(crate) fn parts(&self) -> &[Interval] {
+        &self.parts
     }
 
-    /// From its first moment to its last.
-    pub(crate) fn span(&self) -> Option<Interval> {
-        Some((self.0.first()?.0, self.0.last()?.1))
+    /// How much of it lies before a time.
+    pub(crate) fn until(&self, time: Nanos) -> Nanos {
+        let Some(last) = self.parts.partition_point(|part| part.start < time).checked_sub(1) else {
+            return 0;
+        };
+        self.before[last] + self.parts[last].end.min(time) - self.parts[last].start
     }
 
-    /// How much of it lies in an interval.
+    /// How much of it lies in a window.
     pub(crate) fn within(&self, window: Interval) -> Nanos {
-        let later = &self.0[self.0.partition_point(|it| it.1 <= window.0)..];
-        later.iter().take_while(|it| it.0 < window.1).map(|it| shared(*it, window)).sum()
+        (self.until(window.end) - self.until(window.start)).max(0)
     }
 
-    /// How much the two have in common.
-    pub(crate) fn overlap(&self, other: &Self) -> Nanos {
-        self.0.iter().map(|it| other.within(*it)).sum()
+    /// Its parts that touch a window, cut to that.
+    pub(crate) fn parts_in(&self, window: Interval) -> impl Iterator<Item = Interval> {
+        let later = &self.parts[self.parts.partition_point(|part| part.end < window.start)..];
+        later.iter().take_while(move |part| part.start <= window.end).map(move |p| p.within(window))
     }
 
-    /// What lies between its parts.
-    pub(crate) fn gaps(&self) -> impl Iterator<Item = Interval> {
-        self.0.windows(2).map(|pair| (pair[0].1, pair[1].0))
+    /// What it leaves uncovered of a window.
+    pub(crate) fn gaps_in(&self, window: Interval) -> impl Iterator<Item = Interval> {
+        let covered = self.parts_in(window).chain([Interval::new(window.end, window.end)]);
+        let gaps = covered.scan(window.start, |from, part| {
+            Some(Interval::new(std::mem::replace(from, part.end), part.start))
+        });
+        gaps.filter(|gap| gap.length() > 0)
     }
-}
-
-/// How long two intervals have in common.
-pub(crate) fn shared(a: Interval, b: Interval) -> Nanos {
-    a.1.min(b.1).saturating_sub(a.0.max(b.0)).max(0)
 }
 
 /// The middle one, or the lower of the middle two.
@@ -60,4 +105,9 @@ pub(crate) fn median(values: impl IntoIterator<Item = Nanos>) -> Option<Nanos> {
     let mut values: Vec<_> = values.into_iter().collect();
     let middle = values.len().checked_sub(1)? / 2;
     Some(*values.select_nth_unstable(middle).1)
+}
+
+/// A sum of times, which a damaged file cannot make overflow.
+pub(crate) fn total(times: impl IntoIterator<Item = Nanos>) -> Nanos {
+    times.into_iter().fold(0, Nanos::saturating_add)
 }

@@ -1,41 +1,47 @@
 //! The inside of the `debugcaps` tool. Its API is not promised, and it prints nothing.
 //!
 //! ```text
-//! read -> intake -+-> timeline -> findings, answers -> report; compare    in memory, 24 bytes a slice
-//!                 +-> merged -> select -> write: JSON, Perfetto, Parquet  sorted on disk
+//! inputs -> read -> intake -+-> timeline, in memory -+-> lineage -> select -+-> analyses -> report
+//!                           +-> merged, on disk -----+                      +-> write
 //! ```
 //!
+//! - `inputs` lists a job's files, and leaves out those that would count a rank twice.
 //! - `read` turns each format into the events of [`debugcaps_trace::model`].
-//! - `intake` pairs and repairs them, and asks the `producers` what each slice and track is.
-//! - `merged` puts inputs on one clock, and finds each slice's parent, step, launch and op.
-//! - `findings` are what the backends say of one trace. `answers` are about a whole job.
+//! - `intake` pairs and repairs them, and settles which of the `producers` wrote each process.
+//! - `lineage` gives each slice its step, and each kernel its launch and op.
+//! - `analyses` each keep a summary of a file, and say how summaries combine.
 
-pub mod answers;
+mod analyses;
+mod catalog;
 pub mod compare;
 pub mod content;
-mod examine;
-pub mod findings;
+mod conventions;
+mod examined;
+mod inputs;
 mod intake;
 mod intervals;
 pub mod json;
+mod lineage;
 mod merged;
 mod nesting;
 mod observer;
 mod parallel;
 pub mod passes;
 mod perfetto;
+pub mod points;
 mod producers;
 mod read;
 pub mod report;
 mod select;
 mod tally;
 pub mod tensors;
-pub mod timeline;
+mod timeline;
 pub mod units;
 mod write;
 
 pub use debugcaps_trace::model::{Id, Kind, Role};
-pub use intake::{Catalog, Reading};
+pub use examined::Member;
+pub use intake::Reading;
 pub use observer::{Observer, Progress};
 pub use read::{Damage, Document};
 pub use select::{Condition, Selection};

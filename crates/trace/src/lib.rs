@@ -2,6 +2,8 @@
 //!
 //! This crate is internal. Depend on `debugcaps`, which re-exports what users need.
 
+#[doc(hidden)]
+pub mod schema;
 mod site;
 mod value;
 

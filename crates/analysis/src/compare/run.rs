@@ -1,15 +1,15 @@
 //! The figures of one run, by name and by op.
 
-use crate::intake::{Consumer, Item, Reading, take_in};
-use crate::producers::without_counters;
+use crate::conventions::counters::without_counters;
+use crate::examined::Examined;
+use crate::intake::{Input, Reading, take_in};
 use crate::tally::Figures;
-use crate::timeline::{Builder, Lineage};
+use crate::timeline::{Asked, Builder};
 use crate::units::{Nanos, counted};
 use anyhow::{Result, ensure};
 use debugcaps_trace::model::Kind;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::Path;
 
 /// What is compared.
@@ -36,17 +36,14 @@ pub(super) struct Run {
     pub(super) length: Nanos,
 }
 
-impl Consumer for Builder {
-    fn item(&mut self, item: &Item) -> io::Result<()> {
-        self.add(item);
-        Ok(())
-    }
-}
-
 impl Run {
     pub(super) fn read(path: &Path, reading: Reading) -> Result<Self> {
-        let mut slices = Builder::default();
-        let catalog = take_in(path, reading, &mut slices)?;
+        let mut slices = Builder::new(Asked::default());
+        let catalog = take_in(
+            &Input { path: path.into(), is_found: false, after: None },
+            reading,
+            &mut slices,
+        )?;
         if let dropped @ 1.. = catalog.dropped() {
             let (path, events) = (path.display(), counted(dropped, "event"));
             reading
@@ -54,21 +51,33 @@ impl Run {
                 .warn(&format!("{path} lost {events}, so its counts and totals are too low"));
         }
         let length = catalog.span().1.saturating_sub(catalog.span().0);
-        let timeline = slices.finish(catalog);
+        let file = Examined::new(slices.finish(catalog), 0, true, &[])?;
+        let timeline = &file.timeline;
         let mut by_name = FxHashMap::<_, Lists>::default();
         for track in &timeline.tracks {
-            for (slice, own) in track.slices.iter().zip(track.self_times()) {
-                by_name.entry((track.kind, slice.name)).or_default().push(slice.duration(), own);
+            for (slice, own) in track
+                .slices
+                .iter()
+                .zip(track.self_times())
+                .filter(|(slice, _)| slice.role().is_work())
+            {
+                by_name
+                    .entry((track.kind, timeline.name_id(slice)))
+                    .or_default()
+                    .push(slice.duration(), own);
             }
         }
         ensure!(!by_name.is_empty(), "{} has no slices to compare", path.display());
-        let (lineage, mut by_op) = (Lineage::new(&timeline), FxHashMap::<_, Lists>::default());
+        let mut by_op = FxHashMap::<_, Lists>::default();
         let mut of_ops = BTreeSet::new();
-        for (op, slice) in
-            lineage.work().iter().filter_map(|it| Some((lineage.op(*it)?, lineage.slice(it.place))))
+        for (op, slice) in file
+            .ranks
+            .iter()
+            .flat_map(|rank| &rank.work)
+            .filter_map(|work| Some((file.op(work)?, &timeline[work.place])))
         {
             by_op.entry(op).or_default().push(slice.duration(), slice.duration());
-            of_ops.insert(slice.name);
+            of_ops.insert(timeline.name_id(slice));
         }
 
         let mut all = BTreeMap::<_, Lists>::new();
@@ -80,10 +89,10 @@ impl Run {
         };
         by_name
             .into_iter()
-            .for_each(|((track, name), lists)| add(track, false, timeline.name(name), lists));
-        by_op.into_iter().for_each(|(op, lists)| add(Kind::Device, true, &op, lists));
+            .for_each(|((track, name), lists)| add(track, false, timeline.text(name), lists));
+        by_op.into_iter().for_each(|(op, lists)| add(Kind::Device, true, op, lists));
         let of_ops =
-            of_ops.into_iter().map(|it| without_counters(timeline.name(it)).into()).collect();
+            of_ops.into_iter().map(|it| without_counters(timeline.text(it)).into()).collect();
         Ok(Self {
             times: all.into_iter().map(|(key, lists)| (key, lists.times())).collect(),
             of_ops,

@@ -1,16 +1,14 @@
 //! What the intake passes on.
 
-use debugcaps_trace::model::{Event, Role};
+use crate::catalog::TrackIndex;
+use debugcaps_trace::model::Event;
 use std::io;
 
-/// An event that is no begin or end, with what intake knows of it.
+/// An event that is no begin or end, with where it belongs.
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'a> {
     pub(crate) event: Event<'a>,
-    /// Its place among the catalog's rows.
-    pub(crate) row: usize,
-    /// A slice's role by its label. Its row has [the last word](Row::role_of).
-    pub(crate) role: Role,
+    pub(crate) track: TrackIndex,
     /// Async slices nest only with others of the same number.
     pub(crate) group: u32,
     /// Its place in its file.
@@ -19,8 +17,8 @@ pub(crate) struct Item<'a> {
 
 impl<'a> Item<'a> {
     #[inline]
-    pub(crate) fn new(event: Event<'a>, row: usize, order: u64) -> Self {
-        Self { event, row, role: Role::Range, group: 0, order }
+    pub(crate) fn new(event: Event<'a>, track: TrackIndex, order: u64) -> Self {
+        Self { event, track, group: 0, order }
     }
 }
 

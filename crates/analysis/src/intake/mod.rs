@@ -1,37 +1,40 @@
-//! Turns what a reader finds into whole, sound slices and points, each on a known row.
+//! Turns what a reader finds into whole, sound slices and points, each on a known track.
 //!
 //! Most events pass straight through. Begins and ends wait on disk until the file has been read,
 //! since they pair in order of time. So do events at time zero, which may be no time at all.
 
-pub(crate) mod catalog;
+mod evidence;
 mod item;
 mod owned;
 mod pairing;
 mod repair;
-mod rows;
+mod settle;
 mod store;
 
-pub use catalog::Catalog;
-pub(crate) use catalog::Row;
 pub(crate) use item::{Consumer, Item};
 pub(crate) use owned::Owned;
 pub(crate) use store::{Store, Stored};
 
+use crate::catalog::{Catalog, TrackIndex};
 use crate::json::{member, text};
 use crate::observer::Observer;
 use crate::read;
 use crate::units::{Nanos, counted};
 use anyhow::{Context, Result};
 use debugcaps_trace::model::{Description, Event, Id, Sink, Track, What};
+use debugcaps_trace::schema;
 use pairing::Pairing;
 use regex::Regex;
 use repair::Repair;
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 
 /// How many names of metadata events are kept for each process.
 const METADATA_KEPT: usize = 16;
+/// How many threads have their tracks at hand.
 const RECENT: usize = 32;
+/// How many tracks a warning names.
+const TRACKS_NAMED: usize = 12;
 
 /// How to read traces.
 #[derive(Clone, Copy)]
@@ -42,31 +45,42 @@ pub struct Reading<'a> {
     pub device_tracks: Option<&'a Regex>,
 }
 
-/// Gives `consumer` all that can be read at `path`, and tells the observer of any damage.
+/// One file or journal of a job.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    /// Whether it was found in a folder, and not named by the user.
+    pub(crate) is_found: bool,
+    /// What starts by this time, on its own clock, is left out, since another input holds it.
+    pub(crate) after: Option<Nanos>,
+}
+
+/// Gives `consumer` all that can be read of an input, and tells the observer of any damage.
 pub(crate) fn take_in(
-    path: &Path,
+    input: &Input,
     reading: Reading,
     consumer: &mut impl Consumer,
 ) -> Result<Catalog> {
+    let path = &input.path;
     let mut read = || {
-        let catalog = Catalog::at(path);
-        let (halves, early, recent_rows) = Default::default();
-        let mut intake =
-            Intake { repair: Repair::new(catalog, consumer), halves, early, recent_rows };
+        let mut intake = Intake {
+            repair: Repair::new(Catalog::at(path), input.after.unwrap_or(Nanos::MIN), consumer),
+            halves: Store::default(),
+            early: Store::default(),
+            recent_tracks: Default::default(),
+        };
         intake.repair.catalog.document = read::read(path, reading.observer, &mut intake)?;
         anyhow::Ok(intake.finish()?)
     };
     let mut catalog = read().with_context(|| format!("cannot read {}", path.display()))?;
     let mut warnings = catalog.document.damage.messages();
-    if !catalog.settle_rows(reading.device_tracks)
+    if !settle::settle(&mut catalog, reading.device_tracks)
         && let Some(pattern) = reading.device_tracks
     {
-        let rows = catalog.rows.iter().filter(|row| row.slices > 0).take(12);
-        let names: Vec<_> = rows.filter_map(|row| catalog.names_of(row).next()).collect();
-        warnings.push(format!(
-            "no track matches --device-tracks {pattern}; it has {}",
-            names.join(", ")
-        ));
+        let tracks = catalog.tracks.iter().filter(|track| !track.extent.is_empty());
+        let names = tracks.take(TRACKS_NAMED).map(|track| catalog.names_of(track)[0].clone());
+        let names = Vec::from_iter(names).join(", ");
+        warnings.push(format!("no track matches --device-tracks {pattern}; it has {names}"));
     }
     for warning in warnings {
         reading.observer.warn(&format!("{}: {warning}", path.display()));
@@ -80,8 +94,8 @@ struct Intake<'c, C> {
     halves: Store,
     /// Events whose time is zero or less.
     early: Store,
-    /// The last row of each thread, as far as their numbers tell them apart.
-    recent_rows: [usize; RECENT],
+    /// The last track of each thread, as far as their numbers tell them apart.
+    recent_tracks: [TrackIndex; RECENT],
 }
 
 impl<C: Consumer> Sink for Intake<'_, C> {
@@ -89,12 +103,12 @@ impl<C: Consumer> Sink for Intake<'_, C> {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         let catalog = &mut self.repair.catalog;
         let thread = if let Id::Number(tid) = event.track.tid { tid as usize } else { 0 };
-        let row = &mut self.recent_rows[thread % RECENT];
-        if catalog.rows.get(*row).is_none_or(|known| known.track != *event.track) {
-            *row = catalog.place(event.track, None);
+        let recent = &mut self.recent_tracks[thread % RECENT];
+        if catalog.tracks.get(recent.0 as usize).is_none_or(|known| known.ids != *event.track) {
+            *recent = catalog.index_of(event.track, None);
         }
         catalog.events += 1;
-        let item = Item::new(*event, *row, catalog.events);
+        let item = Item::new(*event, *recent, catalog.events);
         match event.what {
             What::Begin | What::End => {
                 catalog.cover(event.time, event.time);
@@ -106,13 +120,7 @@ impl<C: Consumer> Sink for Intake<'_, C> {
                 self.halves.add(&Item { event: Event { what, ..*event }, ..item }, 0)
             }
             What::Metadata => {
-                let process = catalog.processes.entry(event.track.pid.clone()).or_default();
-                if event.name() == "process_labels" {
-                    process.labels =
-                        member(&event.args.json(), "labels").map(text).unwrap_or_default().into();
-                } else if process.metadata.len() < METADATA_KEPT {
-                    process.metadata.insert(event.name().into());
-                }
+                note_metadata(catalog, event);
                 self.repair.deliver(&item)
             }
             // Slices come first, since they decide what becomes of the arrows.
@@ -130,31 +138,43 @@ impl<C: Consumer> Sink for Intake<'_, C> {
     }
 }
 
+fn note_metadata(catalog: &mut Catalog, event: &Event) {
+    let process = catalog.processes.entry(event.track.pid.clone()).or_default();
+    let args = event.args.json();
+    match event.name() {
+        "process_labels" => {
+            process.labels = member(&args, "labels").map(text).unwrap_or_default().into();
+        }
+        schema::export::SOURCE => {
+            process.source = serde_json::from_slice(&args).unwrap_or_default()
+        }
+        name if process.metadata.len() < METADATA_KEPT => _ = process.metadata.insert(name.into()),
+        _ => {}
+    }
+}
+
 impl<C: Consumer> Intake<'_, C> {
     fn finish(self) -> io::Result<Catalog> {
         let Self { mut repair, halves, early, .. } = self;
-        let tracks: Vec<_> = repair.catalog.rows.iter().map(|row| row.track.clone()).collect();
+        let all_ids: Vec<_> = repair.catalog.tracks.iter().map(|track| track.ids.clone()).collect();
+        let ids = |_, track: TrackIndex| &all_ids[track.0 as usize];
         let first = repair.catalog.span.map_or(Nanos::MIN, |(first, _)| first);
-        early
-            .finish()?
-            .replay(|_, row| &tracks[row], |_, item| repair.deliver_early(item, first))?;
+        early.finish()?.replay(ids, |_, item| repair.deliver_early(item, first))?;
 
-        let (mut pairing, last) = (Pairing::default(), repair.catalog.span().1);
+        let mut pairing = Pairing::default();
+        let last = repair.catalog.span().1;
         let deliver = &mut |item: &Item| repair.deliver(item);
-        halves.finish()?.replay(
-            |_, row| &tracks[row],
-            |_, item| match item.event.what {
-                What::Begin => {
-                    pairing.begin(item);
-                    Ok(())
-                }
-                What::End => pairing.end(item, deliver),
-                _ => {
-                    let what = What::Slice { end: last, is_unfinished: true };
-                    deliver(&Item { event: Event { what, ..item.event }, ..*item })
-                }
-            },
-        )?;
+        halves.finish()?.replay(ids, |_, item| match item.event.what {
+            What::Begin => {
+                pairing.begin(item);
+                Ok(())
+            }
+            What::End => pairing.end(item, deliver),
+            _ => {
+                let what = What::Slice { end: last, is_unfinished: true };
+                deliver(&Item { event: Event { what, ..item.event }, ..*item })
+            }
+        })?;
         let strays = pairing.strays;
         pairing.finish(last, deliver)?;
         if strays > 0 {

@@ -2,6 +2,7 @@
 
 use super::item::Item;
 use super::owned::Owned;
+use crate::catalog::TrackIndex;
 use crate::json::{member, members, push_member, unquoted};
 use crate::units::{Nanos, parse_micros};
 use debugcaps_trace::model::{Args, Event, Reach, What};
@@ -17,7 +18,7 @@ type Deliver<'a> = &'a mut dyn FnMut(&Item) -> io::Result<()>;
 
 #[derive(Default)]
 pub(super) struct Pairing {
-    /// By row.
+    /// By track.
     threads: Vec<OpenRanges<Begun>>,
     tasks: BTreeMap<TaskId, Task>,
     /// Numbers of tasks that have ended, which later ones take again.
@@ -29,7 +30,7 @@ pub(super) struct Pairing {
 
 struct Begun {
     event: Owned,
-    row: usize,
+    track: TrackIndex,
     group: u32,
     order: u64,
 }
@@ -66,7 +67,7 @@ impl TaskId {
 }
 
 impl Pairing {
-    pub(super) fn begin(&mut self, Item { event, row, order, .. }: &Item) {
+    pub(super) fn begin(&mut self, Item { event, track, order, .. }: &Item) {
         let (open, group) = if event.is_async {
             let unused = self.tasks.len() as u32;
             let task = self.tasks.entry(TaskId::new(event)).or_insert_with(|| Task {
@@ -75,25 +76,26 @@ impl Pairing {
             });
             (&mut task.open, task.group)
         } else {
-            if self.threads.len() <= *row {
-                self.threads.resize_with(row + 1, OpenRanges::default);
+            let thread = track.0 as usize;
+            if self.threads.len() <= thread {
+                self.threads.resize_with(thread + 1, OpenRanges::default);
             }
-            (&mut self.threads[*row], 0)
+            (&mut self.threads[thread], 0)
         };
         self.serial += 1;
-        let begun = Begun { event: Owned::new(event), row: *row, group, order: *order };
+        let begun = Begun { event: Owned::new(event), track: *track, group, order: *order };
         open.begin(self.serial, begun);
     }
 
     pub(super) fn end(
         &mut self,
-        Item { event, row, .. }: &Item,
+        Item { event, track, .. }: &Item,
         deliver: Deliver,
     ) -> io::Result<()> {
         let close = |begun: &Begun, _| begun.close(event, deliver);
         let delivered = match event.is_async {
             true => self.end_task(event, close),
-            false => self.end_on_thread(event, *row, close),
+            false => self.end_on_thread(event, *track, close),
         };
         self.strays += u64::from(delivered.is_none());
         delivered.unwrap_or(Ok(()))
@@ -116,10 +118,10 @@ impl Pairing {
     fn end_on_thread<R>(
         &mut self,
         end: &Event,
-        row: usize,
+        track: TrackIndex,
         close: impl FnOnce(&Begun, bool) -> R,
     ) -> Option<R> {
-        let open = self.threads.get_mut(row)?;
+        let open = self.threads.get_mut(track.0 as usize)?;
         let serial = if end.name().is_empty() { None } else { named(open, end) };
         open.end(serial.or_else(|| open.latest())?, close)
     }
@@ -163,7 +165,7 @@ impl Begun {
 
     #[inline]
     fn item<'a>(&self, event: Event<'a>) -> Item<'a> {
-        Item { group: self.group, ..Item::new(event, self.row, self.order) }
+        Item { group: self.group, ..Item::new(event, self.track, self.order) }
     }
 }
 

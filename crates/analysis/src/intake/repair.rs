@@ -1,110 +1,181 @@
-//! Makes each slice sound, and finds out what it is.
+//! Makes each slice sound.
+//!
+//! Profilers write zero for a time that they have lost, but a clock may also truly start at zero. The
+//! distance to the first of the other events tells which: no program does one thing, and then nothing
+//! at all for that long.
 
-use super::catalog::Catalog;
+use super::evidence;
 use super::item::{Consumer, Item};
-use crate::json::{member, members, push_member, text};
-use crate::producers;
-use crate::producers::debugcaps::UNTIMED;
-use crate::producers::producer::Claim;
-use crate::producers::set::Producers;
+use crate::catalog::{Catalog, Extent};
+use crate::conventions::counters::split_nvtx_name;
+use crate::json::{key_text, member, members, push_member};
+use crate::producers::Claims;
 use crate::units::{Nanos, counted};
-use debugcaps_trace::model::{Args, Event, Id, Labels, Memo, Role, What};
+use debugcaps_trace::model::{Args, Event, Label, Labels, Memo, What};
+use debugcaps_trace::schema::category;
 use memchr::memmem::Finder;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use std::io;
 
 /// What Perfetto calls a slice that has no name.
-const NO_NAME: &[u8] = b"[No name]";
+const NO_NAME: &str = "[No name]";
 /// Viewers read a fractional time as a float, which past this cannot hold nanoseconds.
 const FLOAT_EXACT: Nanos = 1 << 52;
-const SECOND: Nanos = 1_000_000_000;
-const DAY: Nanos = 86_400 * SECOND;
+/// A kernel cannot come this long before the first of the host's calls, which launch the kernels.
+const BEFORE_ANY_LAUNCH: Nanos = 1_000_000_000;
+/// A mark at the start of a recording may come before a slow start-up, but not one this slow.
+const LONGEST_START_UP: Nanos = 60 * BEFORE_ANY_LAUNCH;
+/// Times past this count from the machine's boot or from 1970, not from the start of the recording.
+const DAY: Nanos = 86_400 * BEFORE_ANY_LAUNCH;
+/// Times past this count from 1970, so that no event at all can be at zero.
 const YEAR: Nanos = 365 * DAY;
 
 /// The last stage before a [`Consumer`].
 pub(super) struct Repair<'c, C> {
     pub(super) catalog: Catalog,
     consumer: &'c mut C,
-    claims: Memo<Option<(Claim, Producers)>>,
+    /// What starts by this time is left out, since another input holds it.
+    after: Nanos,
+    known: Memo<KnownLabel>,
     labels: Labels,
     unfinished: Finder<'static>,
+    counts: Counts,
+}
+
+struct KnownLabel {
+    /// If any producer has a claim on it.
+    claims: Option<Box<Claims>>,
+    name_hash: u64,
+    is_name_sound: bool,
+}
+
+#[derive(Default)]
+struct Counts {
     /// Slices that end before they start.
     backwards: u64,
-    /// Kernels and other slices whose times were lost.
-    untimed: [u64; 2],
+    untimed_kernels: u64,
+    untimed_others: u64,
     untimed_links: u64,
 }
 
+impl KnownLabel {
+    fn new(label: &Label) -> Self {
+        let claims = Claims::of(label);
+        let is_claimed = claims.each().next().is_some();
+        Self {
+            claims: is_claimed.then(|| Box::new(claims)),
+            name_hash: FxBuildHasher.hash_one(label.name()),
+            is_name_sound: !label.name().is_empty() && !has_arguments(label.name()),
+        }
+    }
+}
+
+fn has_arguments(name: &str) -> bool {
+    name.contains(" = ") && !split_nvtx_name(name).1.is_empty()
+}
+
 impl<'c, C: Consumer> Repair<'c, C> {
-    pub(super) fn new(catalog: Catalog, consumer: &'c mut C) -> Self {
-        let (claims, labels, backwards, untimed, untimed_links) = Default::default();
-        let unfinished = Finder::new(b"\"unfinished\"");
-        Self { catalog, consumer, claims, labels, unfinished, backwards, untimed, untimed_links }
+    pub(super) fn new(catalog: Catalog, after: Nanos, consumer: &'c mut C) -> Self {
+        Self {
+            catalog,
+            consumer,
+            after,
+            known: Memo::default(),
+            labels: Labels::default(),
+            unfinished: Finder::new(b"\"unfinished\""),
+            counts: Counts::default(),
+        }
     }
 
     /// Passes on an item that is no begin or end.
     #[inline]
     pub(super) fn deliver(&mut self, item: &Item) -> io::Result<()> {
         let event = &item.event;
-        let What::Slice { end, .. } = event.what else {
-            // Objects and clock marks often carry a time of zero.
-            if event.what.is_timed()
-                && (event.time != 0 || !matches!(event.what, What::Other { .. }))
-            {
-                self.catalog.cover(event.time, event.time);
-            }
-            return self.consumer.item(item);
+        if event.time <= self.after && event.what.is_timed() {
+            return Ok(());
+        }
+        let What::Slice { end, .. } = event.what else { return self.deliver_point(item) };
+        let is_marked_unfinished = self.is_marked_unfinished(event.args);
+        let known = self.known.get(event.label, || KnownLabel::new(event.label));
+        if end < event.time || is_marked_unfinished || !known.is_name_sound {
+            return self.deliver_unsound(item);
+        }
+        let catalog = &mut self.catalog;
+        let track = match &known.claims {
+            Some(claims) if !event.is_async => evidence::gather(catalog, claims, event, item.track),
+            _ => item.track,
         };
-        let (role, row) = self.classify(event, item.row);
-        let args = self.without_unfinished(event.args);
-        let is_sound = end >= event.time && args.is_none() && !event.name().is_empty();
+        catalog.has_inexact_times |=
+            end > FLOAT_EXACT && (event.time % 1000 != 0 || end % 1000 != 0);
+        catalog.cover(event.time, end);
+        catalog[track].extent.add(Extent::of(event.time, end, known.name_hash));
         // Copying an item that was only just written stalls the processor.
-        if is_sound && (role, row) == (item.role, item.row) {
-            return self.pass_on(item, end);
+        if track == item.track {
+            return self.consumer.item(item);
         }
-        let mut item = Item { role, row, ..*item };
-        if end < event.time {
-            if end <= 0 && event.time > DAY {
-                return self.deliver_untimed(&item, event.time);
-            }
-            self.backwards += 1;
-            item.event.what = What::until(event.time);
-        }
-        if let Some(args) = &args {
-            item.event.what = What::Slice { end: item.event.end(), is_unfinished: true };
-            item.event.args = Args::Json(args);
-        }
-        let stand_in = || self.labels.get(event.category().as_bytes(), NO_NAME).clone();
-        let label = event.name().is_empty().then(stand_in);
-        item.event.label = label.as_ref().unwrap_or(event.label);
-        self.pass_on(&item, item.event.end())
+        self.consumer.item(&Item { track, ..*item })
     }
 
-    #[inline(always)]
-    fn pass_on(&mut self, slice: &Item, end: Nanos) -> io::Result<()> {
-        let start = slice.event.time;
-        self.catalog.has_inexact_times |=
-            end > FLOAT_EXACT && (start % 1000 != 0 || end % 1000 != 0);
-        self.catalog.cover(start, end);
-        self.catalog.rows[slice.row].slices += u64::from(!slice.event.is_async);
-        self.consumer.item(slice)
+    fn deliver_point(&mut self, item: &Item) -> io::Result<()> {
+        let Event { what, time, .. } = item.event;
+        // Objects and clock marks often carry a time of zero.
+        if what.is_timed() && (time != 0 || !matches!(what, What::Other { .. })) {
+            self.catalog.cover(time, time);
+        }
+        self.catalog.has_arrows |= matches!(what, What::Link(_));
+        self.consumer.item(item)
+    }
+
+    #[cold]
+    fn deliver_unsound(&mut self, item: &Item) -> io::Result<()> {
+        let mut event = item.event;
+        if event.end() < event.time {
+            if event.end() <= 0 && event.time > DAY {
+                return self.deliver_untimed(item, event.time);
+            }
+            self.counts.backwards += 1;
+            event.what = What::until(event.time);
+        }
+        let is_marked_unfinished = self.is_marked_unfinished(event.args);
+        if is_marked_unfinished {
+            event.what = What::Slice { end: event.end(), is_unfinished: true };
+        }
+        let (name, in_the_name) = split_nvtx_name(event.name());
+        let mut args = vec![b'{'];
+        members(&event.args.json(), |key, value| {
+            if key_text(key) != "unfinished" || !is_marked_unfinished {
+                push_member(&mut args, key, value);
+            }
+        });
+        for (key, value) in in_the_name {
+            push_member(&mut args, key.as_bytes(), value.to_string().as_bytes());
+        }
+        args.push(b'}');
+        let args = Args::Json(if args.len() > 2 { &args } else { b"" });
+        let name = if name.is_empty() { NO_NAME } else { name };
+        let label = self.labels.get(event.category().as_bytes(), name.as_bytes()).clone();
+        self.deliver(&Item { event: Event { label: &label, args, ..event }, ..*item })
     }
 
     /// As [`deliver`](Self::deliver), for an item whose time is zero or less, once `first` is known
-    /// to be the first time of all others. Profilers write zero for a time that they have lost.
+    /// to be the first time of all others.
     pub(super) fn deliver_early(&mut self, item: &Item, first: Nanos) -> io::Result<()> {
-        let (event, gap) = (&item.event, first.saturating_sub(item.event.end()));
+        let event = &item.event;
+        let gap = first.saturating_sub(event.end());
         if let What::Slice { end, .. } = event.what {
-            let (role, row) = self.classify(event, item.row);
-            let is_lost = match (role.is_device_work(), end <= event.time) {
-                (true, is_empty) => gap > DAY || (first > SECOND && (is_empty || end >= first)),
-                (false, is_empty) => is_empty && first > 60 * SECOND,
+            let is_empty = end <= event.time;
+            let is_lost = if evidence::may_be_device_work(&Claims::of(event.label)) {
+                gap > DAY || (first > BEFORE_ANY_LAUNCH && (is_empty || end >= first))
+            } else {
+                is_empty && first > LONGEST_START_UP
             };
             if is_lost || gap > YEAR || (first > YEAR && event.time == 0) {
-                return self.deliver_untimed(&Item { role, row, ..*item }, first);
+                return self.deliver_untimed(item, first);
             }
-        } else if gap > YEAR || (gap > SECOND && self.untimed[0] > 0) {
+        } else if gap > YEAR || (gap > BEFORE_ANY_LAUNCH && self.counts.untimed_kernels > 0) {
             match event.what {
-                What::Link(_) => self.untimed_links += 1,
+                What::Link(_) => self.counts.untimed_links += 1,
                 What::Other { .. } => self.consumer.item(item)?,
                 _ => self.deliver(&Item { event: Event { time: first, ..*event }, ..*item })?,
             }
@@ -113,101 +184,45 @@ impl<'c, C: Consumer> Repair<'c, C> {
         self.deliver(item)
     }
 
+    #[cold]
+    fn deliver_untimed(&mut self, item: &Item, time: Nanos) -> io::Result<()> {
+        let claims = Claims::of(item.event.label);
+        match evidence::may_be_device_work(&claims) {
+            true => self.counts.untimed_kernels += 1,
+            false => self.counts.untimed_others += 1,
+        }
+        let track = evidence::gather(&mut self.catalog, &claims, &item.event, item.track);
+        let name = item.event.name().as_bytes();
+        let label = self.labels.get(category::UNTIMED.as_bytes(), name).clone();
+        let event = Event { time, what: What::until(time), label: &label, ..item.event };
+        self.deliver(&Item { event, track, ..*item })
+    }
+
     /// Notes the repairs, and gives up the catalog.
     pub(super) fn finish(mut self) -> Catalog {
-        let damage = &mut self.catalog.document.damage;
-        for (count, noun) in self.untimed.into_iter().zip(["kernel", "slice"]).filter(|it| it.0 > 0)
-        {
-            let slices = counted(count, noun);
-            damage.note(format!(
-                "found {slices} without times, which the profiler has lost; counts and totals leave them out"
-            ));
-        }
-        if self.untimed_links > 0 {
-            damage.note(format!(
-                "dropped {} without a time",
-                counted(self.untimed_links, "arrow end")
-            ));
-        }
-        if self.backwards > 0 {
-            let slices = counted(self.backwards, "slice");
-            damage.note(format!("took the negative duration of {slices} as zero"));
+        let lost = "without times, which the profiler has lost; counts and totals leave them out";
+        let repairs = [
+            ("found", self.counts.untimed_kernels, "kernel", lost),
+            ("found", self.counts.untimed_others, "slice", lost),
+            ("dropped", self.counts.untimed_links, "arrow end", "without a time"),
+            ("took the negative duration of", self.counts.backwards, "slice", "as zero"),
+        ];
+        for (verb, count, noun, rest) in repairs {
+            if count > 0 {
+                self.catalog
+                    .document
+                    .damage
+                    .note(format!("{verb} {} {rest}", counted(count, noun)));
+            }
         }
         self.catalog
     }
 
-    #[cold]
-    fn deliver_untimed(&mut self, item: &Item, time: Nanos) -> io::Result<()> {
-        let kind = usize::from(!item.role.is_device_work());
-        self.untimed[kind] += 1;
-        let label = self.labels.get(UNTIMED.as_bytes(), item.event.name().as_bytes()).clone();
-        let event = Event { time, what: What::until(time), label: &label, ..item.event };
-        self.deliver(&Item { event, ..*item })
-    }
-
-    /// A slice's role by its label, and the row that it belongs on.
-    #[inline(always)]
-    fn classify(&mut self, event: &Event, row: usize) -> (Role, usize) {
-        match *self.claims.get(event.label, || producers::claim(event.label)) {
-            Some((claim, producers)) if !event.is_async => self.apply(claim, producers, event, row),
-            _ => (Role::Range, row),
-        }
-    }
-
-    fn apply(
-        &mut self,
-        claim: Claim,
-        producers: Producers,
-        event: &Event,
-        mut row: usize,
-    ) -> (Role, usize) {
-        let Claim { role, evidence, shares_a_row } = claim;
-        let argument = |key| member(&event.args.json(), key).map(|it| text(it).into_owned());
-        if shares_a_row && let Some(stream) = argument("stream") {
-            let (name, tid) = (format!("stream {stream}"), event.track.tid.to_string());
-            if tid != stream
-                && tid != name
-                && self.catalog.rows[row].facts.stream.as_ref() != Some(&stream)
-            {
-                row = self.catalog.place(event.track, Some(name));
-            }
-        } else if role == Role::Frame && event.track.tid == Id::Number(0) {
-            row = self.catalog.frames_of(row);
-        }
-        let known = &mut self.catalog.rows[row];
-        if known.proven >> role as u16 & 1 == 0 {
-            if !evidence.is_empty() && !evidence.iter().any(|key| argument(key).is_some()) {
-                return (Role::Range, row);
-            }
-            known.proven |= 1 << role as u16;
-            known.holds_device_slices |=
-                role.is_device_work() || matches!(role, Role::Wait | Role::Annotation);
-            if role.is_device_work() && !known.is_described {
-                known.facts.device = known.facts.device.take().or(argument("device"));
-                known.facts.stream = known.facts.stream.take().or(argument("stream"));
-            }
-        }
-        self.catalog.producers.add(producers);
-        (role, row)
-    }
-
-    /// The arguments without `"unfinished": true`, if they have that.
     #[inline]
-    fn without_unfinished(&self, args: Args) -> Option<Vec<u8>> {
-        let Args::Json(json) = args else { return None };
-        if json.len() < r#"{"unfinished":true}"#.len()
-            || self.unfinished.find(json).is_none()
-            || member(json, "unfinished") != Some(b"true")
-        {
-            return None;
-        }
-        let mut kept = vec![b'{'];
-        members(json, |key, value| {
-            if key != b"unfinished" {
-                push_member(&mut kept, key, value);
-            }
-        });
-        kept.push(b'}');
-        Some(kept)
+    fn is_marked_unfinished(&self, args: Args) -> bool {
+        let Args::Json(json) = args else { return false };
+        json.len() >= r#"{"unfinished":true}"#.len()
+            && self.unfinished.find(json).is_some()
+            && member(json, "unfinished") == Some(b"true")
     }
 }

@@ -1,12 +1,11 @@
 //! Events put by on disk, to be read again in order of time.
 
 use super::item::Item;
+use crate::catalog::TrackIndex;
 use crate::json::strict;
-use crate::read::scratch::on_disk;
+use crate::read::on_disk;
 use crate::units::Nanos;
-use debugcaps_trace::model::{
-    Args, Event, Label, Labels, Link, Memo, Reach, Role, Tie, Track, What,
-};
+use debugcaps_trace::model::{Args, Event, Label, Labels, Link, Memo, Reach, Tie, Track, What};
 use debugcaps_trace::stages::{Key, Sorted, Sorter};
 use std::io;
 use std::rc::Rc;
@@ -42,12 +41,20 @@ pub(crate) struct Store {
     label_bytes: usize,
     numbers: Memo<u32>,
     input: u32,
+    /// Whether any has been added of that input.
+    has_items: bool,
 }
 
 impl Default for Store {
     fn default() -> Self {
-        let (labels, label_bytes, numbers, input) = Default::default();
-        Self { sorter: Sorter::new(on_disk), labels, label_bytes, numbers, input }
+        Self {
+            sorter: Sorter::new(on_disk),
+            labels: Vec::new(),
+            label_bytes: 0,
+            numbers: Memo::default(),
+            input: 0,
+            has_items: false,
+        }
     }
 }
 
@@ -56,6 +63,7 @@ impl Store {
     #[inline(always)]
     pub(crate) fn add(&mut self, item: &Item, rank: i64) -> io::Result<()> {
         let event = &item.event;
+        self.has_items = true;
         let label = *self.numbers.get(event.label, || {
             // The constant stands for what a label takes besides its text.
             self.label_bytes += event.category().len() + event.name().len() + 100;
@@ -70,10 +78,17 @@ impl Store {
         self.sorter.push(key, |out| encode(item, label, out))
     }
 
-    /// What is added from now on is of the next input.
-    pub(crate) fn next_input(&mut self) -> io::Result<()> {
-        self.input += 1;
+    /// What is added from now on is of the input at `place`, which is this one or the next.
+    pub(crate) fn begin_input(&mut self, place: usize) -> io::Result<()> {
+        if std::mem::replace(&mut self.input, place as u32) == place as u32 {
+            return Ok(());
+        }
+        self.has_items = false;
         self.sorter.next_part()
+    }
+
+    pub(crate) fn has_items_of(&self, place: usize) -> bool {
+        self.has_items && self.input as usize == place
     }
 
     pub(crate) fn finish(self) -> io::Result<Stored> {
@@ -82,17 +97,18 @@ impl Store {
 }
 
 #[inline(always)]
-fn encode(Item { event, row, role, group, .. }: &Item, label: u32, out: &mut Vec<u8>) {
+fn encode(Item { event, track, group, .. }: &Item, label: u32, out: &mut Vec<u8>) {
     let sort = match event.what {
         What::Slice { is_unfinished, .. } => usize::from(is_unfinished),
-        what => SORTS.iter().position(|it| *it == what).unwrap_or(0),
+        what => SORTS.iter().position(|sort| *sort == what).unwrap_or(0),
     };
     let has_text = !event.args.is_empty() || event.tie.is_some() || !event.rest.is_empty();
-    let reach = REACHES.iter().position(|it| *it == event.tie.map(|tie| tie.reach)).unwrap_or(0);
+    let reach = event.tie.map(|tie| tie.reach);
+    let reach = REACHES.iter().position(|known| *known == reach).unwrap_or(0);
     let flags =
         reach as u8 | (u8::from(event.is_async) * IS_ASYNC) | (u8::from(has_text) * HAS_TEXT);
-    let small = [sort as u8, flags, event.phase.unwrap_or(0), *role as u8];
-    out.extend_from_slice([small, (*row as u32).to_le_bytes(), label.to_le_bytes()].as_flattened());
+    let small = [sort as u8, flags, event.phase.unwrap_or(0), 0];
+    out.extend_from_slice([small, track.0.to_le_bytes(), label.to_le_bytes()].as_flattened());
     if let What::Slice { end, .. } = event.what {
         // As a length, so that it moves with the start.
         out.extend_from_slice(&end.saturating_sub(event.time).to_le_bytes());
@@ -140,16 +156,16 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    /// Gives `visit` each item and its input. `track` gives the track of an input's row.
+    /// Gives `visit` each item and its input. `ids` gives the ids of an input's track.
     #[inline]
     pub(crate) fn replay<'t, E: From<io::Error>>(
         &self,
-        track: impl Fn(usize, usize) -> &'t Track,
+        ids: impl Fn(usize, TrackIndex) -> &'t Track,
         mut visit: impl FnMut(usize, &Item) -> Result<(), E>,
     ) -> Result<(), E> {
         let (mut reader, mut inline) = (self.sorted.read()?, Labels::default());
         while let Some((key, record)) = reader.next_record()? {
-            let decoded = self.decode(key, record, &mut inline, &track);
+            let decoded = self.decode(key, record, &mut inline, &ids);
             let (input, item) =
                 decoded.ok_or_else(|| io::Error::other("a temporary file has changed"))?;
             visit(input, &item)?;
@@ -163,12 +179,12 @@ impl Stored {
         [time, _, place]: Key,
         mut record: &'a [u8],
         inline: &'a mut Labels,
-        track: impl Fn(usize, usize) -> &'t Track,
+        ids: impl Fn(usize, TrackIndex) -> &'t Track,
     ) -> Option<(usize, Item<'a>)> {
         let record = &mut record;
-        let [sort, flags, phase, role] = take(record)?;
-        let (row, label) =
-            (u32::from_le_bytes(take(record)?) as usize, u32::from_le_bytes(take(record)?));
+        let [sort, flags, phase, _] = take(record)?;
+        let track = TrackIndex(u32::from_le_bytes(take(record)?));
+        let label = u32::from_le_bytes(take(record)?);
         let mut what = *SORTS.get(usize::from(sort))?;
         if let What::Slice { end, .. } = &mut what {
             *end = time.saturating_add(i64::from_le_bytes(take(record)?));
@@ -180,15 +196,15 @@ impl Stored {
             number => self.labels.get(number as usize)?,
         };
         let input = (place >> 40) as usize;
-        let mut event = Event::new(track(input, row), time, what, label);
+        let mut event = Event::new(ids(input, track), time, what, label);
         (event.is_async, event.phase) = (is_async, (phase != 0).then_some(phase));
         if flags & HAS_TEXT != 0 {
             let id = take_counted(record)?;
             event.tie = REACHES.get(usize::from(flags & 7))?.map(|reach| Tie { id, reach });
             (event.rest, event.args) = (take_counted(record)?, Args::Json(record));
         }
-        let (role, order) = (*Role::ALL.get(usize::from(role))?, place as u64 % (1 << 40));
-        Some((input, Item { event, row, role, group, order }))
+        let order = place as u64 % (1 << 40);
+        Some((input, Item { event, track, group, order }))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The findings about passes, whether they come from a log or from a trace.
 
+use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone, shortened};
-use crate::findings::finding::Finding;
 use crate::units::{Nanos, counted, duration, grouped, share};
 use debugcaps_passes::find::{Finder, Match};
 use debugcaps_passes::summary::{Change, PassTotal, SubgraphTotal, Summary};

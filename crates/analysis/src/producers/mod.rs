@@ -1,129 +1,120 @@
-//! What is particular to each profiler: which slices and rows are a device's, which are not work,
+//! What is particular to each profiler: which slices and tracks are a device's, which are not work,
 //! where steps begin, and how a kernel names its launch.
 //!
-//! To add one, implement [`Producer`] in a file of its own and list it in [`ALL`].
+//! A process has one producer. While a file is read, each track gathers evidence for every producer
+//! that claims one of its labels. The first in [`ALL`] that has evidence then wrote the process, and
+//! only its rules apply. To add one, implement [`Producer`] in a file of its own and list it there.
 
 mod clang;
-pub(crate) mod collectives;
 pub(crate) mod debugcaps;
 mod intercept;
-mod nsys;
 mod onnxruntime;
-pub(crate) mod producer;
+mod producer;
 pub(crate) mod pytorch;
 mod rocprof;
-pub(crate) mod set;
 mod unitrace;
 mod xla;
 
-pub(crate) use producer::{Claim, Step};
-pub(crate) use set::Producers;
+pub(crate) use producer::{Claim, Producer, Standing};
 
-use crate::intake::catalog::{Catalog, Row};
-use debugcaps_trace::model::{Event, Label, Role, TrackFacts};
-use producer::Producer;
-use regex::Regex;
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use crate::catalog::{Catalog, KnownTrack, PRODUCER_COUNT, Process, ProducerId};
+use debugcaps_trace::model::{Kind, Label, Role};
 
-/// The first that has an answer gives it.
-const ALL: [&dyn Producer; 9] = [
+const ALL: [&dyn Producer; PRODUCER_COUNT] = [
+    &Unknown,
     &debugcaps::Debugcaps,
     &unitrace::Unitrace,
-    &onnxruntime::OnnxRuntime,
     &pytorch::PyTorch,
-    &nsys::Nsys,
+    &onnxruntime::OnnxRuntime,
     &rocprof::Rocprof,
     &intercept::Intercept,
     &xla::Xla,
     &clang::Clang,
 ];
 
-impl Producers {
+struct Unknown;
+
+impl Producer for Unknown {
+    fn name(&self) -> &'static str {
+        "unknown"
+    }
+}
+
+impl ProducerId {
     pub(crate) const OURS: Self = Self(1);
-    pub(crate) const EVERY: Self = Self((1 << ALL.len()) - 1);
+    const PYTORCH: Self = Self(3);
 
-    pub(crate) fn step(self, event: &Event, row: &Row) -> Option<Step> {
-        self.each().find_map(|producer| producer.step(event, row))
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        (0..PRODUCER_COUNT as u8).map(Self)
     }
 
-    /// What each of them would say of a slice, for when it is not known which wrote it.
-    pub(crate) fn possible_steps(
-        self,
-        event: &Event,
-        row: &Row,
-    ) -> impl Iterator<Item = (Step, Self)> {
-        self.places().filter_map(|place| Some((ALL[place].step(event, row)?, Self(1 << place))))
+    #[inline]
+    pub(crate) fn rules(self) -> &'static dyn Producer {
+        ALL[usize::from(self.0)]
     }
 
-    pub(crate) fn correlation_keys(self, role: Role) -> impl Iterator<Item = &'static str> {
-        self.each().filter_map(move |producer| producer.correlation_key(role))
-    }
-
-    pub(crate) fn remarks_on(self, inner: &str, outer: &str) -> bool {
-        self.each().any(|producer| producer.remarks_on(inner, outer))
-    }
-
-    pub(crate) fn op_keys(self) -> impl Iterator<Item = &'static str> {
-        self.each().flat_map(Producer::op_keys).copied()
-    }
-
-    pub(crate) fn loop_keys(self) -> impl Iterator<Item = &'static str> {
-        self.each().filter_map(Producer::loop_key)
-    }
-
-    fn each(self) -> impl Iterator<Item = &'static dyn Producer> {
-        self.places().map(|place| ALL[place])
-    }
-
-    fn places(self) -> impl Iterator<Item = usize> {
-        (0..ALL.len()).filter(move |place| self.0 >> place & 1 == 1)
+    /// Who wrote a process, once its file has been read.
+    pub(crate) fn settle(catalog: &Catalog, process: &Process) -> Self {
+        let stated = process.source.producer.as_deref();
+        if let Some(stated) = Self::all().find(|id| Some(id.rules().name()) == stated) {
+            return stated;
+        }
+        let tracks = || process.tracks.iter().map(|index| &catalog[*index]);
+        if process.run.is_some() {
+            // In our own traces a category is a user's crate, and is evidence of nothing. But a merge
+            // may hold PyTorch's view of the process too.
+            let has_ops = || tracks().any(|track| track.has_shown(Self::PYTORCH, Role::Range));
+            return if process.origin.is_some() && has_ops() { Self::PYTORCH } else { Self::OURS };
+        }
+        let has_evidence = |id: &Self| {
+            tracks().any(|track| {
+                track.evidence[usize::from(id.0)] != 0
+                    || (*id != Self::OURS && id.rules().track(catalog, track).is_some())
+            })
+        };
+        Self::all().find(has_evidence).unwrap_or_default()
     }
 }
 
-fn first<T>(ask: impl Fn(&dyn Producer) -> Option<T>) -> Option<(T, Producers)> {
-    ALL.iter().enumerate().find_map(|(place, it)| Some((ask(*it)?, Producers(1 << place))))
+/// What each producer would take a label for.
+#[derive(Clone, Copy)]
+pub(crate) struct Claims {
+    /// Our own categories mean the same in any process.
+    own: Option<Role>,
+    of_producers: [Option<Claim>; PRODUCER_COUNT],
 }
 
-pub(crate) fn claim(label: &Label) -> Option<(Claim, Producers)> {
-    first(|producer| producer.claim(label))
+impl Claims {
+    pub(crate) fn of(label: &Label) -> Self {
+        Self { own: debugcaps::role(label), of_producers: ALL.map(|rules| rules.claim(label)) }
+    }
+
+    pub(crate) fn each(&self) -> impl Iterator<Item = (ProducerId, Claim)> {
+        ProducerId::all().zip(self.of_producers).filter_map(|(id, claim)| Some((id, claim?)))
+    }
+
+    pub(crate) fn is_own_device_work(&self) -> bool {
+        self.own.is_some_and(Role::is_device_work)
+    }
+
+    /// The role of a slice with this label, on a track that has been settled.
+    #[inline]
+    pub(crate) fn role_on(&self, track: &KnownTrack) -> Role {
+        let claimed = self.of_producers[usize::from(track.producer.0)].map(|claim| claim.role);
+        let shown = claimed.filter(|role| track.has_shown(track.producer, *role));
+        let own = self.own.or(shown).unwrap_or(Role::Range);
+        match (track.facts.role, own) {
+            (Some(role), _) if own.is_work() && (own == Role::Range || !role.is_work()) => role,
+            (None, Role::Range | Role::Call) if track.facts.kind == Kind::Device => Role::Kernel,
+            _ => own,
+        }
+    }
 }
 
-/// Every argument that a timeline may ask for.
-pub(crate) fn keys() -> Vec<&'static str> {
-    let all = Producers::EVERY;
-    let correlations = Role::ALL.into_iter().flat_map(|role| all.correlation_keys(role));
-    let others = all.op_keys().chain(all.loop_keys()).chain(collectives::GROUP_KEYS);
-    let mut keys: Vec<_> = correlations.chain(others).collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys
-}
-
-/// The device that a row belongs to. One that has no number goes by the name of its tracks.
-pub(crate) fn device(catalog: &Catalog, row: &Row) -> Option<String> {
-    let is_ours = || catalog.is_recorded(&row.track.pid);
-    let own = || is_ours().then(|| debugcaps::device_of_track(row.name()).into());
-    row.facts.device.clone().or_else(own)
-}
-
-/// Whether a call of this name waits for a device.
-pub(crate) fn is_synchronization(name: &str) -> bool {
-    name.contains("Synchronize") || matches!(name, "clFinish" | "clWaitForEvents")
-}
-
-pub(crate) fn row(catalog: &Catalog, row: &Row) -> Option<(TrackFacts, Producers)> {
-    first(|producer| producer.row(catalog, row))
-}
-
-/// `name` with `…` for each address, line number or serial number that a producer puts in names.
-pub(crate) fn without_counters(name: &str) -> Cow<'_, str> {
-    static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        let patterns = ALL.iter().flat_map(|producer| producer.counters());
-        patterns.map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
-    });
-    PATTERNS.iter().fold(name.into(), |name, pattern| match pattern.replace_all(&name, "${1}…") {
-        Cow::Owned(changed) => changed.into(),
-        Cow::Borrowed(_) => name,
+/// Every argument that a producer's rule may read.
+pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
+    ALL.into_iter().flat_map(|rules| {
+        let correlations = Role::ALL.into_iter().filter_map(|role| rules.correlation_key(role));
+        correlations.chain(rules.step_key()).chain(rules.op_keys().iter().copied())
     })
 }

@@ -1,21 +1,35 @@
 //! What a producer can say, and the words that producers say it in.
 
-use crate::intake::catalog::{Catalog, Row};
-use debugcaps_trace::model::{Event, Kind, Label, Role, TrackFacts};
+use crate::catalog::{Catalog, KnownTrack};
+use crate::conventions::steps::StepName;
+use debugcaps_trace::model::{Kind, Label, Role, TrackFacts};
 
-pub(super) trait Producer {
+pub(crate) trait Producer {
+    /// What an export calls it.
+    fn name(&self) -> &'static str;
+
     /// What slices of this category and name are, if it writes such.
     fn claim(&self, _: &Label) -> Option<Claim> {
         None
     }
 
-    /// What a row holds, if it writes rows like this one.
-    fn row(&self, _: &Catalog, _: &Row) -> Option<TrackFacts> {
+    /// What a track holds, if it writes tracks like this one.
+    fn track(&self, _: &Catalog, _: &KnownTrack) -> Option<TrackFacts> {
         None
     }
 
-    /// What a slice says of steps.
-    fn step(&self, _: &Event, _: &Row) -> Option<Step> {
+    /// The step that a host's slice of this label is.
+    fn step(&self, _: &Label) -> Option<StepName> {
+        None
+    }
+
+    /// The argument that makes a host's slice a step, and numbers it.
+    fn step_key(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The step that a slice of this name is, on a device's track that is not work.
+    fn device_step(&self, _: &KnownTrack, _name: &str) -> Option<i64> {
         None
     }
 
@@ -24,10 +38,9 @@ pub(super) trait Producer {
         None
     }
 
-    /// Whether slices of the category `inner` only remark on those of `outer`, which stay the op of
-    /// what is launched in both.
-    fn remarks_on(&self, _inner: &str, _outer: &str) -> bool {
-        false
+    /// How good a range of this label is as the op of what is launched in it.
+    fn standing(&self, _: &Label) -> Standing {
+        Standing::Plain
     }
 
     /// The arguments by which a kernel names its op, the best first.
@@ -35,25 +48,32 @@ pub(super) trait Producer {
         &[]
     }
 
-    /// The argument that tells apart the steps of different loops in one process.
-    fn loop_key(&self) -> Option<&'static str> {
-        None
+    /// Whether it is sure that no rule needs the arguments of this label, which are then not scanned.
+    fn has_plain_arguments(&self, _: &Label) -> bool {
+        false
     }
+}
 
-    /// Patterns for the parts of names that differ from run to run. Group 1 of each is kept.
-    fn counters(&self) -> &'static [&'static str] {
-        &[]
-    }
+/// The innermost range around a launch is its op, but for these exceptions.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Standing {
+    Plain,
+    /// An operator of a framework.
+    Operator,
+    /// A note that does not replace an operator around it.
+    Remark,
+    /// The profiler's own record, which no user would recognise.
+    Bookkeeping,
 }
 
 /// What slices of one label are.
 #[derive(Clone, Copy)]
 pub(crate) struct Claim {
     pub(crate) role: Role,
-    /// If others might use the label too: arguments of which a slice must have one.
+    /// If others might use the label too: arguments of which a slice of the track must have one.
     pub(crate) evidence: &'static [&'static str],
     /// Whether all streams share a tid, so that only the argument `stream` tells them apart.
-    pub(crate) shares_a_row: bool,
+    pub(crate) shares_a_track: bool,
 }
 
 impl Claim {
@@ -62,43 +82,25 @@ impl Claim {
     }
 
     pub(super) fn given(role: Role, evidence: &'static [&'static str]) -> Option<Self> {
-        Some(Self { role, evidence, shares_a_row: false })
+        Some(Self { role, evidence, shares_a_track: false })
     }
 }
 
-/// A slice's part in the steps of a training or serving loop.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Step {
-    /// It is the step with this number.
-    Is(i64),
-    /// It is a step that has no number.
-    IsNext,
-    /// It belongs to that step, which may overlap others.
-    Within(i64),
-}
-
-/// The step of a range that its program has named `step`, `train_step`, `iteration 12` or the like.
-pub(super) fn marked_step(name: &str) -> Option<Step> {
-    let word = name.trim_end_matches(|it: char| it.is_ascii_digit());
-    let number = name[word.len()..].parse().ok();
-    let word = word.trim_end_matches([' ', '_', '#', ':', '-', '=']);
-    let is_step = ["step", "train_step", "training_step", "iteration", "iter"]
-        .iter()
-        .any(|it| it.eq_ignore_ascii_case(word));
-    is_step.then(|| number.map_or(Step::IsNext, Step::Is))
-}
-
-pub(super) fn host_row(role: Option<Role>) -> Option<TrackFacts> {
+pub(super) fn host_track(role: Option<Role>) -> Option<TrackFacts> {
     Some(TrackFacts { role, ..TrackFacts::of(Kind::Host) })
 }
 
-pub(super) fn device_row(
+pub(super) fn device_track(
     role: Option<Role>,
     device: Option<&str>,
     stream: Option<&str>,
 ) -> Option<TrackFacts> {
-    let (device, stream) = (device.map(String::from), stream.map(String::from));
-    Some(TrackFacts { role, device, stream, ..TrackFacts::of(Kind::Device) })
+    Some(TrackFacts {
+        role,
+        device: device.map(String::from),
+        stream: stream.map(String::from),
+        ..TrackFacts::of(Kind::Device)
+    })
 }
 
 /// The digits that follow `prefix` in `text`.

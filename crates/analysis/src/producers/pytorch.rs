@@ -1,11 +1,15 @@
 //! PyTorch's profiler, Kineto. A vendor's device gets categories of the same form under its own
 //! prefix, as in `musa_runtime` and `GCU_MEMCPY`. Huawei's has processes of its own instead.
+//! Our reader of Nsight Systems' exports writes these categories too.
 
-use super::producer::{Claim, Producer, Step, device_row, digits_after, host_row, marked_step};
-use crate::intake::catalog::{Catalog, Row};
+use super::producer::{Claim, Producer, Standing, device_track, digits_after, host_track};
+use crate::catalog::{Catalog, KnownTrack};
+use crate::conventions::steps::StepName;
 use crate::json::member;
-use debugcaps_trace::model::{Event, Id, Label, Role, TrackFacts};
-use serde_json::Value;
+use debugcaps_trace::model::{Id, Label, Role, TrackFacts};
+
+/// The family of the steps that the profiler marks. The last of them ends only when that stops.
+pub(crate) const PROFILER_STEP: &str = "ProfilerStep";
 
 const OF_A_DEVICE: &[&str] = &["stream", "device", "correlation"];
 
@@ -13,9 +17,15 @@ const OF_A_DEVICE: &[&str] = &["stream", "device", "correlation"];
 const OVERHEADS: [&str; 4] =
     ["Buffer Flush", "Instrumentation", "Resource", "Activity Buffer Request"];
 
+const MTIA_WAITS: [&str; 3] = ["synchronize", "event_wait", "event_record"];
+
 pub(super) struct PyTorch;
 
 impl Producer for PyTorch {
+    fn name(&self) -> &'static str {
+        "kineto"
+    }
+
     fn claim(&self, label: &Label) -> Option<Claim> {
         let category = label.category().to_ascii_lowercase();
         let suffix = category.split_once('_').map(|(_, suffix)| suffix);
@@ -26,6 +36,19 @@ impl Producer for PyTorch {
             ("overhead", _) if OVERHEADS.contains(&label.name()) => Claim::of(Role::Overhead),
             ("gpu_memcpy" | "gpu_memset", _) => Claim::of(Role::Copy),
             ("cuda_runtime" | "cuda_driver", _) => Claim::of(Role::Call),
+            ("osrt_api" | "cublas_api" | "cudnn_api" | "mpi_api", _) => Claim::of(Role::Call),
+            // A callback on the host, during which its stream waits.
+            ("graph_host_node", _) => Claim::given(Role::Wait, OF_A_DEVICE),
+            ("mtia_ccp_events" | "mtia_runtime", _) if MTIA_WAITS.contains(&label.name()) => {
+                Claim::given(Role::Wait, OF_A_DEVICE)
+            }
+            ("mtia_ccp_events", _) if label.name() == "dma_request" => {
+                Claim::given(Role::Copy, OF_A_DEVICE)
+            }
+            // Early releases share this spelling with ONNX Runtime, whose kernels have only a stream.
+            _ if label.category() == "Kernel" => {
+                Claim::given(Role::Kernel, &["device", "correlation"])
+            }
             ("kernel" | "mtia_ccp_events" | "hpu_op", _) => Claim::given(Role::Kernel, OF_A_DEVICE),
             ("memcpy" | "memset", _) | (_, Some("memcpy" | "memset")) => {
                 Claim::given(Role::Copy, OF_A_DEVICE)
@@ -40,52 +63,52 @@ impl Producer for PyTorch {
         }
     }
 
-    fn row(&self, catalog: &Catalog, row: &Row) -> Option<TrackFacts> {
-        let (process, thread) = (catalog.process_of(row), row.name().to_ascii_lowercase());
+    fn track(&self, catalog: &Catalog, track: &KnownTrack) -> Option<TrackFacts> {
+        let process = catalog.process_of(track);
+        let thread = track.name().to_ascii_lowercase();
         let stream = digits_after(&thread, "stream ").filter(|_| thread.starts_with("stream"));
         let is_ascend = || catalog.has_process(|name| name == "Ascend Hardware");
         // The autograd profiler, before Kineto, gives each op's time on a device.
-        if matches!(&row.track.pid, Id::Text(pid) if &**pid == "CUDA functions") {
-            return device_row(Some(Role::Range), Some(&row.track.tid.to_string()), None);
+        if matches!(&track.ids.pid, Id::Text(pid) if &**pid == "CUDA functions") {
+            return device_track(Some(Role::Range), Some(&track.ids.tid.to_string()), None);
         }
         match process.name() {
-            "Ascend Hardware" => device_row(None, digits_after(&process.labels, " "), stream),
-            "CANN" if is_ascend() => host_row(Some(Role::Call)),
+            "Ascend Hardware" => device_track(None, digits_after(&process.labels, " "), stream),
+            "CANN" if is_ascend() => host_track(Some(Role::Call)),
             // These show the hardware's tasks again, by kind.
             "Overlap Analysis" | "HCCL" | "Communication" if is_ascend() => {
-                device_row(Some(Role::Summary), None, None)
+                device_track(Some(Role::Summary), None, None)
             }
             // A label is `GPU 0` or `XPU 0`. Python's threads are filed under the first device too.
             _ => {
                 let (kind, device) = process.labels.split_once(' ')?;
                 (kind != "CPU" && device.parse::<u32>().is_ok()).then_some(())?;
-                device_row(None, Some(device), Some(stream?))
+                device_track(None, Some(device), Some(stream?))
             }
         }
     }
 
-    fn step(&self, event: &Event, _: &Row) -> Option<Step> {
-        match event.name().strip_prefix("ProfilerStep#") {
-            Some(number) => number.parse().ok().map(Step::Is),
-            // A number of its own would clash with that of a `ProfilerStep` around it.
-            None if event.category() == "user_annotation" => {
-                marked_step(event.name()).filter(|it| matches!(it, Step::IsNext))
-            }
-            None => None,
+    fn step(&self, label: &Label) -> Option<StepName> {
+        let number = label.name().strip_prefix("ProfilerStep#")?.parse().ok()?;
+        Some(StepName { family: PROFILER_STEP, number: Some(number) })
+    }
+
+    fn standing(&self, label: &Label) -> Standing {
+        match label.category() {
+            _ if label.name() == "record_param_comms" => Standing::Bookkeeping,
+            "cpu_op" => Standing::Operator,
+            "user_annotation" => Standing::Remark,
+            _ => Standing::Plain,
         }
+    }
+
+    /// These are most of a trace.
+    fn has_plain_arguments(&self, label: &Label) -> bool {
+        label.category() == "python_function" || label.name().starts_with("aten::")
     }
 
     fn correlation_key(&self, role: Role) -> Option<&'static str> {
         (role == Role::Call || role.is_device_work()).then_some("correlation")
-    }
-
-    /// As `nccl:all_reduce` does inside `record_param_comms`.
-    fn remarks_on(&self, inner: &str, outer: &str) -> bool {
-        inner == "user_annotation" && outer == "cpu_op"
-    }
-
-    fn counters(&self) -> &'static [&'static str] {
-        &["( at 0x)[0-9a-fA-F]{6,}", r"(\.py[(:]|^ProfilerStep#|, seq = |, op_id = )[0-9]+"]
     }
 }
 
@@ -97,20 +120,4 @@ pub(crate) fn is_in_a_graph(args: &[u8]) -> bool {
 
 fn is_ascend_wait(name: &str) -> bool {
     matches!(name, "EVENT_WAIT" | "NOTIFY_WAIT" | "Notify_Wait")
-}
-
-/// Splits what `emit_nvtx` calls a range, as in `aten::mm, seq = 4, op_id = 9`, into the op's name
-/// and its arguments.
-pub(crate) fn split_nvtx_name(text: &str) -> (&str, Vec<(String, Value)>) {
-    let keys = ["seq", "op_id", "stashed seq", "sizes", "input_op_ids"];
-    let find = |key| Some((text.find(&format!(", {key} = "))?, key));
-    let mut places: Vec<_> = keys.into_iter().filter_map(find).collect();
-    places.sort_unstable();
-    let ends = places.iter().skip(1).map(|(at, _)| *at).chain([text.len()]);
-    let argument = |(&(at, key), end): (&(usize, &str), usize)| {
-        let value = text.get(at + key.len() + 5..end).unwrap_or_default();
-        (key.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into()))
-    };
-    let name = &text[..places.first().map_or(text.len(), |(at, _)| *at)];
-    (name, places.iter().zip(ends).map(argument).collect())
 }

@@ -1,12 +1,16 @@
 //! AMD's profilers. rocprof gives each device and each API a process; rocprofv3 has categories.
 
-use super::producer::{Claim, Producer, device_row, digits_after, host_row};
-use crate::intake::catalog::{Catalog, Row};
+use super::producer::{Claim, Producer, device_track, digits_after, host_track};
+use crate::catalog::{Catalog, KnownTrack};
 use debugcaps_trace::model::{Label, Role, TrackFacts};
 
 pub(super) struct Rocprof;
 
 impl Producer for Rocprof {
+    fn name(&self) -> &'static str {
+        "rocprof"
+    }
+
     fn claim(&self, label: &Label) -> Option<Claim> {
         match label.category() {
             "kernel_dispatch" => Claim::of(Role::Kernel),
@@ -17,20 +21,20 @@ impl Producer for Rocprof {
         }
     }
 
-    fn row(&self, catalog: &Catalog, row: &Row) -> Option<TrackFacts> {
+    fn track(&self, catalog: &Catalog, track: &KnownTrack) -> Option<TrackFacts> {
         let is_api = |name: &str| matches!(name, "CPU HIP API" | "CPU HSA API" | "CPU KFD API");
-        let name = catalog.process_of(row).name();
+        let name = catalog.process_of(track).name();
         if let Some(device) = gpu(name, "GPU") {
-            return device_row(None, Some(device), None);
+            return device_track(None, Some(device), None);
         }
         if let Some(device) = gpu(name, "GPU Barriers") {
-            return device_row(Some(Role::Wait), Some(device), None);
+            return device_track(Some(Role::Wait), Some(device), None);
         }
         match name {
-            "COPY" if catalog.has_process(|it| is_api(it) || gpu(it, "GPU").is_some()) => {
-                device_row(Some(Role::Copy), None, None)
+            "COPY" if catalog.has_process(|other| is_api(other) || gpu(other, "GPU").is_some()) => {
+                device_track(Some(Role::Copy), None, None)
             }
-            _ if is_api(name) => host_row(Some(Role::Call)),
+            _ if is_api(name) => host_track(Some(Role::Call)),
             _ => None,
         }
     }

@@ -1,15 +1,19 @@
 //! Intel's unitrace. Each device is a process, and arrows join its work to the calls.
 
-use super::producer::{Claim, Producer, device_row};
-use crate::intake::catalog::{Catalog, Row};
+use super::producer::{Claim, Producer, device_track};
+use crate::catalog::{Catalog, KnownTrack};
 use debugcaps_trace::model::{Label, Role, TrackFacts};
 
 pub(super) struct Unitrace;
 
 impl Producer for Unitrace {
+    fn name(&self) -> &'static str {
+        "unitrace"
+    }
+
     fn claim(&self, label: &Label) -> Option<Claim> {
         let name = label.name();
-        let rest = ["zes", "zet", "ze", "cl"].into_iter().find_map(|it| name.strip_prefix(it));
+        let rest = ["zes", "zet", "ze", "cl"].into_iter().find_map(|api| name.strip_prefix(api));
         let is_function = rest.is_some_and(|rest| rest.starts_with(char::is_uppercase));
         let has = |words: &[&str]| is_function && words.iter().any(|word| name.contains(word));
         match label.category() {
@@ -23,8 +27,8 @@ impl Producer for Unitrace {
         }
     }
 
-    fn row(&self, catalog: &Catalog, row: &Row) -> Option<TrackFacts> {
-        let (_, device) = catalog.process_of(row).name().split_once("DEVICE<")?;
-        device_row(None, Some(device.split_once('>')?.1.trim()), None)
+    fn track(&self, catalog: &Catalog, track: &KnownTrack) -> Option<TrackFacts> {
+        let (_, device) = catalog.process_of(track).name().split_once("DEVICE<")?;
+        device_track(None, Some(device.split_once('>')?.1.trim()), None)
     }
 }

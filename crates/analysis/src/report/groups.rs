@@ -1,18 +1,16 @@
 //! `--group-by`: times by any keys.
 
-use crate::answers::Subject;
-use crate::json::{strict, text};
-use crate::merged::thread_name;
-use crate::producers;
-use crate::select::OWN_KEYS;
+use crate::examined::Examined;
+use crate::select::{Key, own_keys};
 use crate::tally::{Figures, Tally};
-use crate::timeline::{Lineage, Place, Work};
+use crate::timeline::Place;
 use crate::units::Nanos;
 use anyhow::{Result, bail};
 use debugcaps_trace::model::Kind;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 
 /// The slices of one kind of track that agree in all the keys.
 #[derive(Serialize)]
@@ -24,97 +22,106 @@ pub struct Group {
     pub figures: Figures,
 }
 
-pub(super) struct Groups<'a> {
-    keys: &'a [String],
-    tallies: FxHashMap<(Kind, Vec<Value>), Tally>,
+pub(super) struct Groups {
+    keys: Vec<Key>,
+    /// By the kind and the text of each value.
+    tallies: BTreeMap<(Kind, Vec<u8>), (Vec<Value>, Tally)>,
 }
 
-impl<'a> Groups<'a> {
-    pub(super) fn new(keys: &'a [String]) -> Self {
-        Self { keys, tallies: FxHashMap::default() }
+/// One group's slices in one file.
+#[derive(Default)]
+struct Slices {
+    values: Vec<Value>,
+    durations: Vec<Nanos>,
+    self_time: Nanos,
+}
+
+impl Groups {
+    pub(super) fn new(keys: Vec<Key>) -> Self {
+        Self { keys, tallies: BTreeMap::new() }
     }
 
-    pub(super) fn add(&mut self, subject: &Subject) {
+    pub(super) fn add(&mut self, file: &Examined) -> Result<()> {
         if self.keys.is_empty() {
-            return;
+            return Ok(());
         }
-        let lineage = &subject.lineage;
-        let mut groups = FxHashMap::<_, (Vec<Nanos>, Nanos)>::default();
-        for (number, track) in (0..).zip(&lineage.timeline.tracks) {
-            for (place, own) in lineage.places(number).zip(track.self_times()) {
-                if subject.is_selected(place) {
-                    let value = |key: &String| value_of(key, place, lineage).unwrap_or_default();
-                    let values: Vec<_> = self.keys.iter().map(value).collect();
-                    let (durations, sum) = groups.entry((track.kind, values)).or_default();
-                    durations.push(lineage.slice(place).duration());
-                    *sum = sum.saturating_add(own);
-                }
+        let layout = &file.timeline.layout;
+        // A replay comes to each track's slices in the order of these.
+        let mut self_times: Vec<_> =
+            file.selected_tracks().iter().map(|track| track.self_times().into_iter()).collect();
+        let mut groups: [FxHashMap<Vec<u8>, Slices>; Kind::ALL.len()] = Default::default();
+        let mut texts = Vec::new();
+        file.trace(self.keys.iter().any(Key::needs_lineage), |traced| {
+            let place = Place::at(traced.position);
+            if !traced.is_slice() || !file.is_selected(place) {
+                return;
+            }
+            let self_time = self_times[place.track.0 as usize].next().unwrap_or(0);
+            if !traced.role.is_work() {
+                return;
+            }
+            let values = || self.keys.iter().map(|key| key.value(traced, layout));
+            texts.clear();
+            // No UTF-8 has these two bytes.
+            for value in values() {
+                texts.extend(value.as_ref().map(|value| value.text()).unwrap_or_default().bytes());
+                texts.push(if value.is_some() { 0xfe } else { 0xff });
+            }
+            let of_kind = &mut groups[traced.kind() as usize];
+            if !of_kind.contains_key(&texts) {
+                let values = values().map(|value| value.map_or(Value::Null, |one| one.to_json()));
+                of_kind.insert(
+                    texts.clone(),
+                    Slices { values: values.collect(), ..Slices::default() },
+                );
+            }
+            if let Some(slices) = of_kind.get_mut(&texts) {
+                slices.durations.push(file.timeline[place].duration());
+                slices.self_time = slices.self_time.saturating_add(self_time);
+            }
+        })?;
+        for (kind, of_kind) in Kind::ALL.into_iter().zip(groups) {
+            for (texts, Slices { values, mut durations, self_time }) in of_kind {
+                let (_, tally) =
+                    self.tallies.entry((kind, texts)).or_insert((values, Tally::default()));
+                tally.add(&mut durations, self_time, file.is_only_file);
             }
         }
-        for (key, (mut durations, own)) in groups {
-            self.tallies.entry(key).or_default().add(&mut durations, own, subject.is_only_file);
-        }
+        Ok(())
     }
 
     /// A kind of track that lacks a key is left out, as the host's is for `op`.
     pub(super) fn finish(&self) -> Result<Vec<Group>> {
-        let mut has = vec![[false; Kind::ALL.len()]; self.keys.len()];
-        for (kind, values) in self.tallies.keys() {
-            for (has, value) in has.iter_mut().zip(values) {
-                has[*kind as usize] |= !value.is_null();
+        let kinds_with = |key: usize| {
+            let mut kinds = [false; Kind::ALL.len()];
+            for ((kind, _), (values, _)) in &self.tallies {
+                kinds[*kind as usize] |= !values[key].is_null();
             }
-        }
-        if let Some((key, _)) = self.keys.iter().zip(&has).find(|(_, has)| !has.contains(&true)) {
+            kinds
+        };
+        let kinds: Vec<_> = (0..self.keys.len()).map(kinds_with).collect();
+        if let Some((key, _)) =
+            self.keys.iter().zip(&kinds).find(|(_, kinds)| !kinds.contains(&true))
+        {
             bail!(
-                "no slice has the key {key}. A key is {}, or an argument's, which --slowest NAME shows",
-                OWN_KEYS.join(", ")
+                "no slice has the key {}. A key is {}, or an argument's, which --slowest NAME shows",
+                key.name,
+                own_keys()
             );
         }
-        let has_all = |kind: Kind| has.iter().all(|has| has[kind as usize]);
+        let has_all = |kind: Kind| kinds.iter().all(|kinds| kinds[kind as usize]);
         let is_kept = |kind| has_all(kind) || !Kind::ALL.into_iter().any(has_all);
-        let group = |((track, values), tally): (&(Kind, Vec<Value>), &Tally)| Group {
-            keys: self.keys.iter().cloned().zip(values.iter().cloned()).collect(),
-            track: *track,
+        let kept = self.tallies.iter().filter(|((kind, _), _)| is_kept(*kind));
+        let groups = kept.map(|((kind, _), (values, tally))| Group {
+            keys: self
+                .keys
+                .iter()
+                .map(|key| key.name.clone())
+                .zip(values.iter().cloned())
+                .collect(),
+            track: *kind,
             figures: tally.figures(),
-        };
-        let mut groups: Vec<_> =
-            self.tallies.iter().filter(|it| is_kept(it.0.0)).map(group).collect();
-        groups.sort_by_cached_key(|group| json!(group.keys).to_string());
-        Ok(groups)
+        });
+        Ok(groups.collect())
     }
-}
-
-/// What a slice has for one of `--where`'s keys. A kernel also has the arguments of its op.
-fn value_of(key: &str, place: Place, lineage: &Lineage) -> Option<Value> {
-    let (track, catalog) = (lineage.track(place.track), &lineage.timeline.catalog);
-    let row = catalog.rows.get(place.track as usize);
-    let argument = |place| {
-        let mut json = Vec::new();
-        strict::rewrite(lineage.argument(place, key)?, &mut json);
-        Some(serde_json::from_slice(&json).unwrap_or_else(|_| text(&json).into()))
-    };
-    let number_or_text = |it: String| it.parse::<i64>().map_or(it.into(), Value::from);
-    let is_device = track.kind == Kind::Device;
-    let own = match key {
-        "name" => Some(lineage.name(place).into()),
-        "op" if is_device => {
-            lineage.op(Work { place, launch: lineage.launch(place) }).map(Value::from)
-        }
-        "op" => return None,
-        "rank" => lineage.rank(place.track).map(Value::from),
-        "step" => lineage.step(place).map(Value::from),
-        "stream" if is_device => {
-            argument(place).or_else(|| row?.facts.stream.clone().map(number_or_text))
-        }
-        "device" if is_device => {
-            argument(place).or_else(|| producers::device(catalog, row?).map(number_or_text))
-        }
-        "kind" => Some(track.kind.label().into()),
-        "role" => Some(lineage.slice(place).role().label().into()),
-        "track" => track.name.clone().or(track.tid.as_ref().map(thread_name)).map(Value::from),
-        "pid" => Some(json!(track.pid)),
-        "tid" => Some(json!(track.tid)),
-        _ => None,
-    };
-    own.or_else(|| argument(place)).or_else(|| argument(lineage.op_around(lineage.launch(place)?)?))
 }

@@ -1,26 +1,30 @@
 //! A report on one trace, or on the files of a job's ranks.
 //!
-//! Files are read in parallel. Each is added to the totals and shown to the questions, and then
+//! Files are read in parallel. Each is added to the totals and shown to the analyses, and then
 //! dropped, so memory follows the largest file and not their number.
 
-mod files;
 mod groups;
 mod slowest;
+pub mod times;
 mod totals;
+pub mod tree;
 
 pub use groups::Group;
 pub use slowest::{Instance, Part};
 pub use totals::{NotWork, Report, Run};
 
-use crate::answers::{Questions, Subject};
-use crate::content::Block;
-use crate::examine::{Examined, examine};
-use crate::timeline::Asked;
-use crate::{Reading, Selection};
+use crate::analyses::{Analyses, Cycles, FileAnalyses};
+use crate::examined::Examined;
+use crate::inputs::{self, Contents};
+use crate::intake::{Consumer, Input, Item, Reading, take_in};
+use crate::points::Points;
+use crate::select::{self, Key, Selection};
+use crate::timeline::{Asked, Builder};
 use anyhow::Result;
 use groups::Groups;
 use slowest::Slowest;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use totals::Totals;
 
@@ -39,54 +43,98 @@ pub struct Request {
 
 /// Reads `paths`, each of which is a trace or a folder of traces.
 pub fn report(paths: &[PathBuf], reading: Reading, request: &Request) -> Result<Report> {
-    let files = files::list(paths)?;
-    let job = Job {
-        request,
-        is_one_file: files.len() == 1,
-        totals: Mutex::default(),
-        groups: Mutex::new(Groups::new(&request.group_by)),
-        slowest: Mutex::new(request.slowest.clone().map(Slowest::new)),
-        questions: Questions::new(),
-    };
-    files::read_each(&files, reading, |input, path, reading| job.add(input, path, reading))?;
-    let mut report = std::mem::take(&mut *lock(&job.totals)).finish();
-    report.groups = lock(&job.groups).finish()?;
-    if let Some(slowest) = lock(&job.slowest).take() {
+    let (sums, job) = inputs::read_job(paths, reading.observer, |inputs| {
+        let sums = Sums::new(request, inputs.len() == 1);
+        let read = |place, input: &Input, reading: Reading| sums.add(place, input, reading);
+        let outcomes = inputs::in_parallel(inputs, reading, read);
+        Ok((sums, outcomes))
+    })?;
+    let mut report = std::mem::take(&mut *lock(&sums.totals)).finish();
+    report.groups = lock(&sums.groups).finish()?;
+    if let Some(slowest) = lock(&sums.slowest).take() {
         report.slowest = slowest.finish(&report.names)?;
     }
-    report.answers = job.questions.answers();
-    // Where ranks are grouped by their stacks, each thread's own stack is a detail.
-    if report.answers.iter().any(|answer| answer.finding.kind == "stuck_ranks") {
-        for ending in report.findings.iter_mut().filter(|finding| finding.kind == "ending") {
-            ending.blocks = vec![Block::More(std::mem::take(&mut ending.blocks))];
-        }
-    }
+    let name = |place: usize| job.inputs[place].path.display().to_string();
+    let firsts =
+        job.first_cycles.iter().enumerate().map(|(place, first)| (name(place), name(*first)));
+    report.findings = sums.analyses.conclude(&Cycles(firsts.collect()));
+    report.left_out = job.left_out;
     Ok(report)
 }
 
-struct Job<'a> {
+/// What the files that have been read add up to.
+struct Sums<'a> {
     request: &'a Request,
+    group_keys: Vec<Key>,
     is_one_file: bool,
     totals: Mutex<Totals>,
-    groups: Mutex<Groups<'a>>,
+    groups: Mutex<Groups>,
     slowest: Mutex<Option<Slowest>>,
-    questions: Questions,
+    analyses: Analyses,
 }
 
-impl Job<'_> {
-    fn add(&self, input: usize, path: &Path, reading: Reading) -> Result<()> {
-        let Request { selection, group_by, slowest, with_tree } = self.request;
-        let all_of = slowest.as_ref().map(|(name, _)| slowest::wanted(name).into());
-        let Examined { whole, part, points, findings } =
-            examine(path, reading, selection, Asked { keys: group_by.clone(), all_of })?;
-        let subject = Subject::new(&whole, part.as_ref(), input, self.is_one_file);
-        self.questions.look(&subject);
-        lock(&self.groups).add(&subject);
-        if let Some(slowest) = &mut *lock(&self.slowest) {
-            slowest.add(&subject);
+/// Takes one file's events.
+struct Taking<'a> {
+    builder: Builder,
+    analyses: FileAnalyses<'a>,
+    /// With a selection they are kept in the timeline instead, until it is known which count.
+    points: Option<Points>,
+}
+
+impl Consumer for Taking<'_> {
+    #[inline(always)]
+    fn item(&mut self, item: &Item) -> io::Result<()> {
+        self.analyses.event(&item.event);
+        if let Some(points) = &mut self.points {
+            points.event(&item.event);
         }
-        lock(&self.totals).add(&subject, points, findings, *with_tree);
-        Ok(())
+        self.builder.item(item)
+    }
+}
+
+impl<'a> Sums<'a> {
+    fn new(request: &'a Request, is_one_file: bool) -> Self {
+        let group_keys: Vec<_> = request.group_by.iter().map(|name| Key::new(name)).collect();
+        Self {
+            request,
+            is_one_file,
+            totals: Mutex::default(),
+            groups: Mutex::new(Groups::new(group_keys.clone())),
+            slowest: Mutex::new(request.slowest.clone().map(Slowest::new)),
+            analyses: Analyses::new(),
+            group_keys,
+        }
+    }
+
+    fn add(&self, place: usize, input: &Input, reading: Reading) -> Result<Contents> {
+        let Request { selection, slowest, with_tree, .. } = self.request;
+        let keys = self.group_keys.iter().chain(selection.keys());
+        let inherited = select::inherited(keys.clone());
+        let own_keys = keys.filter(|key| key.reads_arguments()).map(|key| key.name.clone());
+        let asked = Asked {
+            rare_keys: own_keys.chain(self.analyses.keys().map(String::from)).collect(),
+            keys: inherited.clone(),
+            all_of: slowest.as_ref().map(|(name, _)| slowest::wanted(name).into()),
+            with_points: selection.is_active(),
+        };
+        let mut taking = Taking {
+            builder: Builder::new(asked),
+            analyses: self.analyses.start_file(),
+            points: (!selection.is_active()).then(Points::default),
+        };
+        let catalog = take_in(input, reading, &mut taking)?;
+        let contents = Contents::of(&catalog);
+        let timeline = taking.builder.finish(catalog);
+        let mut file = Examined::new(timeline, place, self.is_one_file, &inherited)?;
+        let points = taking.points.map_or_else(|| file.select(selection, reading.observer), Ok)?;
+
+        taking.analyses.finish(&file);
+        lock(&self.groups).add(&file)?;
+        if let Some(slowest) = &mut *lock(&self.slowest) {
+            slowest.add(&file)?;
+        }
+        lock(&self.totals).add(&file, points, *with_tree);
+        Ok(contents)
     }
 }
 

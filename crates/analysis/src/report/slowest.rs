@@ -1,9 +1,11 @@
 //! `--slowest`: single slices, with what they were inside, what launched them and what they held.
 
-use crate::answers::{Member, Subject};
+use super::times::NameTimes;
 use crate::content::shortened;
+use crate::examined::{Examined, Member};
 use crate::json::strict;
-use crate::timeline::{Lineage, Place, Work, times::Row};
+use crate::lineage::Lineage;
+use crate::timeline::Place;
 use crate::units::Nanos;
 use anyhow::{Result, bail};
 use debugcaps_core::backend::nearest;
@@ -67,34 +69,43 @@ impl Slowest {
         all.truncate(self.most);
     }
 
-    pub(super) fn add(&mut self, subject: &Subject) {
-        let (lineage, timeline) = (&subject.lineage, subject.lineage.timeline);
+    pub(super) fn add(&mut self, file: &Examined) -> Result<()> {
+        let timeline = &file.timeline;
         let names = timeline.names.iter().filter(|(_, text)| text.contains(&self.name));
         let is_exact: FxHashMap<_, _> =
             names.map(|(name, text)| (name, text.trim() == self.name)).collect();
-        let places = (0..timeline.tracks.len() as u32).flat_map(|track| lineage.places(track));
-        let matches = |it: &Place| {
-            is_exact.contains_key(&lineage.slice(*it).name) && subject.is_selected(*it)
-        };
-        let mut places: Vec<_> = places.filter(matches).collect();
-        places.sort_by_key(|it| Reverse(lineage.slice(*it).duration()));
-        self.keep_best(&mut places, |it| is_exact[&lineage.slice(*it).name]);
+        let name = |place: &Place| timeline.name_id(&timeline[*place]);
+        let matches =
+            |place: &Place| is_exact.contains_key(&name(place)) && file.is_selected(*place);
+        let mut places: Vec<_> = timeline.work().filter(matches).collect();
+        places.sort_by_key(|place| Reverse(timeline[*place].duration()));
+        self.keep_best(&mut places, |place| is_exact[&name(place)]);
 
-        let (mut parts, mut self_times) = (parts(&places, lineage), FxHashMap::default());
+        let mut parts = parts(&places, file);
+        let mut self_times = FxHashMap::default();
         let mut all = std::mem::take(&mut self.instances);
-        for place in places {
-            let times = self_times
-                .entry(place.track)
-                .or_insert_with(|| lineage.track(place.track).self_times());
-            let parts = parts.remove(&place).unwrap_or_default();
-            all.push(Instance::new(place, times[place.index as usize], parts, subject));
-        }
-        all.sort_by_cached_key(|it| (Reverse(it.duration_ns), it.member.clone(), it.start_ns));
-        self.keep_best(&mut all, |it| it.name.trim() == self.name);
+        file.trace(true, |traced| {
+            let place = Place::at(traced.position);
+            if let Some(parts) = parts.remove(&place) {
+                let times = self_times
+                    .entry(place.track)
+                    .or_insert_with(|| timeline[place.track].self_times());
+                all.push(Instance::new(
+                    place,
+                    &traced.lineage,
+                    times[place.index as usize],
+                    parts,
+                    file,
+                ));
+            }
+        })?;
+        all.sort_by_cached_key(|one| (Reverse(one.duration_ns), one.member.clone(), one.start_ns));
+        self.keep_best(&mut all, |instance| instance.name.trim() == self.name);
         self.instances = all;
+        Ok(())
     }
 
-    pub(super) fn finish(self, names: &[Row]) -> Result<Vec<Instance>> {
+    pub(super) fn finish(self, names: &[NameTimes]) -> Result<Vec<Instance>> {
         if self.instances.is_empty() {
             let guess = nearest(&self.name, names.iter().map(|row| row.name.as_str()));
             let guess = guess.first().map(|name| format!("Did you mean {}? ", shortened(name)));
@@ -106,61 +117,62 @@ impl Slowest {
 }
 
 impl Instance {
-    fn new(place: Place, self_ns: Nanos, parts: Vec<Part>, subject: &Subject) -> Self {
-        let lineage = &subject.lineage;
-        let (slice, track, launch) =
-            (lineage.slice(place), lineage.track(place.track), lineage.launch(place));
+    fn new(
+        place: Place,
+        lineage: &Lineage,
+        self_ns: Nanos,
+        parts: Vec<Part>,
+        file: &Examined,
+    ) -> Self {
+        let timeline = &file.timeline;
+        let (slice, track) = (&timeline[place], &timeline[place.track]);
         let mut args = Vec::new();
-        strict::rewrite(lineage.timeline.arguments(slice), &mut args);
-        let op = (track.kind == Kind::Device).then(|| lineage.op(Work { place, launch })).flatten();
+        strict::rewrite(timeline.arguments(slice), &mut args);
+        let above = lineage.launch.map(Place::at).or(timeline.parent(place));
         Self {
-            name: lineage.name(place).into(),
+            name: timeline.name(slice).into(),
             track: track.kind,
-            member: subject.member(place.track),
+            member: file.rank_of(track).member.clone(),
             pid: json!(track.pid),
             tid: json!(track.tid),
-            step: lineage.step(place),
-            start_ns: subject.since_start(slice.start),
+            step: lineage.step.map(|step| step.number),
+            start_ns: timeline.since_start(slice.start),
             duration_ns: slice.duration(),
             self_ns,
             args: serde_json::from_slice(&args).unwrap_or(json!({})),
-            op: op.map(String::from),
-            stack: launch.or(lineage.parent(place)).map(|it| lineage.stack(it)).unwrap_or_default(),
+            op: lineage.op.as_deref().map(String::from),
+            stack: above.map(|place| timeline.stack(place)).unwrap_or_default(),
             parts,
         }
     }
 }
 
 /// The parts of each of `wholes`, the longest first.
-fn parts(wholes: &[Place], lineage: &Lineage) -> FxHashMap<Place, Vec<Part>> {
-    let mut sums: FxHashMap<_, FxHashMap<_, (u64, Nanos)>> =
+fn parts(wholes: &[Place], file: &Examined) -> FxHashMap<Place, Vec<Part>> {
+    let timeline = &file.timeline;
+    let mut sums: FxHashMap<_, FxHashMap<_, Part>> =
         wholes.iter().map(|place| (*place, FxHashMap::default())).collect();
     let mut add = |whole: Place, part: Place| {
-        if let Some(sums) = sums.get_mut(&whole) {
-            let key = (lineage.track(part.track).kind, lineage.name(part));
-            let (count, total) = sums.entry(key).or_default();
-            (*count, *total) = (*count + 1, total.saturating_add(lineage.slice(part).duration()));
-        }
+        let Some(sums) = sums.get_mut(&whole) else { return };
+        let (track, name) = (timeline[part.track].kind, timeline.name(&timeline[part]));
+        let new = || Part { name: name.into(), track, count: 0, total_ns: 0 };
+        let sum = sums.entry((track, name)).or_insert_with(new);
+        sum.count += 1;
+        sum.total_ns = sum.total_ns.saturating_add(timeline[part].duration());
     };
-    let tracks: std::collections::BTreeSet<_> = wholes.iter().map(|it| it.track).collect();
-    for place in tracks.into_iter().flat_map(|track| lineage.places(track)) {
-        if let Some(parent) = lineage.parent(place) {
+    let tracks: std::collections::BTreeSet<_> = wholes.iter().map(|whole| whole.track).collect();
+    for place in timeline.work().filter(|place| tracks.contains(&place.track)) {
+        if let Some(parent) = timeline.parent(place) {
             add(parent, place);
         }
     }
-    for work in lineage.work() {
-        for whole in work.launch.into_iter().flat_map(|launch| lineage.outwards(launch)) {
+    for work in file.ranks.iter().flat_map(|rank| &rank.work) {
+        for whole in work.launch.into_iter().flat_map(|launch| timeline.outwards(launch)) {
             add(whole, work.place);
         }
     }
-    let listed = |sums: FxHashMap<(Kind, &str), (u64, Nanos)>| {
-        let part = |((track, name), (count, total_ns)): ((_, &str), _)| Part {
-            name: name.into(),
-            track,
-            count,
-            total_ns,
-        };
-        let mut parts: Vec<_> = sums.into_iter().map(part).collect();
+    let listed = |sums: FxHashMap<_, Part>| {
+        let mut parts: Vec<_> = sums.into_values().collect();
         parts.sort_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
         parts
     };

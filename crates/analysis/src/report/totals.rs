@@ -2,15 +2,16 @@
 
 use super::groups::Group;
 use super::slowest::Instance;
-use crate::Damage;
-use crate::answers::{Answer, Subject};
-use crate::findings::{Finding, fates};
+use super::times::{self, NameTimes};
+use super::tree::{Growing, Tree};
+use crate::analyses::fates;
+use crate::content::Finding;
+use crate::examined::Examined;
+use crate::intervals::Interval;
+use crate::points::{Counter, Instant, Points};
+use crate::read::Damage;
 use crate::tally::Tally;
-use crate::timeline::Timeline;
-use crate::timeline::points::{Counter, Instant, Points};
-use crate::timeline::times::{self, Row};
-use crate::timeline::tree::{Growing, Tree};
-use crate::units::{Nanos, counted};
+use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Role};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -25,6 +26,8 @@ use std::path::PathBuf;
 pub struct Report {
     /// Those that were read.
     pub files: Vec<PathBuf>,
+    /// A sentence on each of the others.
+    pub left_out: Vec<String>,
     pub events: u64,
     pub slices: u64,
     pub tracks: u64,
@@ -35,10 +38,9 @@ pub struct Report {
     pub runs: Vec<Run>,
     /// That of the first file.
     pub metadata: BTreeMap<String, Value>,
+    /// The gravest first.
     pub findings: Vec<Finding>,
-    /// The most important first.
-    pub answers: Vec<Answer>,
-    pub names: Vec<times::Row>,
+    pub names: Vec<NameTimes>,
     pub not_work: Vec<NotWork>,
     pub counters: Vec<Counter>,
     pub instants: Vec<Instant>,
@@ -78,84 +80,72 @@ struct OfFile {
     counters: Vec<Counter>,
 }
 
-/// The gravest finding of one kind in any file.
-struct Gravest {
-    finding: Finding,
-    input: usize,
-    /// How many files have one.
-    files: u64,
-}
-
 #[derive(Default)]
 pub(super) struct Totals {
     report: Report,
     files: BTreeMap<usize, OfFile>,
     /// The first and the last Unix time of the files that have an anchor.
-    unix_span: Option<(Nanos, Nanos)>,
+    unix_span: Option<Interval>,
     names: FxHashMap<(Kind, String), Tally>,
     not_work: BTreeMap<(Kind, Role, String), (u64, Nanos)>,
     instants: FxHashMap<String, u64>,
-    gravest: BTreeMap<&'static str, Gravest>,
     tree: Growing,
 }
 
 impl Totals {
-    pub(super) fn add(
-        &mut self,
-        subject: &Subject,
-        points: Points,
-        findings: Vec<Finding>,
-        with_tree: bool,
-    ) {
-        let timeline = subject.selected;
-        self.add_description(subject);
-        times::each_name(timeline, |kind, name, durations, own| {
+    pub(super) fn add(&mut self, file: &Examined, points: Points, with_tree: bool) {
+        let timeline = &file.timeline;
+        let tracks = file.selected_tracks();
+        self.add_description(file);
+        times::each_name(tracks, timeline, |kind, name, durations, own| {
             let tally = self.names.entry((kind, name.into())).or_default();
-            tally.add(durations, own, subject.is_only_file);
+            tally.add(durations, own, file.is_only_file);
         });
-        self.add_not_work(timeline);
+        self.add_not_work(file);
         if with_tree {
-            self.tree.add(timeline);
+            self.tree.add(tracks, timeline);
         }
         let (counters, instants) = points.finish();
         for (name, count) in instants {
             *self.instants.entry(name).or_default() += count;
         }
-        let run = |(run, mildness, fate): (&Value, _, _)| Run {
+        let runs = fates(timeline).into_iter().map(|(run, mildness, fate)| Run {
             description: run.clone(),
             fate,
             mildness,
-        };
-        let (path, runs) =
-            (timeline.catalog.path.clone(), fates(timeline).into_iter().map(run).collect());
-        self.files.insert(subject.input, OfFile { path, runs, counters });
-        if subject.is_only_file {
-            self.report.findings = findings;
-        } else {
-            findings.into_iter().for_each(|finding| self.add_finding(finding, subject));
-        }
+        });
+        let path = timeline.catalog.path.clone();
+        self.files.insert(file.input, OfFile { path, runs: runs.collect(), counters });
     }
 
-    fn add_description(&mut self, subject: &Subject) {
-        let (report, timeline) = (&mut self.report, subject.selected);
-        let (catalog, (first, last)) = (&timeline.catalog, timeline.catalog.span());
+    fn add_description(&mut self, file: &Examined) {
+        let report = &mut self.report;
+        let catalog = &file.timeline.catalog;
+        let (first, last) = catalog.span();
+        let span = file
+            .part
+            .as_ref()
+            .map_or(Interval::new(first, last), |part| part.span.unwrap_or_default());
         report.events += catalog.events;
-        report.slices += timeline.slice_count();
-        report.tracks += timeline.track_count();
-        report.dropped = report.dropped.saturating_add(catalog.dropped());
-        report.duration_ns = report.duration_ns.max(last.saturating_sub(first));
-        if let Some(anchor) = catalog.anchor() {
-            let [first, last] = [first, last].map(|time| anchor.saturating_add(time));
-            let span = self.unix_span.get_or_insert((first, last));
-            *span = (span.0.min(first), span.1.max(last));
+        for track in file.selected_tracks() {
+            report.slices += track.slices.len() as u64;
+            report.tracks += u64::from(!track.slices.is_empty());
         }
-        if subject.is_only_file {
+        report.dropped = report.dropped.saturating_add(catalog.dropped());
+        report.duration_ns = report.duration_ns.max(span.length());
+        if let Some(anchor) = catalog.anchor() {
+            let span =
+                Interval::new(anchor.saturating_add(span.start), anchor.saturating_add(span.end));
+            self.unix_span = Some(self.unix_span.map_or(span, |others| others.hull(span)));
+        }
+        if file.is_only_file {
             report.damage = catalog.document.damage.clone();
         } else {
             report.damage.absorb(&catalog.document.damage, &catalog.path.to_string_lossy());
         }
-        if self.files.keys().next().is_none_or(|first| subject.input < *first) {
-            let short = catalog.document.fields.iter().filter(|it| it.1.len() <= METADATA_BYTES);
+        if self.files.keys().next().is_none_or(|first| file.input < *first) {
+            let short =
+                catalog.document.fields.iter().filter(|(_, json)| json.len() <= METADATA_BYTES);
             let parsed = |(key, json): (&String, &Vec<u8>)| {
                 Some((key.clone(), serde_json::from_slice(json).ok()?))
             };
@@ -163,26 +153,15 @@ impl Totals {
         }
     }
 
-    fn add_not_work(&mut self, timeline: &Timeline) {
-        for track in &timeline.tracks {
-            for slice in &track.not_work {
-                let key = (track.kind, slice.role(), timeline.name(slice.name).into());
+    fn add_not_work(&mut self, file: &Examined) {
+        for track in file.selected_tracks() {
+            for slice in track.slices.iter().filter(|slice| !slice.role().is_work()) {
+                let key = (track.kind, slice.role(), file.timeline.name(slice).into());
                 let (count, total) = self.not_work.entry(key).or_default();
-                (*count, *total) = (*count + 1, total.saturating_add(slice.duration()));
+                *count += 1;
+                *total = total.saturating_add(slice.duration());
             }
         }
-    }
-
-    fn add_finding(&mut self, mut finding: Finding, subject: &Subject) {
-        finding.headline = format!("{}: {}", subject.file_label(), finding.headline);
-        finding.data["file"] = subject.selected.catalog.path.to_string_lossy().into();
-        let mut new = Gravest { finding, input: subject.input, files: 1 };
-        if let Some(old) = self.gravest.remove(new.finding.kind) {
-            let files = old.files + 1;
-            new = std::cmp::min_by_key(old, new, |it| (it.finding.tone, it.input));
-            new.files = files;
-        }
-        self.gravest.insert(new.finding.kind, new);
     }
 
     pub(super) fn finish(self) -> Report {
@@ -193,20 +172,15 @@ impl Totals {
             report.counters.extend(file.counters);
         }
         report.counters.sort_by(|a, b| a.name.cmp(&b.name));
-        if let Some((first, last)) = self.unix_span {
-            report.start_unix_ns = Some(first);
-            report.duration_ns = report.duration_ns.max(last.saturating_sub(first));
+        if let Some(span) = self.unix_span {
+            report.start_unix_ns = Some(span.start);
+            report.duration_ns = report.duration_ns.max(span.length());
         }
-        for Gravest { mut finding, files, .. } in self.gravest.into_values() {
-            if files > 1 {
-                finding.headline +=
-                    &format!(" (and the like in {})", counted(files - 1, "more file"));
-            }
-            report.findings.push(finding);
-        }
-        report.findings.sort_by_key(|finding| finding.tone);
-        let row =
-            |((track, name), tally): (_, Tally)| Row { name, track, figures: tally.figures() };
+        let row = |((track, name), tally): (_, Tally)| NameTimes {
+            name,
+            track,
+            figures: tally.figures(),
+        };
         report.names = self.names.into_iter().map(row).collect();
         let row = |((track, role, name), (count, total_ns))| NotWork {
             name,

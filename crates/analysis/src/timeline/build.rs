@@ -1,14 +1,22 @@
 //! Gathers a timeline's slices as they are read.
 
-use super::kept::{Asked, Kept, Patience};
-use super::possible_steps::{Askers, PossibleSteps};
-use super::slice::{Name, Slice};
-use super::tracks::{Timeline, Track};
-use crate::intake::{Catalog, Item};
+use super::arguments::{Arguments, Asked, Keeping};
+use super::slice::{MOST_LABELS, Name, Point, PointSort, Slice};
+use super::track::{Task, Track};
+use super::{KnownLabel, Timeline};
+use crate::catalog::{Catalog, Clock, Kept, Layout, Source};
+use crate::intake::{Consumer, Item};
+use crate::intervals::Interval;
+use crate::lineage::{may_mark_a_step, time_order};
+use crate::producers::Claims;
 use crate::units::Nanos;
-use debugcaps_trace::model::{Id, Kind, Memo, Role, What};
+use debugcaps_trace::model::{Event, Id, Kind, Memo, What};
+use debugcaps_trace::schema::export;
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::io;
+use std::rc::Rc;
 use string_interner::DefaultStringInterner;
 
 /// How many unfinished slices of a track keep their arguments, and up to what size.
@@ -17,26 +25,30 @@ const ARGS_BYTES: usize = 2048;
 /// How far back a slice is put in its place at once.
 const NEARBY: usize = 64;
 
-#[derive(Default)]
 pub(crate) struct Builder {
     names: DefaultStringInterner,
-    known: Memo<(Name, Patience, Askers)>,
-    kept: Kept,
-    steps: PossibleSteps,
-    /// By row.
+    categories: DefaultStringInterner,
+    labels: Vec<KnownLabel>,
+    /// By category and name.
+    label_indexes: FxHashMap<(Name, Name), u32>,
+    recent: Memo<(u32, Keeping)>,
+    arguments: Arguments,
+    /// By the catalog's tracks.
     threads: Vec<Track>,
-    tasks: BTreeMap<Id, Track>,
+    of_processes: BTreeMap<Id, Track>,
+    points: Vec<Point>,
 }
 
 #[inline]
 fn order(slice: &Slice) -> (Nanos, Reverse<Nanos>, u32) {
-    (slice.start, Reverse(slice.end), slice.rank())
+    (slice.start, Reverse(slice.end), slice.order)
 }
 
 /// Most producers write a slice when it ends, so it belongs just before its children.
 #[inline(always)]
 fn insert_in_order(slices: &mut Vec<Slice>, slice: Slice) {
-    let (mut place, lowest) = (slices.len(), slices.len().saturating_sub(NEARBY));
+    let mut place = slices.len();
+    let lowest = place.saturating_sub(NEARBY);
     slices.push(slice);
     while place > lowest && order(&slices[place - 1]) > order(&slice) {
         slices[place] = slices[place - 1];
@@ -45,83 +57,146 @@ fn insert_in_order(slices: &mut Vec<Slice>, slice: Slice) {
     slices[place] = slice;
 }
 
-impl Builder {
-    pub(crate) fn keeping(asked: Asked) -> Self {
-        Self { kept: Kept::new(asked), ..Self::default() }
-    }
-
+impl Consumer for Builder {
     #[inline(always)]
-    pub(crate) fn add(&mut self, Item { event, row, role, group, order: place }: &Item) {
-        let What::Slice { end, is_unfinished } = event.what else {
-            return self.kept.point(event, *row);
-        };
-        let (name, patience, askers) = self.known.get(event.label, || {
-            let name = self.names.get_or_intern(event.name());
-            (name, self.kept.label(event.label, name, *role), Askers::default())
-        });
-        let rank = if event.is_async { u64::from(*group) } else { *place };
-        let slice = Slice { start: event.time, end, name: *name, tag: Slice::tag(*role, rank) };
-        // These get copies, so that the slice itself can stay in registers.
-        if patience.is_left() {
-            self.kept.slice(event, &{ slice }, patience);
+    fn item(&mut self, item: &Item) -> io::Result<()> {
+        let event = &item.event;
+        let What::Slice { end, is_unfinished } = event.what else { return self.point(item) };
+        let (label, keeping) = self.label(event)?;
+        let order = item.order as u32;
+        if keeping.concerns(event.args) {
+            self.arguments.add(event, order, keeping, b"");
         }
-        if askers.are_left() {
-            self.steps.add(event, *row, &{ slice }, askers);
-        }
+        let slice = Slice::new(Interval { start: event.time, end }, order, label, is_unfinished);
         let track = if event.is_async {
-            let track = self.tasks.entry(event.track.pid.clone()).or_default();
+            let track = self.of_processes.entry(event.track.pid.clone()).or_default();
             track.slices.push(slice);
+            track.tasks.push(Task { group: item.group, thread: item.track });
             track
         } else {
-            if self.threads.len() <= *row {
-                self.threads.resize_with(row + 1, Track::default);
+            let index = item.track.0 as usize;
+            if self.threads.len() <= index {
+                self.threads.resize_with(index + 1, Track::default);
             }
-            insert_in_order(&mut self.threads[*row].slices, slice);
-            &mut self.threads[*row]
+            insert_in_order(&mut self.threads[index].slices, slice);
+            &mut self.threads[index]
         };
         if is_unfinished {
             let args = event.args.json();
             let is_kept = track.unfinished.len() < ARGS_KEPT && args.len() <= ARGS_BYTES;
             track.unfinished.push((slice, if is_kept { args.into() } else { Vec::new() }));
         }
+        Ok(())
+    }
+}
+
+impl Builder {
+    pub(crate) fn new(asked: Asked) -> Self {
+        Self {
+            names: DefaultStringInterner::default(),
+            categories: DefaultStringInterner::default(),
+            labels: Vec::new(),
+            label_indexes: FxHashMap::default(),
+            recent: Memo::default(),
+            arguments: Arguments::new(asked),
+            threads: Vec::new(),
+            of_processes: BTreeMap::new(),
+            points: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn label(&mut self, event: &Event) -> io::Result<(u32, Keeping)> {
+        let known = *self.recent.get(event.label, || {
+            let name = self.names.get_or_intern(event.name());
+            let key = (self.categories.get_or_intern(event.category()), name);
+            let index = *self.label_indexes.entry(key).or_insert_with(|| {
+                let label = Rc::clone(event.label);
+                self.labels.push(KnownLabel {
+                    may_mark_a_step: may_mark_a_step(&label),
+                    label,
+                    name,
+                });
+                self.labels.len() as u32 - 1
+            });
+            (index, self.arguments.keeping(event.label))
+        });
+        if known.0 as usize >= MOST_LABELS {
+            return Err(io::Error::other("it has too many different names; trim it with `export`"));
+        }
+        Ok(known)
+    }
+
+    fn point(&mut self, item: &Item) -> io::Result<()> {
+        let event = &item.event;
+        let with_points = self.arguments.asked.with_points;
+        let (sort, keeping) = match event.what {
+            What::Link(link) => (PointSort::Link(link), Keeping::None),
+            What::Instant if with_points => (PointSort::Instant, Keeping::Wanted),
+            What::Counter if with_points => (PointSort::Counter, Keeping::All),
+            // An export has these before its slices.
+            What::Metadata if event.name() == export::SOURCE => {
+                let source: Source = serde_json::from_slice(&event.args.json()).unwrap_or_default();
+                self.arguments.is_trimmed |= source.kept != Kept::All;
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        let (label, _) = self.label(event)?;
+        let order = item.order as u32;
+        self.arguments.add(event, order, keeping, event.tie.map_or(&[], |tie| tie.id));
+        self.points.push(Point { time: event.time, order, label, track: item.track, sort });
+        Ok(())
     }
 
     pub(crate) fn finish(self, catalog: Catalog) -> Timeline {
-        let Self { names, threads: mut tracks, tasks, kept, steps, .. } = self;
-        tracks.resize_with(catalog.rows.len(), Track::default);
-        for (lane, row) in catalog.rows.iter().enumerate() {
-            if let Ok([lane, home]) = tracks.get_disjoint_mut([lane, row.home]) {
-                home.slices.extend(std::mem::take(&mut lane.slices));
-                home.unfinished.append(&mut lane.unfinished);
+        let Self { names, labels, arguments, threads, of_processes, mut points, .. } = self;
+        let layout = Layout::new(std::slice::from_ref(&catalog), &Clock::unchanged());
+        let described = layout.slots.iter().map(|slot| {
+            let known = &catalog[slot.track];
+            Track {
+                pid: known.ids.pid.clone(),
+                tid: Some(known.ids.tid.clone()),
+                name: known.name.clone(),
+                kind: known.facts.kind,
+                rank: slot.rank,
+                known: slot.track,
+                ..Track::default()
             }
+        });
+        let mut tracks: Vec<_> = described.collect();
+        for (index, mut lane) in catalog.indexes().zip(threads) {
+            let track = &mut tracks[layout.slot_of(0, index).0 as usize];
+            if track.slices.is_empty() {
+                track.slices = lane.slices;
+            } else {
+                track.slices.append(&mut lane.slices);
+            }
+            track.unfinished.append(&mut lane.unfinished);
         }
-        for (track, row) in tracks.iter_mut().zip(&catalog.rows) {
-            (track.pid, track.tid) = (row.track.pid.clone(), Some(row.track.tid.clone()));
-            (track.name, track.kind) = (row.name.clone(), row.facts.kind);
-            track.is_stream = row.facts.stream.is_some();
-            let is_work = |slice: &mut Slice| {
-                let role = row.role_of(slice.role());
-                slice.tag = Slice::tag(role, slice.rank().into());
-                role.is_work()
-            };
-            let has_only_ranges = row.role_of(Role::Range) == Role::Range
-                && track.slices.iter().all(|slice| slice.role() == Role::Range);
-            if !has_only_ranges {
-                track.not_work.extend(track.slices.extract_if(.., |slice| !is_work(slice)));
-                track.unfinished.retain_mut(|(slice, _)| is_work(slice));
+        let mut claims = Memo::default();
+        for track in &mut tracks {
+            let known = &catalog[track.known];
+            let unfinished = track.unfinished.iter_mut().map(|(slice, _)| slice);
+            for slice in track.slices.iter_mut().chain(unfinished) {
+                let label = &labels[slice.label()].label;
+                slice.set_role(claims.get(label, || Claims::of(label)).role_on(known));
             }
             track.slices.sort_unstable_by_key(order);
-            track.not_work.sort_unstable_by_key(order);
+        }
+        for (pid, track) in of_processes {
+            let mut both: Vec<_> = track.slices.into_iter().zip(track.tasks).collect();
+            both.sort_by_key(|(slice, _)| order(slice));
+            let known = both[0].1.thread;
+            let rank = layout[layout.slot_of(0, known)].rank;
+            let (slices, tasks) = both.into_iter().unzip();
+            tracks.push(Track { pid, kind: Kind::Async, rank, known, slices, tasks, ..track });
+        }
+        for track in &mut tracks {
+            track.unfinished.retain(|(slice, _)| slice.role().is_work());
             track.unfinished.sort_by_key(|(slice, _)| order(slice));
         }
-        for (pid, mut track) in tasks {
-            (track.pid, track.kind) = (pid, Kind::Async);
-            // Of two with the same times, the inner one came first.
-            track.slices.reverse();
-            track.slices.sort_by_key(|slice| (slice.rank(), order(slice)));
-            track.unfinished.sort_by_key(|(slice, _)| order(slice));
-            tracks.push(track);
-        }
-        Timeline { steps: steps.settle(&catalog), catalog, names, tracks, kept }
+        points.sort_by_key(|point| (point.time, time_order(point.time, point.what()), point.order));
+        Timeline { catalog, layout, names, tracks, labels, points, arguments }
     }
 }

@@ -1,16 +1,20 @@
-//! What the output says about its inputs, processes and rows.
+//! What the output says about its inputs, processes and tracks.
 
-use crate::intake::Catalog;
+use crate::catalog::{Catalog, Kept, LaidProcess, ProducerId, Source};
 use crate::merged::Merged;
 use crate::units::Nanos;
 use debugcaps_trace::chrome::Field;
-use debugcaps_trace::model::{Description, Id, Origin, Sink, Track, TrackFacts, push_text};
+use debugcaps_trace::model::{
+    Args, Description, Event, Id, Label, Origin, Sink, Track, TrackFacts, What, push_text,
+};
+use debugcaps_trace::schema::export;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-pub(super) fn describe(merged: &Merged, sink: &mut impl Sink) -> io::Result<()> {
+/// `kept` is how much the selection leaves.
+pub(super) fn describe(merged: &Merged, kept: Kept, sink: &mut impl Sink) -> io::Result<()> {
     let Merged { inputs, layout, .. } = merged;
     for (process, label) in layout.processes.iter().zip(labels(merged)) {
         // An id that had to change lives on in the name.
@@ -25,18 +29,26 @@ pub(super) fn describe(merged: &Merged, sink: &mut impl Sink) -> io::Result<()> 
             sink.describe(&track, Description::Process(name))?;
         }
         if inputs.len() > 1 || inputs[0].processes[&process.id].origin.is_some() {
-            let origin = Origin { rank: process.rank, group: process.group as u64 };
+            let origin =
+                Origin { rank: layout.rank_number(process.rank), group: process.rank.0.into() };
             sink.describe(&track, Description::Origin(origin))?;
         }
+        let kept = kept.max(inputs[process.input].processes[&process.id].source.kept);
+        if kept != Kept::All || process.producer != ProducerId::default() {
+            let source = Source { producer: Some(process.producer.rules().name().into()), kept };
+            let label = Label::new("", export::SOURCE, &[]);
+            let event = Event::new(&track, 0, What::Metadata, &label);
+            sink.event(&Event { args: Args::Json(&serde_json::to_vec(&source)?), ..event })?;
+        }
     }
-    for line in &layout.lines {
-        if let Some(name) = &line.name {
-            sink.describe(&line.track, Description::Thread(name.clone()))?;
+    for slot in &layout.slots {
+        if let Some(name) = &slot.name {
+            sink.describe(&slot.ids, Description::Thread(name.clone()))?;
         }
         // Said outright, since the names and ids that they were known by may have changed.
-        let facts = &inputs[line.input].rows[line.row].facts;
+        let facts = &inputs[slot.input][slot.track].facts;
         if *facts != TrackFacts::default() {
-            sink.describe(&line.track, Description::Track(facts.clone()))?;
+            sink.describe(&slot.ids, Description::Track(facts.clone()))?;
         }
     }
     for (input, catalog) in inputs.iter().enumerate() {
@@ -51,20 +63,20 @@ pub(super) fn describe(merged: &Merged, sink: &mut impl Sink) -> io::Result<()> 
 /// What goes before each process's name: the rank, and the file where that is unknown or shared.
 /// One input needs only its ranks, and only if it has several.
 fn labels(Merged { inputs, layout, .. }: &Merged) -> Vec<Option<String>> {
-    let mut first_input = vec![usize::MAX; layout.group_count];
+    let mut first_input = vec![usize::MAX; layout.rank_numbers.len()];
     let mut owners = BTreeMap::<u64, BTreeSet<usize>>::new();
     for process in &layout.processes {
-        let input = &mut first_input[process.group];
+        let input = &mut first_input[process.rank.0 as usize];
         *input = process.input.min(*input);
-        if let Some(rank) = process.rank {
+        if let Some(rank) = layout.rank_number(process.rank) {
             owners.entry(rank).or_default().insert(*input);
         }
     }
     let is_merge = first_input.iter().any(|input| *input > 0);
     let files = short_names(inputs);
-    let label = |process: &crate::merged::Process| {
+    let label = |process: &LaidProcess| {
         let file = &files[process.input];
-        let label = match process.rank {
+        let label = match layout.rank_number(process.rank) {
             _ if !is_merge && owners.len() < 2 => return None,
             Some(rank) if owners[&rank].len() > 1 => format!("rank {rank} of {file}"),
             Some(rank) => format!("rank {rank}"),

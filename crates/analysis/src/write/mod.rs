@@ -5,20 +5,24 @@ mod ids;
 mod parquet;
 mod perfetto;
 mod place;
+mod sieve;
 mod summary;
 
 pub use summary::Summary;
 
-use crate::intake::{Catalog, Reading, take_in};
-use crate::merged::{Clock, Gatherer, Merged};
+use crate::catalog::{Catalog, Clock};
+use crate::inputs::{self, Contents, Outcome};
+use crate::intake::{Input, Reading, take_in};
+use crate::merged::{Gatherer, Merged};
 use crate::observer::Observer;
 use crate::read::read_journal;
-use crate::select::{Selected, Selection};
+use crate::select::Selection;
 use crate::units::{Nanos, counted};
 use anyhow::Result;
 use debugcaps_trace::chrome;
 use debugcaps_trace::journal::Recording;
 use debugcaps_trace::model::{Description, Event, Sink, Track, What};
+use sieve::Selected;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -42,7 +46,7 @@ pub struct Export<'a> {
 enum Content {
     /// A journal's slices nest and its ids are sound, so it can go to Chrome JSON as it is read.
     Journal(PathBuf, Recording),
-    Merged(Box<Merged>, Selected, Format),
+    Merged(Box<Selected>, Format),
 }
 
 impl<'a> Export<'a> {
@@ -57,32 +61,24 @@ impl<'a> Export<'a> {
         if let ([path], Format::Chrome, false, None) =
             (files, format, selection.is_active(), reading.device_tracks)
             && (path.is_dir() || path.is_file())
-            && let Some(recording) = Recording::open(path).ok().filter(|it| !it.shares_threads())
+            && let Some(recording) = Recording::open(path).ok().filter(|one| !one.shares_threads())
         {
             return Ok(Self { content: Content::Journal(path.clone(), recording), observer });
         }
-        let (mut gatherer, mut inputs) = (Gatherer::default(), Vec::new());
-        for file in files {
-            if !inputs.is_empty() {
-                gatherer.0.next_input()?;
-            }
-            inputs.push(take_in(file, reading, &mut gatherer)?);
-        }
-        let clock = Clock::shared(&inputs, observer);
-        let mut merged = Box::new(Merged::new(inputs, gatherer, clock)?);
-        if format == Format::Parquet {
-            merged.trace_lineage()?;
-        }
-        let selected = selection.apply(&mut merged, observer)?;
-        Ok(Self { content: Content::Merged(merged, selected, format), observer })
+        let (Gathered { catalogs, items }, _) =
+            inputs::read_job(files, observer, |inputs| gather(inputs, reading))?;
+        let clock = Clock::shared(&catalogs, observer);
+        let merged = Merged::new(catalogs, items, clock)?;
+        let selected = Selected::new(merged, selection, format == Format::Parquet, observer)?;
+        Ok(Self { content: Content::Merged(Box::new(selected), format), observer })
     }
 
     /// Whether the inputs are known to hold something that the output will lack.
     pub fn is_lossy(&self) -> bool {
         match &self.content {
             Content::Journal(..) => true,
-            Content::Merged(merged, ..) => {
-                merged.inputs.iter().any(|it| it.document.damage.is_lossy())
+            Content::Merged(selected, _) => {
+                selected.merged.inputs.iter().any(|input| input.document.damage.is_lossy())
             }
         }
     }
@@ -104,16 +100,19 @@ impl<'a> Export<'a> {
                 writer.finish(header::described_inputs(&inputs, &[0]).as_slice())?;
                 inputs
             }
-            Content::Merged(merged, selected, Format::Chrome) => {
-                let mut writer = chrome::Writer::new(out, &header::fields(&merged));
-                write_events(&merged, &selected, &mut writer, &mut summary)?;
+            Content::Merged(selected, Format::Chrome) => {
+                let mut writer = chrome::Writer::new(out, &header::fields(&selected.merged));
+                write_events(&selected, &mut writer, &mut summary, self.observer)?;
                 writer.finish(&[])?;
-                merged.inputs
+                selected.merged.inputs
             }
-            Content::Merged(merged, selected, Format::Perfetto) => {
-                let mut writer =
-                    perfetto::Writer::new(out, merged.anchor(), &header::fields(&merged))?;
-                write_events(&merged, &selected, &mut writer, &mut summary)?;
+            Content::Merged(selected, Format::Perfetto) => {
+                let mut writer = perfetto::Writer::new(
+                    out,
+                    selected.merged.anchor(),
+                    &header::fields(&selected.merged),
+                )?;
+                write_events(&selected, &mut writer, &mut summary, self.observer)?;
                 if writer.left_out > 0 {
                     summary.events -= writer.left_out;
                     let events = counted(writer.left_out, "event");
@@ -121,14 +120,14 @@ impl<'a> Export<'a> {
                         .warn(&format!("left out {events} that only Chrome JSON can hold"));
                 }
                 writer.finish()?;
-                merged.inputs
+                selected.merged.inputs
             }
-            Content::Merged(merged, selected, Format::Parquet) => {
-                let mut table = parquet::Table::new(out, &merged, &mut summary)?;
-                let trimmed = selected.walk(&merged, &mut table)?;
+            Content::Merged(selected, Format::Parquet) => {
+                let mut table = parquet::Table::new(out, &selected.merged, &mut summary)?;
+                let trimmed = selected.walk(&mut table, false, self.observer)?;
                 table.finish()?;
                 summary.trimmed = trimmed;
-                merged.inputs
+                selected.merged.inputs
             }
         };
         summary.is_damaged = inputs.iter().any(|input| input.document.damage.is_lossy());
@@ -136,16 +135,44 @@ impl<'a> Export<'a> {
     }
 }
 
+struct Gathered {
+    catalogs: Vec<Catalog>,
+    items: Gatherer,
+}
+
+/// Reads the inputs in turn. One that the user named must be readable; a folder may hold other files.
+fn gather(inputs: &[Input], reading: Reading) -> Result<(Gathered, Vec<Outcome>)> {
+    let mut gatherer = Gatherer::default();
+    let mut catalogs = Vec::new();
+    let mut outcomes = Vec::new();
+    for input in inputs {
+        let mut outcome = Outcome::of(Some(reading.observer), |observer| {
+            gatherer.0.begin_input(catalogs.len())?;
+            let catalog = take_in(input, Reading { observer, ..reading }, &mut gatherer)?;
+            let contents = Contents::of(&catalog);
+            catalogs.push(catalog);
+            Ok(contents)
+        });
+        // What it gave before it failed cannot be taken back.
+        let is_fatal = !input.is_found || gatherer.0.has_items_of(catalogs.len());
+        if let Some(error) = outcome.error.take_if(|_| is_fatal) {
+            return Err(error);
+        }
+        outcomes.push(outcome);
+    }
+    Ok((Gathered { catalogs, items: gatherer }, outcomes))
+}
+
 fn write_events(
-    merged: &Merged,
     selected: &Selected,
     sink: &mut impl Sink,
     summary: &mut Summary,
+    observer: &dyn Observer,
 ) -> Result<()> {
     let mut sink = Counting(sink, summary);
-    header::describe(merged, &mut sink)?;
-    let mut placer = place::Placer::new(merged, &mut sink);
-    let trimmed = selected.walk(merged, &mut placer)?;
+    header::describe(&selected.merged, selected.selection.kept(), &mut sink)?;
+    let mut placer = place::Placer::new(&selected.merged, &mut sink);
+    let trimmed = selected.walk(&mut placer, true, observer)?;
     placer.end_until(Nanos::MAX)?;
     (summary.moved, summary.trimmed) = (placer.moved, trimmed);
     Ok(())

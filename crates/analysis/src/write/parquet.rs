@@ -1,7 +1,9 @@
 //! Writes the table of `docs/parquet.md`: a row for each slice, a group of rows at a time.
 
 use super::summary::Summary;
-use crate::merged::{Entry, Merged, Visitor, thread_name};
+use crate::lineage::Traced;
+use crate::merged::{Merged, Nest, Visitor};
+use crate::select::{Key, Value};
 use crate::units::Nanos;
 use anyhow::{Context, Result};
 use debugcaps_trace::model::{Memo, What};
@@ -48,6 +50,8 @@ const COLUMNS: [(&str, &str); 21] = [
     ("device", TEXT),
     ("stream", TEXT),
 ];
+/// The columns that hold what `--where` would find.
+const KEYS: [&str; 6] = ["rank", "track", "op", "step", "device", "stream"];
 /// Above these, the upper bits of an id are a hash.
 const RANKS: u64 = 1 << 20;
 const SELF_NS: usize = 9;
@@ -61,6 +65,18 @@ pub(crate) enum Cell {
 
 fn text(text: &str) -> Cell {
     Cell::Text(text.into())
+}
+
+fn as_text(value: Option<Value>) -> Cell {
+    value.map_or(Cell::Null, |value| text(&value.text()))
+}
+
+fn as_number(value: Option<Value>) -> Cell {
+    match value {
+        Some(Value::Number(number)) => Cell::Number(number),
+        Some(other) => other.text().parse().map_or(Cell::Null, Cell::Number),
+        None => Cell::Null,
+    }
 }
 
 /// A column's part of a group. Only the list of its own type is used.
@@ -84,6 +100,7 @@ pub(super) struct Table<'a, W: Write + Send> {
     unranked: u64,
     /// Each category and name, so that rows share their bytes.
     labels: Memo<[ByteArray; 2]>,
+    keys: [Key; KEYS.len()],
 }
 
 impl<'a, W: Write + Send> Table<'a, W> {
@@ -107,17 +124,17 @@ impl<'a, W: Write + Send> Table<'a, W> {
                 .set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
         }
         let file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?;
-        let (columns, bytes, labels) = Default::default();
         Ok(Self {
             merged,
             summary,
             file,
-            columns,
-            bytes,
+            columns: Default::default(),
+            bytes: 0,
             anchor: merged.anchor().unwrap_or(0),
             unranked: RANKS
                 + FxBuildHasher.hash_one((merged.anchor(), merged.span())) % (7 * RANKS),
-            labels,
+            labels: Memo::default(),
+            keys: KEYS.map(Key::new),
         })
     }
 
@@ -149,14 +166,16 @@ impl<W: Write + Send> Visitor for Table<'_, W> {
     /// A row waits for its slice's self time.
     type Mark = Box<[Cell; COLUMNS.len()]>;
 
-    fn slice(&mut self, entry: &Entry) -> Result<Self::Mark> {
-        let event = &entry.item.event;
-        let line = &self.merged.layout.lines[entry.line];
-        let rank = self.merged.layout.processes[line.process].rank;
-        let number = |number: Option<u64>| number.map_or(Cell::Null, |it| Cell::Number(it as i64));
+    fn slice(&mut self, entry: &Traced, nest: Nest) -> Result<Self::Mark> {
+        let event = &entry.event;
+        let layout = &self.merged.layout;
+        let slot = &layout[entry.slot];
+        let [rank, track, op, step, device, stream] =
+            self.keys.each_ref().map(|key| key.value(entry, layout));
+        let number = |value: Option<u64>| value.map_or(Cell::Null, |n| Cell::Number(n as i64));
         // So that an id is unique in a folder of one job's tables.
-        let prefix = rank.map_or(self.unranked, |rank| rank % RANKS);
-        let id = |position: Option<u64>| number(position.map(|it| prefix << 40 | it));
+        let prefix = layout.rank_number(slot.rank).map_or(self.unranked, |rank| rank % RANKS);
+        let id = |position: Option<u64>| number(position.map(|position| prefix << 40 | position));
         let [category, name] =
             self.labels.get(event.label, || [event.category().into(), event.name().into()]).clone();
         let is_unfinished = matches!(event.what, What::Slice { is_unfinished: true, .. });
@@ -164,31 +183,31 @@ impl<W: Write + Send> Visitor for Table<'_, W> {
         self.summary.unfinished += u64::from(is_unfinished);
         let args = event.args.json();
         Ok(Box::new([
-            number(rank),
-            number(line.track.pid.number()),
-            number(line.track.tid.number()),
-            line.name.as_deref().map_or_else(|| text(&thread_name(&line.track.tid)), text),
+            as_number(rank),
+            number(slot.ids.pid.number()),
+            number(slot.ids.tid.number()),
+            as_text(track),
             text(entry.kind().label()),
             Cell::Text(category),
             Cell::Text(name),
             Cell::Number(event.time.saturating_add(self.anchor)),
             Cell::Number(event.end().saturating_sub(event.time)),
             Cell::Null,
-            Cell::Number(entry.depth.into()),
+            Cell::Number(nest.depth.into()),
             id(Some(entry.position)),
-            id(entry.parent),
-            id(entry.launch),
-            entry.device_op().map_or(Cell::Null, text),
-            entry.step.map_or(Cell::Null, Cell::Number),
+            id(nest.parent),
+            id(entry.lineage.launch),
+            as_text(op),
+            as_number(step),
             Cell::Flag(is_unfinished),
             if args.is_empty() { text("{}") } else { Cell::Text(args.into_owned().into()) },
-            text(entry.item.role.label()),
-            entry.device().as_deref().map_or(Cell::Null, text),
-            entry.stream().as_deref().map_or(Cell::Null, text),
+            text(entry.role.label()),
+            as_text(device),
+            as_text(stream),
         ]))
     }
 
-    fn point(&mut self, _: &Entry, _: Option<&Self::Mark>) -> Result<()> {
+    fn point(&mut self, _: &Traced, _: Option<&Self::Mark>) -> Result<()> {
         Ok(())
     }
 

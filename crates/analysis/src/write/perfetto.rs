@@ -9,8 +9,8 @@ use crate::perfetto::{
     METADATA_EVENT, Metadata, Packet, Process, Thread, TrackDescriptor, TrackEvent, annotation,
     clock, field, flag, flow, kind,
 };
+use crate::points::samples;
 use crate::read::wire::{push_bytes, push_double, push_message, push_number};
-use crate::timeline::points::samples;
 use crate::units::Nanos;
 use debugcaps_trace::chrome::{Field, mark_unfinished};
 use debugcaps_trace::model::{Description, Event, Link, Reach, Sink, Track, What, push_text};

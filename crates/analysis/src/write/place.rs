@@ -1,12 +1,15 @@
 //! Turns a walk into events that every viewer takes whole.
 
 use super::ids;
+use crate::catalog::thread_name;
 use crate::intake::Owned;
-use crate::merged::{Entry, Merged, Visitor, thread_name};
+use crate::lineage::{Entry, Traced};
+use crate::merged::{Merged, Nest, Visitor};
 use crate::units::Nanos;
 use anyhow::Result;
 use debugcaps_trace::chrome::mark_unfinished;
 use debugcaps_trace::model::{Args, Description, Event, Sink, Tie, Track, TrackFacts, What};
+use debugcaps_trace::schema::export;
 use debugcaps_trace::stages::{Lanes, Numbers};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,8 +19,8 @@ use std::io;
 pub(super) struct Placer<'a, S> {
     merged: &'a Merged,
     sink: &'a mut S,
-    /// For each line, the ends of the open slices that stay on it, and its extra lanes.
-    lines: Vec<(Vec<Nanos>, Lanes)>,
+    /// For each slot, the ends of the open slices that stay on it, and its extra lanes.
+    slots: Vec<(Vec<Nanos>, Lanes)>,
     tids: Numbers,
     /// The ends of async slices by time, the innermost first.
     ends: BTreeMap<(Nanos, Reverse<u64>), Owned>,
@@ -26,11 +29,11 @@ pub(super) struct Placer<'a, S> {
 
 impl<'a, S: Sink> Placer<'a, S> {
     pub(super) fn new(merged: &'a Merged, sink: &'a mut S) -> Self {
-        let lines = merged.layout.lines.iter().map(|_| Default::default()).collect();
+        let slots = merged.layout.slots.iter().map(|_| Default::default()).collect();
         Self {
             merged,
             sink,
-            lines,
+            slots,
             tids: merged.layout.tids.clone(),
             ends: BTreeMap::new(),
             moved: 0,
@@ -46,22 +49,22 @@ impl<'a, S: Sink> Placer<'a, S> {
         Ok(())
     }
 
-    /// The lane for a slice that crosses another of its line.
+    /// The lane for a slice that crosses another of its slot.
     fn lane(&mut self, entry: &Entry) -> io::Result<Option<Track>> {
-        let (start, end) = (entry.item.event.time, entry.item.event.end());
-        let (open, lanes) = &mut self.lines[entry.line];
+        let (start, end) = (entry.event.time, entry.event.end());
+        let (open, lanes) = &mut self.slots[entry.slot.0 as usize];
         while open.pop_if(|last| *last <= start).is_some() {}
         if open.last().is_none_or(|&last| end <= last) {
             open.push(end);
             return Ok(None);
         }
         self.moved += 1;
-        let line = &self.merged.layout.lines[entry.line];
-        let pid = self.merged.layout.processes[line.process].pid;
+        let slot = &self.merged.layout[entry.slot];
+        let pid = self.merged.layout.processes[slot.process].pid;
         let tid = lanes.place(start..end, || {
             let lane = Track::new(pid, self.tids.fresh());
-            let name = line.name.clone().unwrap_or_else(|| thread_name(&line.track.tid));
-            let facts = TrackFacts { thread: line.track.tid.number(), ..entry.row.facts.clone() };
+            let name = slot.name.clone().unwrap_or_else(|| thread_name(&slot.ids.tid));
+            let facts = TrackFacts { thread: slot.ids.tid.number(), ..entry.track.facts.clone() };
             self.sink
                 .describe(&lane, Description::Thread(format!("{} (overlap)", name.trim_end())))?;
             self.sink.describe(&lane, Description::Track(facts))?;
@@ -71,7 +74,7 @@ impl<'a, S: Sink> Placer<'a, S> {
     }
 
     fn write(&mut self, entry: &Entry, lane: Option<&Track>) -> io::Result<()> {
-        let mut event = Event { track: lane.unwrap_or(entry.item.event.track), ..entry.item.event };
+        let mut event = Event { track: lane.unwrap_or(entry.event.track), ..entry.event };
         let id = ids::rewrite(&event, entry.input, self.merged.inputs.len());
         if let (Some(id), Some(tie)) = (&id, event.tie) {
             event.tie = Some(Tie { id, ..tie });
@@ -99,15 +102,19 @@ impl<S: Sink> Visitor for Placer<'_, S> {
     type Mark = Option<Track>;
 
     #[inline]
-    fn slice(&mut self, entry: &Entry) -> Result<Self::Mark> {
-        self.end_until(entry.item.event.time)?;
-        let lane = if entry.item.event.is_async { None } else { self.lane(entry)? };
+    fn slice(&mut self, entry: &Traced, _: Nest) -> Result<Self::Mark> {
+        self.end_until(entry.event.time)?;
+        let lane = if entry.event.is_async { None } else { self.lane(entry)? };
         self.write(entry, lane.as_ref())?;
         Ok(lane)
     }
 
-    fn point(&mut self, entry: &Entry, on: Option<&Self::Mark>) -> Result<()> {
-        self.end_until(entry.item.event.time.saturating_sub(1))?;
+    fn point(&mut self, entry: &Traced, on: Option<&Self::Mark>) -> Result<()> {
+        // The header has said it anew.
+        if entry.event.what == What::Metadata && entry.event.name() == export::SOURCE {
+            return Ok(());
+        }
+        self.end_until(entry.event.time.saturating_sub(1))?;
         Ok(self.write(entry, on.and_then(Option::as_ref))?)
     }
 }

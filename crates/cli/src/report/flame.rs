@@ -3,7 +3,7 @@
 use super::tables::title;
 use crate::render::printable;
 use debugcaps_analysis::Kind;
-use debugcaps_analysis::timeline::tree::Tree;
+use debugcaps_analysis::report::tree::Tree;
 use debugcaps_analysis::units::{duration, share};
 use maud::{Markup, PreEscaped, html};
 use rustc_hash::FxHashMap;

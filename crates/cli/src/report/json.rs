@@ -2,9 +2,9 @@
 
 use super::args::Args;
 use debugcaps_analysis::Damage;
-use debugcaps_analysis::findings::Finding;
-use debugcaps_analysis::report::{Group, Instance, NotWork, Report};
-use debugcaps_analysis::timeline::{points, times, tree};
+use debugcaps_analysis::content::Finding;
+use debugcaps_analysis::points;
+use debugcaps_analysis::report::{Group, Instance, NotWork, Report, times, tree};
 use debugcaps_analysis::units::Nanos;
 use serde::Serialize;
 use serde_json::Value;
@@ -17,6 +17,8 @@ pub(super) struct Form<'a> {
     file: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<Vec<Cow<'a, str>>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    left_out: &'a [String],
     events: u64,
     slices: u64,
     duration_ns: Nanos,
@@ -25,8 +27,8 @@ pub(super) struct Form<'a> {
     damage: &'a Damage,
     runs: Vec<&'a Value>,
     metadata: &'a BTreeMap<String, Value>,
-    findings: Vec<&'a Finding>,
-    names: Vec<&'a times::Row>,
+    findings: &'a [Finding],
+    names: Vec<&'a times::NameTimes>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     groups: &'a [Group],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -41,14 +43,12 @@ pub(super) struct Form<'a> {
 
 impl<'a> Form<'a> {
     pub(super) fn new(report: &'a Report, args: &'a Args) -> Self {
-        let answers = report.answers.iter().map(|answer| &answer.finding);
-        let mut findings: Vec<_> = report.findings.iter().chain(answers).collect();
-        findings.sort_by_key(|finding| finding.tone);
         let files = report.files.iter().map(|file| file.to_string_lossy());
         Self {
             format: 1,
             file: args.files[0].to_string_lossy(),
             files: (args.files.len() > 1 || report.files != args.files).then(|| files.collect()),
+            left_out: &report.left_out,
             events: report.events,
             slices: report.slices,
             duration_ns: report.duration_ns,
@@ -57,7 +57,7 @@ impl<'a> Form<'a> {
             damage: &report.damage,
             runs: report.runs.iter().map(|run| &run.description).collect(),
             metadata: &report.metadata,
-            findings,
+            findings: &report.findings,
             names: report.names.iter().filter(|row| args.lists(&row.name)).collect(),
             groups: &report.groups,
             slowest: &report.slowest,

@@ -1,5 +1,6 @@
 //! `debugcaps report`: where the time went, how the run ended, and what the backends found.
 
+mod answers;
 mod args;
 mod flame;
 mod json;
@@ -14,7 +15,6 @@ pub(crate) use args::Args;
 use crate::{output, render, whole_file};
 use anyhow::{Result, ensure};
 use args::{ROWS, ROWS_AFTER_ANSWERS};
-use debugcaps_analysis::content::Block;
 use debugcaps_analysis::report::report;
 use std::process::ExitCode;
 
@@ -38,9 +38,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         whole_file::write(path, |out| Ok(out.write_all(page.as_bytes())?))?;
         output::note(format_args!("wrote {}", path.display()));
     } else if !args.json && !args.csv {
-        let is_folded = |block: &Block| matches!(block, Block::More(_));
-        let mut findings = report.answers.iter().map(|it| &it.finding);
-        let has_answers = findings.any(|it| it.kind != "steps" || !it.blocks.iter().all(is_folded));
+        let has_answers = report.findings.iter().any(|finding| finding.kind == "device_time");
         let is_brief = has_answers && args.group_by.is_empty() && args.name.is_none();
         let top = args.rows(if is_brief { ROWS_AFTER_ANSWERS } else { ROWS });
         let sections = sections::for_terminal(report, args, top);

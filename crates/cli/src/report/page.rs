@@ -1,11 +1,11 @@
 //! The report as a page.
 
+use super::answers::Answer;
 use super::args::Args;
 use super::sections::{self, Verdicts};
 use super::{flame, tables};
 use crate::render::{Block, Section, Tone, html, printable};
 use debugcaps_analysis::Kind;
-use debugcaps_analysis::answers::Answer;
 use debugcaps_analysis::json::plain;
 use debugcaps_analysis::report::Report;
 use debugcaps_analysis::units::{duration, grouped};
@@ -25,7 +25,7 @@ pub(super) fn render(mut report: Report, args: &Args) -> String {
     }
     let overview = overview(&mut answers);
     let mut above: Vec<_> = report.slowest.iter().map(sections::instance).collect();
-    above.extend(answers.into_iter().map(|it| Section::plain(it.topic, it.finding.blocks)));
+    above.extend(answers.into_iter().map(|answer| Section::plain(answer.topic, answer.details)));
     above.retain(|section| !section.blocks.is_empty());
     let mut below = tables::sections(&report, args, html::MAX_ROWS);
     below.extend(args.tree.then(|| sections::trees(&report.tree, false)).into_iter().flatten());
@@ -69,7 +69,7 @@ pub(super) fn render(mut report: Report, args: &Args) -> String {
 /// Each answer's sentence, and their pictures, which are taken out of the details.
 fn overview(answers: &mut [Answer]) -> Markup {
     let mut plots = Vec::new();
-    for blocks in answers.iter_mut().map(|answer| &mut answer.finding.blocks) {
+    for blocks in answers.iter_mut().map(|answer| &mut answer.details) {
         if let [Block::More(more)] = &mut blocks[..] {
             *blocks = std::mem::take(more);
         }
@@ -78,7 +78,7 @@ fn overview(answers: &mut [Answer]) -> Markup {
     html! {
         @if !answers.is_empty() {
             section #answers {
-                ul { @for sentence in sections::sentences(answers) { li { (printable(&sentence)) } } }
+                ul { @for sentence in answers.iter().flat_map(|answer| &answer.sentences) { li { (printable(sentence)) } } }
                 div.plots { @for plot in &plots { (html::block(plot)) } }
             }
         }

@@ -6,7 +6,7 @@ use crate::output::{self, Terminal};
 use crate::render::{self, Block, Section, Tone, html};
 use crate::whole_file;
 use anyhow::{Context, Result, bail, ensure};
-use debugcaps_analysis::findings::Finding;
+use debugcaps_analysis::content::Finding;
 use debugcaps_analysis::passes;
 use debugcaps_passes::find::Finder;
 use debugcaps_passes::summary::{Filter, Keep, Summariser, Summary};

@@ -1,13 +1,14 @@
 //! A report's figures, laid out for people.
 
+use super::answers::{self, Answer};
 use super::args::Args;
 use super::tables;
 use crate::render::{Block, Cell, Section, Table, Tone, printable};
 use debugcaps_analysis::Kind;
-use debugcaps_analysis::answers::Answer;
+use debugcaps_analysis::content::Finding;
 use debugcaps_analysis::json::plain;
+use debugcaps_analysis::report::tree::Tree;
 use debugcaps_analysis::report::{Instance, Report};
-use debugcaps_analysis::timeline::tree::Tree;
 use debugcaps_analysis::units::{counted, duration, grouped, share};
 use serde_json::Value;
 
@@ -27,18 +28,17 @@ pub(super) struct Verdicts {
 
 impl Verdicts {
     pub(super) fn take(report: &mut Report, args: &Args) -> Self {
+        let is_calm_answer =
+            |finding: &Finding| finding.tone == Tone::Info && answers::is_an_answer(finding);
+        let (answers, mut others): (_, Vec<_>) =
+            report.findings.drain(..).partition(is_calm_answer);
         if args.select.selection().is_active() {
-            for finding in &mut report.findings {
-                finding
-                    .blocks
-                    .push(Block::Text("This is of the whole trace, whatever is selected.".into()));
-            }
+            let note = || Block::Text("This is of the whole trace, whatever is selected.".into());
+            others.iter_mut().for_each(|finding| finding.blocks.push(note()));
         }
-        let (answers, alarms): (_, Vec<_>) =
-            report.answers.drain(..).partition(|it| it.finding.tone == Tone::Info);
-        let findings = alarms.into_iter().map(|it| it.finding).chain(report.findings.drain(..));
-        let (remarks, alarms) = findings.map(Section::from).partition(|it| it.tone == Tone::Info);
-        Self { alarms, answers, remarks }
+        let sections = others.into_iter().map(Section::from);
+        let (remarks, alarms) = sections.partition(|section| section.tone == Tone::Info);
+        Self { alarms, answers: answers::arrange(answers), remarks }
     }
 }
 
@@ -52,25 +52,15 @@ pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<S
         all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
         return all;
     }
-    let sentences = sentences(&answers).into_iter().map(Block::Text);
+    let sentences = answers.iter().flat_map(|answer| &answer.sentences).cloned().map(Block::Text);
     let summary = sentences.chain([Block::Text(size(&report))]).chain(description(&report));
     all.push(Section::plain(args.title(&report), summary.collect()));
-    let details = answers.into_iter().map(|it| Section::plain(it.topic, it.finding.blocks));
+    let details = answers.into_iter().map(|answer| Section::plain(answer.topic, answer.details));
     all.extend(details.map(|it| unfolded(it, everything)).filter(|it| !it.blocks.is_empty()));
     all.extend(remarks);
     all.extend(times);
     all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
     all.into_iter().map(|section| unfolded(section, everything)).collect()
-}
-
-/// Each answer in a sentence, and what to record for the one that a device's trace may lack.
-pub(super) fn sentences(answers: &[Answer]) -> Vec<String> {
-    let mut all: Vec<_> = answers.iter().map(|it| format!("{}.", it.finding.headline)).collect();
-    let has = |kind| answers.iter().any(|it| it.finding.kind == kind);
-    if has("device_time") && !has("steps") {
-        all.push("To compare steps, put a range named step around each turn of the loop.".into());
-    }
-    all
 }
 
 /// Without what a terminal does not show.
@@ -95,6 +85,9 @@ fn size(report: &Report) -> String {
     );
     if report.files.len() > 1 {
         text += &format!(", in {}", counted(report.files.len() as u64, "file"));
+    }
+    if !report.left_out.is_empty() {
+        text += &format!("; {} left out", counted(report.left_out.len() as u64, "file"));
     }
     if report.damage.skipped_events > 0 {
         text += &format!("; {} skipped", counted(report.damage.skipped_events, "damaged event"));

@@ -161,7 +161,7 @@ pub(super) fn print_csv(report: &Report, args: &Args) -> Result<()> {
     own.extend(args.tree.then(|| ("tree", tree(report))));
     own.push((if report.groups.is_empty() { "names" } else { "groups" }, all_times(report, args)));
     own.extend(others(report, usize::MAX).map(|(name, _, table)| (name, table)));
-    let findings = report.answers.iter().map(|answer| &answer.finding).chain(&report.findings);
+    let findings = report.findings.iter();
     let of_findings =
         findings.filter_map(|finding| Some((finding.kind, first_table(&finding.blocks)?)));
     let all: Vec<_> = own.iter().map(|(name, table)| (*name, table)).chain(of_findings).collect();

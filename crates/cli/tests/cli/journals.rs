@@ -106,5 +106,5 @@ fn our_trace_merges_with_another_producers_and_loses_nothing() {
 #[test]
 fn a_folder_that_is_no_journal_is_refused() {
     let message = Tool::new().refuses("export . -o out.json");
-    assert_has(&message, "not a debugcaps journal; if it holds traces, name them: ./*.json");
+    assert_has(&message, "holds no trace and is no journal");
 }

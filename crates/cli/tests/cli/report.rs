@@ -142,7 +142,7 @@ fn percentiles_are_durations_of_real_slices() {
     let figures = ["count", "total_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"];
     let figures = figures.map(|key| row(&report, "op")[key].as_i64().unwrap());
     assert_eq!(figures, [200, 20_100_000, 100_500, 100_000, 198_000, 200_000]);
-    assert_eq!(report["findings"], json!([]));
+    assert_eq!(alarms(&report), json!([]));
 }
 
 #[test]

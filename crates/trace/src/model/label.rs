@@ -51,7 +51,7 @@ impl Label {
 
     /// Each key as a JSON string.
     #[inline]
-    pub(crate) fn keys(&self) -> &[Box<[u8]>] {
+    pub fn keys(&self) -> &[Box<[u8]>] {
         &self.keys
     }
 }

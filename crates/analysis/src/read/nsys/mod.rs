@@ -6,8 +6,8 @@ mod session;
 
 use super::document::Document;
 use super::output::{Found, Ids, Output, Queue};
+use crate::conventions::counters::split_nvtx_name;
 use crate::json::Object;
-use crate::producers::pytorch::split_nvtx_name;
 use crate::units::counted;
 use anyhow::{Result, bail, ensure};
 use database::{Database, Row};

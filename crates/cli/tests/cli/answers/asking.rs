@@ -30,7 +30,7 @@ fn every_key_of_the_design_groups_a_job() {
     tool.write("1.json", training::rank(1));
     let groups =
         tool.report("in.json 1.json --group-by name,op,category,rank,stream,step")["groups"].take();
-    let keys = json!({"name": "allreduce", "op": "record_param_comms", "category": "kernel", "rank": 1, "stream": 20, "step": 6});
+    let keys = json!({"name": "allreduce", "op": "collective", "category": "kernel", "rank": 1, "stream": 20, "step": 6});
     let group = groups.as_array().unwrap().iter().find(|it| it["keys"] == keys).unwrap();
     assert_eq!((&group["total_ns"], groups.as_array().unwrap().len()), (&json!(250_000), 8));
 }
@@ -87,5 +87,5 @@ fn a_spreadsheet_gets_any_table_with_names_as_text() {
         &tool.run("report in.json --csv --table device_ops").stdout,
         "2,600000,60.000,aten::mm",
     );
-    assert_has(&tool.refuses("report in.json --csv --table ops"), "device_ops, steps");
+    assert_has(&tool.refuses("report in.json --csv --table ops"), "budget, causes, steps");
 }

@@ -56,23 +56,20 @@ fn each_gap_is_put_down_to_its_cause() {
     let mut torch = Torch::default();
     torch.kernel("first", Some(0), 100, 100);
     torch.kernel("at once", Some(10), 204, 96);
-    torch.kernel("after another stream", Some(20), 500, 100);
+    torch.kernel("queued in time", Some(20), 500, 100);
     torch.host("python_function", "loader.py(7): next", 590, 1000);
     torch.kernel("late", Some(1595), 1600, 100);
     torch.host("cuda_runtime", "cudaEventSynchronize", 1700, 300);
-    torch.kernel("after a wait", Some(2005), 2010, 90);
+    torch.kernel("after a wait for nothing", Some(2005), 2010, 90);
     torch.kernel("from nowhere", None, 2150, 50);
     let report = torch.tool().report("in.json");
-    let idle = json!({"late_launch_ns": 1_010_000, "wait_ns": 500_000, "between_kernels_ns": 4000, "unknown_ns": 50_000});
+    let idle = json!({"late_launch_ns": 1_310_000, "wait_ns": 0, "between_kernels_ns": 4000, "unknown_ns": 250_000});
     assert_eq!(device(&report)["idle"], idle);
-    assert_has(
-        &headline(&report, "device_time"),
-        "busy 26% of the time, and idle mostly because the host launched late",
-    );
+    assert_has(&headline(&report, "causes"), "loader.py(7): next costs 990 µs");
     let gaps = &finding(&report, "device_gaps")["data"]["gaps"];
     assert_eq!(
         column(gaps, "cause"),
-        json!(["late launch", "wait", "wait", "unknown", "between kernels"])
+        json!(["late launch", "late launch", "unknown", "unknown", "between kernels"])
     );
     assert_eq!(
         (&gaps[0]["host_inside"], &gaps[0]["launched_after_ns"]),
@@ -86,20 +83,22 @@ fn with_no_launches_the_cause_is_unknown_and_the_report_says_what_to_record() {
     torch.kernel("gemm", None, 0, 10);
     torch.kernel("gemm", None, 90, 10);
     let text = torch.tool().run("report in.json").stdout;
-    assert_has(&text, "busy 20% of the time; the cause of its idle time is unknown");
+    assert_has(&text, "Idle time that the trace cannot explain costs 80.0 µs (80%)");
     assert_has(&text, "record the host's calls to the device's");
-    assert!(!text.contains("late"), "{text}");
+    assert!(!text.contains("for the host"), "{text}");
 }
 
 #[test]
-fn a_busy_device_gets_one_line_whatever_is_selected() {
+fn a_busy_device_is_told_so_and_a_selection_makes_it_no_idler() {
     let mut torch = Torch::default();
     for n in 0..50 {
         torch.kernel(["gemm", "relu"][n as usize % 2], Some(n * 10), 100 + n * 100, 98);
     }
-    for options in ["", "--where name=gemm"] {
-        let text = torch.tool().run(&format!("report in.json {options}")).stdout;
-        assert_has(&text, "The device was busy 98% of the time.\n");
+    let whole = torch.tool().run("report in.json").stdout;
+    assert_has(&whole, "computes for 96% of that time, so only faster kernels would help much.");
+    let selected = torch.tool().run("report in.json --where name=gemm").stdout;
+    assert_has(&selected, "The selected work kept the device busy for 50%");
+    for text in [whole, selected] {
         assert!(!text.contains("gap") && !text.contains("dle"), "{text}");
     }
 }
@@ -117,7 +116,7 @@ fn every_kernel_of_a_graph_has_the_op_around_its_launch() {
     let report = torch.tool().report("in.json");
     assert_eq!(
         headline(&report, "device_ops"),
-        "decode costs the device the most: 45.0 µs, 90% of its work"
+        "The costliest op is decode, with 90% of the compute"
     );
 }
 

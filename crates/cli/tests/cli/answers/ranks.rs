@@ -84,7 +84,7 @@ fn a_step_that_one_rank_made_slow_names_that_rank_and_not_the_waiting() {
         assert_has(&headline(&report, "steps"), "gemm on the device of rank 2 grew by 80.0 ms");
         assert_has(
             &headline(&report, "ranks"),
-            "wait for rank 2: it came last to 1 of 30 collectives",
+            "wait for rank 2, where gemm on the device took 80.0 ms longer",
         );
     }
 }

@@ -4,7 +4,7 @@ use super::*;
 fn looping(times: &[(i64, i64)]) -> Torch {
     let (mut torch, mut at) = (Torch::default(), 0);
     for (number, &(load, gemm)) in (0..).zip(times) {
-        torch.step(number, at, load + gemm + 30);
+        torch.step(number, at, load + gemm + 40);
         torch.host("cpu_op", "load", at + 1, load);
         torch.kernel("gemm", Some(at + load + 5), at + load + 15, gemm);
         torch.host("cuda_runtime", "cudaDeviceSynchronize", at + load + 12, gemm + 10);
@@ -27,7 +27,7 @@ fn warm_up_is_told_from_an_outlier_and_each_has_what_grew() {
     );
     assert_has(
         &headline(&report, "steps"),
-        "Step 9 took 12.0 ms, against a typical 3.03 ms: gemm on the device grew by 9.00 ms",
+        "Step 9 took 12.0 ms, against a typical 3.04 ms: gemm on the device grew by 9.00 ms",
     );
 }
 
@@ -50,8 +50,8 @@ fn noise_is_no_outlier_and_a_planted_one_is_always_found() {
         assert!(
             steps
                 .iter()
-                .zip(&times)
-                .all(|(step, it)| step["duration_ns"] == (it.0 + it.1 + 30) * 1000)
+                .zip(&times[..times.len() - 1])
+                .all(|(step, (load, gemm))| step["duration_ns"] == (load + gemm + 40) * 1000)
         );
     }
 }
@@ -59,10 +59,10 @@ fn noise_is_no_outlier_and_a_planted_one_is_always_found() {
 #[test]
 fn the_stub_of_a_step_at_the_profilers_end_is_no_step() {
     let mut torch = looping(&[(1000, 2000); 3]);
-    torch.step(3, 10_000, 40);
+    torch.step(3, 9120, 40);
     assert_eq!(
         headline(&torch.tool().report("in.json"), "steps"),
-        "The 3 steps are even, at 3.03 ms"
+        "The 3 steps are even, at 3.04 ms"
     );
 }
 
@@ -90,19 +90,19 @@ fn a_lasting_slowdown_is_found_and_a_rhythm_is_not() {
         headline(&looping(&Vec::from_iter(times)).tool().report("in.json"), "steps")
     };
     let lasting = said(|step| step >= 8);
-    assert_has(&lasting, "against a typical 3.03 ms: load grew by 29.0 ms");
+    assert_has(&lasting, "against a typical 3.04 ms: load grew by 29.0 ms");
     assert_has(&lasting, "12 of 20 steps were slow, and every one from step 8 on");
-    assert_has(&said(|step| step < 9), "The 11 steps after warm-up are even, at 3.03 ms");
-    assert_has(&said(|step| step % 3 != 0), "none stands out");
+    assert_has(&said(|step| step < 9), "The 11 steps after warm-up are even, at 3.04 ms");
+    assert_has(&said(|step| step % 3 != 0), "of two kinds: 7 take 3.04 ms, and 13 take 32.0 ms");
 }
 
 #[test]
 fn pytorchs_range_named_step_is_one_unless_the_profiler_marks_them() {
     for (mut torch, said) in
-        [(Torch::default(), "at 500 µs"), (looping(&[(1000, 2000); 4]), "at 3.03 ms")]
+        [(Torch::default(), "at 700 µs"), (looping(&[(1000, 2000); 4]), "at 3.04 ms")]
     {
         for step in 0..4 {
-            torch.host("user_annotation", "step", step * 3040 + 2, 500);
+            torch.host("user_annotation", "step", step * 700 + 2, 500);
         }
         assert_has(
             &headline(&torch.tool().report("in.json"), "steps"),

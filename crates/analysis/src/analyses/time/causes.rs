@@ -1,0 +1,339 @@
+//! The losses of all ranks as one list, the largest gain first, and a sentence on each.
+
+use super::account::{Account, Budget};
+use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, NOT_LAUNCHED, UNMARKED};
+use super::ranks::RankWaits;
+use crate::content::Finding;
+use crate::content::{Block, Cell, Table, Tone, shortened};
+use crate::conventions::collectives::is_send_or_receive;
+use crate::conventions::host::{is_allocating, is_launching, is_loading};
+use crate::examined::{Member, named};
+use crate::intervals::total;
+use crate::units::{Nanos, counted, duration, percent, share};
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use unit_prefix::NumberPrefix;
+
+/// How many causes get a sentence, and the share of the time that one needs for that.
+const TOLD: usize = 3;
+const WORTH_TELLING: f64 = 0.03;
+/// The share of the time that one needs to be listed at all.
+const WORTH_LISTING: f64 = 0.005;
+/// A host that marks less than this in all has no time to explain.
+const TRIVIAL: Nanos = 1_000_000;
+/// An instance with this share of the judged time has no moment of its own.
+const THROUGHOUT: f64 = 0.95;
+
+#[derive(Clone)]
+pub(super) struct Cause {
+    pub(super) kind: LossKind,
+    pub(super) name: String,
+    pub(super) members: Vec<Member>,
+    /// Its gain and its count are means over the ranks.
+    pub(super) loss: Loss,
+}
+
+/// What a gain is measured against. Each is a mean over the ranks.
+struct Scale {
+    judged: Nanos,
+    steady: Nanos,
+    steps: u64,
+    /// How much of the steady time those take.
+    in_steps: Nanos,
+    rank_count: usize,
+    has_devices: bool,
+}
+
+pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding> {
+    let mut budgets: Vec<(&Member, &Budget)> = Vec::new();
+    for account in ranks.iter().flat_map(|accounts| *accounts) {
+        budgets.extend(account.budget.as_ref().map(|budget| (&account.member, budget)));
+    }
+    // Beside ranks that have devices, a process that has none only serves them.
+    let has_devices = budgets.iter().any(|(_, budget)| !budget.devices.is_empty());
+    budgets.retain(|(_, budget)| budget.devices.is_empty() != has_devices);
+    let rank_count = budgets.chunk_by(|a, b| a.0 == b.0).count();
+    (rank_count > 0).then_some(())?;
+    let mean = |figure: fn(&Budget) -> Nanos| {
+        total(budgets.iter().map(|(_, one)| figure(one))) / rank_count as Nanos
+    };
+    let scale = Scale {
+        judged: mean(|budget| budget.judged.length()),
+        steady: mean(|budget| budget.steady) - waits.for_a_late_start,
+        steps: mean(|budget| budget.steady_steps as Nanos) as u64,
+        in_steps: mean(|budget| budget.in_steps) - waits.for_a_late_start,
+        rank_count,
+        has_devices,
+    };
+    if !has_devices && scale.steps == 0 && scale.judged < TRIVIAL {
+        return None;
+    }
+    let mut causes = combine(&budgets, rank_count);
+    // The ranks are compared over the whole run, whatever is selected.
+    if budgets.iter().all(|(_, budget)| !budget.is_selected) {
+        discount_waits(&mut causes, waits);
+        causes.extend(waits.causes.iter().cloned());
+    }
+    let bubble = if rank_count > 1 { take_bubbles(&mut causes) } else { 0 };
+    causes.retain(|cause| share(cause.loss.gain, scale.steady) >= WORTH_LISTING);
+    causes.sort_by_key(|cause| Reverse(cause.loss.gain));
+    if causes.is_empty() && bubble == 0 && !has_devices {
+        return None;
+    }
+    let worth_telling = causes
+        .iter()
+        .take(TOLD)
+        .filter(|cause| share(cause.loss.gain, scale.steady) >= WORTH_TELLING);
+    let causes_told = worth_telling.map(|cause| cause.sentence(&scale));
+    let mut sentences = causes_told.chain(bubble_sentence(bubble, &scale));
+    let nothing = format!("No one loss reaches {} of the time", percent(WORTH_TELLING));
+    let headline = sentences.next().unwrap_or(nothing);
+    let mut blocks: Vec<_> = sentences.map(|sentence| Block::Text(sentence + ".")).collect();
+    let columns = ["gain", "%", "count", "worst at", "worst for", "kind", "cause"];
+    let table = Table::new(&columns, causes.iter().map(|cause| cause.row(&scale)));
+    blocks.extend((!causes.is_empty()).then(|| Block::More(vec![Block::Table(table)])));
+    let data = json!({
+        "total_ns": scale.judged,
+        "bubble_ns": bubble,
+        "causes": Vec::from_iter(causes.iter().map(Cause::to_json)),
+    });
+    Some(Finding { kind: "causes", tone: Tone::Info, headline, blocks, data })
+}
+
+fn combine(budgets: &[(&Member, &Budget)], rank_count: usize) -> Vec<Cause> {
+    let mut causes = BTreeMap::new();
+    for (member, budget) in budgets {
+        for (kind, name, loss) in budget.losses.iter() {
+            let new =
+                || Cause { kind, name: name.into(), members: Vec::new(), loss: Loss::default() };
+            let cause = causes.entry((kind, name)).or_insert_with(new);
+            cause.loss.add(loss.clone());
+            if cause.members.last() != Some(*member) {
+                cause.members.push((*member).clone());
+            }
+        }
+    }
+    let mut causes: Vec<_> = causes.into_values().collect();
+    for cause in &mut causes {
+        cause.loss.gain /= rank_count as Nanos;
+        cause.loss.bubble /= rank_count as Nanos;
+        cause.loss.count /= cause.members.len() as u64;
+    }
+    causes
+}
+
+/// Time inside a collective that was spent waiting for a rank is that rank's, and no network would help.
+fn discount_waits(causes: &mut [Cause], waits: &RankWaits) {
+    let of_causes = total(waits.causes.iter().map(|cause| cause.loss.gain));
+    let mut waited = of_causes + waits.for_a_late_start;
+    let communication = causes.iter_mut().filter(|cause| cause.kind == LossKind::Communication);
+    let mut losses: Vec<_> = communication.map(|cause| &mut cause.loss).collect();
+    // What is known to be waiting goes first.
+    let part = |whole: Nanos, share: f64| (whole as f64 * share.min(1.0)) as Nanos;
+    let of_bubbles = share(waited, total(losses.iter().map(|loss| loss.bubble)));
+    for loss in &mut losses {
+        let taken = part(loss.bubble, of_bubbles);
+        loss.bubble -= taken;
+        loss.gain -= taken;
+        waited -= taken;
+    }
+    let of_the_rest = share(waited.max(0), total(losses.iter().map(|loss| loss.gain)));
+    for loss in losses {
+        loss.gain -= part(loss.gain, of_the_rest);
+    }
+}
+
+/// A pipeline's stages wait for each other by its design. No faster network or rank would gain that
+/// time, so it is no cause.
+fn take_bubbles(causes: &mut [Cause]) -> Nanos {
+    let take = |cause: &mut Cause| {
+        let bubble = std::mem::take(&mut cause.loss.bubble).min(cause.loss.gain);
+        cause.loss.gain -= bubble;
+        bubble
+    };
+    total(causes.iter_mut().map(take))
+}
+
+fn bubble_sentence(bubble: Nanos, scale: &Scale) -> Option<String> {
+    let part = share(bubble, scale.steady);
+    (part >= WORTH_TELLING).then(|| {
+        format!(
+            "Sends and receives wait for the other side for {} of the time, which is no rank's fault. \
+            In a pipeline that is the bubble, which more microbatches shrink",
+            percent(part)
+        )
+    })
+}
+
+impl Cause {
+    fn to_json(&self) -> Value {
+        let Loss { gain, count, worst, bytes, transfer_time, blocker, .. } = &self.loss;
+        json!({
+            "kind": self.kind,
+            "name": self.name,
+            "ranks": Vec::from_iter(self.members.iter().filter_map(|member| member.rank)),
+            "gain_ns": gain,
+            "count": count,
+            "start_ns": worst.start,
+            "duration_ns": worst.length(),
+            "blocker": blocker,
+            "bytes_per_second": (*transfer_time > 0).then(|| (*bytes as f64 * 1e9 / *transfer_time as f64).round()),
+        })
+    }
+
+    fn row(&self, scale: &Scale) -> Vec<Cell> {
+        vec![
+            Cell::Time(self.loss.gain),
+            Cell::Share(share(self.loss.gain, scale.steady)),
+            Cell::Count(self.loss.count),
+            Cell::Time(self.loss.worst.start),
+            Cell::Time(self.loss.worst.length()),
+            Cell::Text(json!(self.kind).as_str().unwrap_or_default().into()),
+            Cell::text(&self.name),
+        ]
+    }
+
+    /// What it is, what it costs, when it was worst, and what usually helps.
+    fn sentence(&self, scale: &Scale) -> String {
+        let Loss { gain, count, worst, .. } = self.loss;
+        // What happens in few of the steps has no cost for each.
+        let amount = match scale.steps {
+            steps @ 2.. if count * 2 >= steps => {
+                let step = scale.in_steps as f64 / steps as f64;
+                format!("{} a step", duration((share(gain, scale.steady) * step) as Nanos))
+            }
+            _ => duration(gain),
+        };
+        let is_of_some = self.members.len() < scale.rank_count
+            && !matches!(self.kind, LossKind::Rank | LossKind::Imbalance);
+        let whose =
+            if is_of_some { format!(" on {}", named(&self.members)) } else { String::new() };
+        let (what, advice) = match scale.has_devices || self.kind != LossKind::Host {
+            true => self.loss_and_cure(scale),
+            false => (shortened(&self.name).into(), String::new()),
+        };
+        let verb = if scale.has_devices || self.kind != LossKind::Host { "costs" } else { "takes" };
+        let part = percent(share(gain, scale.steady));
+        let start = duration(worst.start);
+        let moment = match count {
+            _ if share(worst.length(), scale.steady) >= THROUGHOUT => String::new(),
+            2.. => format!(", at its longest from {start} into the trace"),
+            _ => format!(", from {start} into the trace"),
+        };
+        let advice = if advice.is_empty() { advice } else { format!(". {advice}") };
+        format!("{what}{whose} {verb} {amount} ({part}){moment}{advice}")
+    }
+
+    fn loss_and_cure(&self, scale: &Scale) -> (String, String) {
+        let name = shortened(&self.name);
+        let blocker = self.loss.blocker.as_deref().map(shortened);
+        let often = match (self.loss.count, scale.steps) {
+            (1, _) => "once".into(),
+            (count, steps @ 2..) if count == steps => "once a step".into(),
+            (count, steps @ 2..) if count > steps => {
+                format!("{} a step", counted(count.div_ceil(steps), "time"))
+            }
+            (count, _) => counted(count, "time"),
+        };
+        let (what, cure) = match self.kind {
+            LossKind::Host if self.name == BETWEEN_LAUNCHES => (
+                "Waiting for the host between launches".into(),
+                "Larger batches, graphs or fused ops usually help",
+            ),
+            LossKind::Host | LossKind::Unknown if self.name == UNMARKED => (
+                if scale.has_devices {
+                    "Waiting for code that no range marks"
+                } else {
+                    "Code that no range marks"
+                }
+                .into(),
+                "Put ranges around it, or record Python's stacks",
+            ),
+            LossKind::Host => {
+                let cure = match &*self.name {
+                    name if is_loading(name) => "Workers or prefetching usually help",
+                    name if is_allocating(name) => {
+                        "Keep memory and use it again, or record after warm-up"
+                    }
+                    name if is_launching(name) => {
+                        "A launch is that slow when it loads its kernel, so record after warm-up"
+                    }
+                    _ => "Shorten it, or do it while the device works",
+                };
+                let blocked =
+                    blocker.map(|call| format!("; {call} keeps the host from running ahead"));
+                return (
+                    format!("Waiting for the host's {name}"),
+                    format!("{cure}{}", blocked.unwrap_or_default()),
+                );
+            }
+            LossKind::Sync => {
+                let call = blocker.filter(|call| *call != name).map(|call| format!(" in {call}"));
+                let what = format!(
+                    "{name} blocks the host{} {often}, and the idle time after that",
+                    call.unwrap_or_default()
+                );
+                (what, "Synchronise less often, or later")
+            }
+            LossKind::Communication if scale.rank_count == 1 && is_send_or_receive(&self.name) => (
+                format!("Waiting in {name}"),
+                "In a pipeline that is the bubble, or a slower stage; give the other ranks' traces too",
+            ),
+            LossKind::Communication if scale.rank_count == 1 => (
+                format!("Communication that nothing hides, in {name},"),
+                "That includes any wait for other ranks; give their traces too",
+            ),
+            LossKind::Communication => (
+                format!("Communication that nothing hides, in {name},"),
+                "Overlap it with compute, or send less",
+            ),
+            LossKind::Copy if self.name.contains("Pageable") => (
+                format!("{name}{}, which nothing hides,", self.rate()),
+                "Its memory is pageable; pin it, and copy on another stream",
+            ),
+            LossKind::Copy => (
+                format!("{name}{}, which nothing hides,", self.rate()),
+                "Copy less, or on another stream",
+            ),
+            LossKind::Latency => (
+                "The gap from one queued kernel to the next".into(),
+                "Fewer, larger kernels usually help",
+            ),
+            LossKind::Unknown if self.name == NOT_LAUNCHED => (
+                "Idle time that the trace cannot explain".into(),
+                "The work after it has no launch; record the host's calls to the device's runtime too",
+            ),
+            LossKind::Unknown => (
+                "Idle time that the trace cannot explain".into(),
+                "Work was queued and did not start; record all the device's work, with graphs' kernels and other processes'",
+            ),
+            LossKind::Compile if scale.steps > 0 => (
+                format!("Compiling in {name}, {often} after warm-up,"),
+                "Changing shapes are the usual reason; pad them, or mark them dynamic",
+            ),
+            LossKind::Compile => {
+                (format!("Compiling in {name}, {often},"), "A cache of compiled code usually helps")
+            }
+            LossKind::Rank => (
+                format!("Waiting for {}", named(&self.members)),
+                "Spread the work evenly, or check that machine",
+            ),
+            LossKind::Imbalance => {
+                ("Uneven load between the ranks".into(), "Give the ranks equal work in each step")
+            }
+        };
+        (what, cure.into())
+    }
+
+    /// As in ` at 9.9 GB/s`, where the trace has sizes.
+    fn rate(&self) -> String {
+        if self.loss.transfer_time == 0 || self.loss.bytes == 0 {
+            return String::new();
+        }
+        match NumberPrefix::decimal(self.loss.bytes as f64 * 1e9 / self.loss.transfer_time as f64) {
+            NumberPrefix::Standalone(rate) => format!(" at {rate:.0} B/s"),
+            NumberPrefix::Prefixed(prefix, rate) => format!(" at {rate:.1} {prefix}B/s"),
+        }
+    }
+}

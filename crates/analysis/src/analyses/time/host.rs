@@ -1,0 +1,307 @@
+//! Names what a host was doing while its devices waited for it.
+//!
+//! A person would name the outermost range that launches nothing: `load_batch`, and neither the `usleep`
+//! inside it nor the step around it. What is left lies between launches, in many small pieces.
+
+use super::device::{Device, Part};
+use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, Losses, UNMARKED};
+use super::waits::{Waits, union_of};
+use crate::catalog::SlotIndex;
+use crate::conventions::counters::without_counters;
+use crate::conventions::host::is_wrapper;
+use crate::examined::Rank;
+use crate::intervals::{Interval, Union, total};
+use crate::timeline::{Place, Timeline};
+use crate::units::Nanos;
+use debugcaps_trace::model::Role;
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// A shorter slice is part of the work of launching, whatever it is called.
+const SHORTEST_NAMED: Nanos = 50_000;
+/// A host that launches nothing for this long is about other work, though no slice says what.
+const LONG_STRETCH: Nanos = 300_000;
+/// A name needs one part in this many of all the lateness, or it counts as time between launches.
+const WORTH_NAMING: Nanos = 20;
+
+/// Intervals that may overlap, since several devices may wait at once.
+#[derive(Default)]
+struct Coverage {
+    /// Each sorted, with the sum of those up to it.
+    starts: Vec<(Nanos, i128)>,
+    ends: Vec<(Nanos, i128)>,
+}
+
+impl Coverage {
+    fn new(intervals: &[Interval]) -> Self {
+        let summed = |edge: fn(&Interval) -> Nanos| {
+            let mut times: Vec<_> = intervals.iter().map(|one| (edge(one), 0)).collect();
+            times.sort_unstable();
+            let mut sum = 0;
+            for (time, up_to) in &mut times {
+                sum += i128::from(*time);
+                *up_to = sum;
+            }
+            times
+        };
+        Self { starts: summed(|one| one.start), ends: summed(|one| one.end) }
+    }
+
+    /// The sum of what each has in common with a window.
+    fn within(&self, window: Interval) -> Nanos {
+        let since = |edges: &[(Nanos, i128)], time: Nanos| {
+            let earlier = &edges[..edges.partition_point(|(edge, _)| *edge < time)];
+            i128::from(time) * earlier.len() as i128 - earlier.last().map_or(0, |(_, sum)| *sum)
+        };
+        let until = |time| since(&self.starts, time) - since(&self.ends, time);
+        (until(window.end) - until(window.start)).clamp(0, Nanos::MAX.into()) as Nanos
+    }
+}
+
+/// When the devices waited for one thread.
+#[derive(Default)]
+struct Lateness {
+    /// Whether or not an earlier synchronisation is behind it.
+    all: Vec<Interval>,
+    after_sync: Vec<Interval>,
+}
+
+/// The lateness under one name.
+#[derive(Default)]
+struct Named {
+    loss: Loss,
+    after_sync: Nanos,
+}
+
+pub(super) struct Host<'a> {
+    pub(super) rank: &'a Rank,
+    pub(super) waits: &'a Waits,
+    pub(super) timeline: &'a Timeline,
+}
+
+impl<'a> Host<'a> {
+    /// Each gain is a sum over the devices.
+    pub(super) fn add_losses(&self, devices: &[&Device], window: Interval, losses: &mut Losses) {
+        let compiling = union_of(&self.waits.compiles, self.timeline);
+        let mut threads = BTreeMap::<SlotIndex, Lateness>::new();
+        let mut compiling_late = Vec::new();
+        let mut blocked = FxHashMap::<Place, Nanos>::default();
+        let mut rest = Loss::default();
+        for device in devices {
+            for idle in
+                device.idle_in(window).filter(|idle| matches!(idle.part, Part::Host | Part::Sync))
+            {
+                let launch = idle.next.and_then(|next| device.work[next].launch);
+                let Some(thread) = self.thread_to_blame(idle.when, launch) else { continue };
+                let lateness = threads.entry(thread).or_default();
+                compiling_late.extend(compiling.parts_in(idle.when));
+                for late in compiling.gaps_in(idle.when) {
+                    lateness.all.push(late);
+                    match idle.blocker {
+                        Some(call) => {
+                            lateness.after_sync.push(late);
+                            *blocked.entry(call).or_default() += late.length();
+                        }
+                        None => rest.add(Loss::once(late.length(), late)),
+                    }
+                }
+            }
+        }
+        self.add_compiles(&Coverage::new(&compiling_late), window, losses);
+
+        let mut by_name = BTreeMap::<Cow<str>, Named>::new();
+        for (thread, lateness) in &threads {
+            self.name_lateness(*thread, lateness, &mut by_name);
+        }
+        let after_sync = total(blocked.values().copied());
+        let least = rest.gain.saturating_add(after_sync) / WORTH_NAMING;
+        by_name.retain(|_, named| named.loss.gain > least);
+        let mut syncs = self.syncs(&blocked, window);
+        // If the lateness after a synchronisation is nearly all one piece of work, either cure gains the
+        // same time, and it is listed once.
+        let marked = by_name.iter().filter(|(name, _)| *name != UNMARKED);
+        let is_one_piece = marked.clone().any(|(_, named)| named.after_sync / 2 > after_sync / 3);
+        let blocker =
+            syncs.iter().max_by_key(|(_, loss)| loss.gain).map(|(name, _)| name.to_string());
+        if is_one_piece {
+            syncs.clear();
+        }
+        for (name, Named { mut loss, after_sync }) in by_name {
+            rest.gain -= loss.gain - after_sync;
+            if name == UNMARKED && !is_one_piece {
+                loss.gain -= after_sync;
+            } else if after_sync > loss.gain / 2 {
+                loss.blocker = blocker.clone();
+            }
+            losses.add(LossKind::Host, &name, loss);
+        }
+        losses.add(LossKind::Host, BETWEEN_LAUNCHES, self.between_launches(rest, &threads, losses));
+        syncs.into_iter().for_each(|(name, loss)| losses.add(LossKind::Sync, name, loss));
+    }
+
+    /// The rest of the lateness. Its worst instance is none that has a name.
+    fn between_launches(
+        &self,
+        rest: Loss,
+        threads: &BTreeMap<SlotIndex, Lateness>,
+        named: &Losses,
+    ) -> Loss {
+        let shortest_named = named.iter().filter(|(kind, ..)| *kind == LossKind::Host);
+        let limit =
+            shortest_named.map(|(_, _, loss)| loss.gain / loss.count.max(1) as Nanos / 2).min();
+        let gaps = threads.values().flat_map(|lateness| &lateness.all);
+        let unnamed = gaps.filter(|gap| limit.is_none_or(|limit| gap.length() < limit));
+        Loss {
+            worst: unnamed.max_by_key(|gap| gap.length()).copied().unwrap_or(rest.worst),
+            ..rest
+        }
+    }
+
+    /// The thread that launched the next work, unless it was itself waiting to be given any.
+    fn thread_to_blame(&self, late: Interval, launch: Option<Place>) -> Option<SlotIndex> {
+        let main = self.waits.main_thread;
+        let is_at_work = |thread: &SlotIndex| {
+            Some(*thread) == main
+                || late.length() < SHORTEST_NAMED
+                || self.timeline.around(*thread, late).is_some()
+        };
+        launch.map(|launch| launch.track).filter(is_at_work).or(main)
+    }
+
+    fn add_compiles(&self, late: &Coverage, window: Interval, losses: &mut Losses) {
+        for compile in self.waits.compiles.iter().map(|place| &self.timeline[*place]) {
+            if compile.interval().shared(window) > 0 {
+                let loss = Loss::once(late.within(compile.interval()), compile.interval());
+                losses.add(LossKind::Compile, self.timeline.name(compile), loss);
+            }
+        }
+    }
+
+    /// The blocking calls by who makes them, with the lateness that follows from each.
+    fn syncs(
+        &self,
+        blocked: &FxHashMap<Place, Nanos>,
+        window: Interval,
+    ) -> BTreeMap<&'a str, Loss> {
+        let mut syncs = BTreeMap::<_, Loss>::new();
+        if blocked.is_empty() {
+            return syncs;
+        }
+        for &call in &self.waits.blocking_calls {
+            let slice = &self.timeline[call];
+            if slice.interval().shared(window) > 0 {
+                let mut loss =
+                    Loss::once(blocked.get(&call).copied().unwrap_or(0), slice.interval());
+                loss.blocker = Some(self.timeline.name(slice).into());
+                syncs.entry(self.caller(call)).or_default().add(loss);
+            }
+        }
+        syncs
+    }
+
+    /// What the program called: `aten::item`, and not the `aten::_local_scalar_dense` inside it.
+    fn caller(&self, call: Place) -> &'a str {
+        let timeline = self.timeline;
+        let outer = timeline.outwards(call).map(|place| &timeline[place]);
+        let ranges = outer.filter(|slice| slice.role() == Role::Range);
+        let in_the_step =
+            ranges.take_while(|slice| !self.rank.has_a_step_in(slice.interval(), timeline));
+        let mut names = in_the_step.map(|slice| timeline.name(slice));
+        let Some(inner) = names.next() else { return timeline.name(&timeline[call]) };
+        let namespace = |name: &'a str| Some(name.split_once("::")?.0);
+        let same =
+            |outer: &&'a str| namespace(inner).is_some() && namespace(outer) == namespace(inner);
+        names.take_while(same).last().unwrap_or(inner)
+    }
+
+    fn name_lateness(
+        &self,
+        thread: SlotIndex,
+        lateness: &Lateness,
+        by_name: &mut BTreeMap<Cow<'a, str>, Named>,
+    ) {
+        let Some(span) = lateness.all.iter().copied().reduce(Interval::hull) else { return };
+        let all = Coverage::new(&lateness.all);
+        let after_sync = Coverage::new(&lateness.after_sync);
+        for (when, slice) in self.long_pieces(thread, span) {
+            let late = all.within(when);
+            if late > 0 {
+                let name =
+                    slice.map_or_else(|| self.holder(thread, when), |one| self.telling_name(one));
+                let named = by_name.entry(name).or_default();
+                named.loss.add(Loss::once(late, when));
+                named.after_sync += after_sync.within(when);
+            }
+        }
+    }
+
+    /// A thread's outermost slices that launch nothing, and the long stretches of `span` between them.
+    fn long_pieces(&self, thread: SlotIndex, span: Interval) -> Vec<(Interval, Option<Place>)> {
+        let timeline = self.timeline;
+        let own_blocking = self.waits.blocking_calls.iter().filter(|call| call.track == thread);
+        let blocking: Union = own_blocking.clone().map(|call| timeline[*call].interval()).collect();
+        let mut calls = self.waits.launches.get(&thread).cloned().unwrap_or_default();
+        calls.extend(own_blocking.map(|call| timeline[*call].start));
+        calls.sort_unstable();
+        let mut calls = calls.into_iter().peekable();
+
+        let stretches = |from: Nanos, to: Nanos| {
+            // A blocking call that outlasts the device's work is slow by itself, and is a piece apart.
+            let between = Interval::new(from.max(span.start), to);
+            let pieces = blocking.gaps_in(between).chain(blocking.parts_in(between));
+            pieces.filter(|piece| piece.length() >= LONG_STRETCH).map(|piece| (piece, None))
+        };
+        let mut pieces = Vec::new();
+        let mut done_until = Nanos::MIN;
+        for (index, slice) in (0..).zip(&timeline[thread].slices) {
+            if slice.start < done_until || !slice.role().is_work() {
+                continue;
+            }
+            if slice.start.saturating_sub(done_until) >= LONG_STRETCH {
+                pieces.extend(stretches(done_until, slice.start));
+            }
+            done_until = slice.start;
+            while calls.next_if(|call| *call < slice.start).is_some() {}
+            let launches = calls.peek().is_some_and(|call| *call < slice.end.max(slice.start + 1));
+            let is_long = slice.duration() >= SHORTEST_NAMED;
+            if launches || (is_long && self.rank.has_a_step_in(slice.interval(), timeline)) {
+                continue;
+            }
+            done_until = slice.end;
+            pieces.extend(
+                is_long.then_some((slice.interval(), Some(Place { track: thread, index }))),
+            );
+        }
+        pieces.extend(stretches(done_until, span.end));
+        pieces
+    }
+
+    /// Whose own time a stretch is.
+    fn holder(&self, thread: SlotIndex, stretch: Interval) -> Cow<'a, str> {
+        let timeline = self.timeline;
+        let is_in_a_step =
+            |place: &Place| !self.rank.has_a_step_in(timeline[*place].interval(), timeline);
+        let holder = timeline.around(thread, stretch).filter(is_in_a_step);
+        holder.map_or(UNMARKED, |holder| timeline.name(&timeline[holder])).into()
+    }
+
+    /// A slice's name. A Python frame gives way to a range that takes most of its time, and a mere
+    /// wrapper to the frame that does.
+    fn telling_name(&self, place: Place) -> Cow<'a, str> {
+        let timeline = self.timeline;
+        let slice = &timeline[place];
+        if slice.role() != Role::Frame {
+            return without_counters(timeline.name(slice));
+        }
+        let track = &timeline[place.track];
+        let inside = track.slices[track.starting_in(slice.interval())].iter();
+        let takes_most = inside.filter(|inner| inner.duration() >= slice.duration() / 4 * 3);
+        let mut chain = takes_most.filter(|inner| inner.duration() <= slice.duration());
+        let range = chain
+            .clone()
+            .find(|inner| inner.role() == Role::Range && !timeline.name(inner).contains("::"));
+        let frame = || chain.find(|inner| !is_wrapper(timeline.name(inner)));
+        timeline.name(range.or_else(frame).unwrap_or(slice)).into()
+    }
+}

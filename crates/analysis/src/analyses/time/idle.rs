@@ -1,0 +1,131 @@
+//! Why a device did nothing, judged by when the work that ended each gap was launched.
+//!
+//! Until that launch, the host was late. But a host that has been blocked on the device would otherwise
+//! have been that much further on. So the time for which it was blocked is a credit, and lateness is
+//! put down to synchronisation until the credit is used up:
+//!
+//! ```text
+//! host      launch |..blocked..| prepares...............| launch
+//! device      |....kernel......|                          |kernel
+//!                              |...sync....|....host.....|
+//! ```
+
+use super::device::Part;
+use super::waits::Waits;
+use crate::examined::{Activity, Work};
+use crate::intervals::{Interval, Union};
+use crate::timeline::{Place, Timeline};
+use crate::units::Nanos;
+
+/// The longest that a device takes from one queued kernel to the next.
+const LATENCY: Nanos = 30_000;
+/// The longest that an idle device takes to start what has just been launched.
+const WAKE_UP: Nanos = 100_000;
+
+/// A gap, or a part of one.
+#[derive(Clone, Copy)]
+pub(super) struct Idle {
+    pub(super) when: Interval,
+    pub(super) part: Part,
+    /// The place among the device's work of that which ended the gap.
+    pub(super) next: Option<usize>,
+    /// For `Sync`, the call that blocked.
+    pub(super) blocker: Option<Place>,
+}
+
+/// All idle time of a device in `window`, in order. `work` is by start. Calls that blocked before
+/// `counted_from` earn no credit.
+pub(super) fn explain(
+    work: &[&Work],
+    busy: &Union,
+    window: Interval,
+    counted_from: Nanos,
+    waits: &Waits,
+    timeline: &Timeline,
+) -> Vec<Idle> {
+    let mut credits = Credits { calls: &waits.blocking_calls, timeline, unspent: Vec::new() };
+    let mut all = Vec::new();
+    let mut busy_from = window.start;
+    for gap in busy.gaps_in(window) {
+        credits.earn(Interval::new(busy_from.max(counted_from), gap.start));
+        busy_from = gap.end;
+        let next =
+            Some(work.partition_point(|one| one.when.start < gap.end)).filter(|n| *n < work.len());
+        let mut add = |when: Interval, part, blocker| {
+            all.extend((when.length() > 0).then_some(Idle { when, part, next, blocker }));
+        };
+        let Some(next_work) = next.map(|index| work[index]) else {
+            // The step goes on without the device.
+            add(gap, if waits.launches.is_empty() { Part::Unknown } else { Part::Host }, None);
+            continue;
+        };
+        let Some(queued) = queued_at(next_work, gap, timeline) else {
+            add(gap, Part::Unknown, None);
+            continue;
+        };
+        let mut late = Interval::new(gap.start, queued);
+        while let Some((blocker, length)) = credits.spend(late.length()) {
+            add(Interval::new(late.start, late.start + length), Part::Sync, Some(blocker));
+            late.start += length;
+        }
+        add(late, Part::Host, None);
+        let rest = Interval::new(queued, gap.end);
+        add(rest, if rest.length() <= LATENCY { Part::Latency } else { Part::Unknown }, None);
+    }
+    all
+}
+
+/// The moment of a gap from which the host is no longer to blame for it.
+fn queued_at(work: &Work, gap: Interval, timeline: &Timeline) -> Option<Nanos> {
+    let call = timeline[work.launch?].interval();
+    if call.start <= gap.start && (call.end <= gap.start || gap.length() <= LATENCY) {
+        return Some(gap.start);
+    }
+    // A call that outlasts its work's start, or that fetches a result, has waited with that work.
+    let fetches =
+        work.activity == Activity::Copy && timeline.name(&timeline[work.place]).contains("DtoH");
+    let has_waited = fetches || call.end > gap.end.saturating_add(LATENCY);
+    let handed_over = if has_waited { call.start } else { call.end };
+    if handed_over <= gap.start {
+        return Some(gap.start);
+    }
+    Some(handed_over.saturating_add(WAKE_UP).min(gap.end))
+}
+
+struct Credits<'a> {
+    /// By start.
+    calls: &'a [Place],
+    timeline: &'a Timeline,
+    /// The latest last, which is spent first.
+    unspent: Vec<(Place, Nanos)>,
+}
+
+impl Credits<'_> {
+    /// Notes the calls that were blocked while the device was `busy`.
+    fn earn(&mut self, busy: Interval) {
+        let interval = |call: &Place| self.timeline[*call].interval();
+        let first = self.calls.partition_point(|call| interval(call).start < busy.start);
+        let around = &self.calls[first.saturating_sub(1)..];
+        let mut counted_until = busy.start;
+        for call in around.iter().take_while(|call| interval(call).start < busy.end) {
+            let blocked = interval(call).within(Interval::new(counted_until, busy.end));
+            if blocked.length() == 0 {
+                continue;
+            }
+            counted_until = blocked.end;
+            match self.unspent.last_mut() {
+                Some((last, credit)) if last == call => *credit += blocked.length(),
+                _ => self.unspent.push((*call, blocked.length())),
+            }
+        }
+    }
+
+    /// Takes up to `wanted` from the latest call that has any left.
+    fn spend(&mut self, wanted: Nanos) -> Option<(Place, Nanos)> {
+        let (call, credit) = self.unspent.last_mut().filter(|_| wanted > 0)?;
+        let spent = (*call, wanted.min(*credit));
+        *credit -= spent.1;
+        self.unspent.pop_if(|(_, credit)| *credit == 0);
+        Some(spent)
+    }
+}

@@ -1,0 +1,111 @@
+//! Time that a rank has lost, under the name of what is behind it.
+
+use crate::conventions::collectives::is_send_or_receive;
+use crate::intervals::Interval;
+use crate::units::Nanos;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LossKind {
+    Host,
+    Sync,
+    Communication,
+    Copy,
+    Latency,
+    Unknown,
+    Compile,
+    Rank,
+    Imbalance,
+}
+
+/// The names of losses that no slice gives its name to.
+pub(super) const BETWEEN_LAUNCHES: &str = "launching kernels";
+pub(super) const UNMARKED: &str = "unmarked code";
+pub(super) const SMALL_GAPS: &str = "gaps between kernels";
+pub(super) const NOT_LAUNCHED: &str = "work with no recorded launch";
+pub(super) const QUEUED: &str = "queued work that did not start";
+
+#[derive(Clone, Default)]
+pub(crate) struct Loss {
+    /// How much shorter the judged time would be without it.
+    pub(crate) gain: Nanos,
+    /// How often it happened.
+    pub(crate) count: u64,
+    /// Its longest instance.
+    pub(crate) worst: Interval,
+    /// What its copies moved, and how long those took whose sizes are known.
+    pub(crate) bytes: u64,
+    pub(crate) transfer_time: Nanos,
+    /// A second name. For a synchronisation, the call that blocks. For the host's work, the
+    /// synchronisation that keeps it from overlapping the device's.
+    pub(crate) blocker: Option<String>,
+    /// For communication, how long each instance lasted, until [`Losses::find_bubbles`] has read that.
+    pub(super) lengths: Vec<Nanos>,
+    /// How much of the gain of a send or a receive is waiting for the other rank to be ready.
+    pub(crate) bubble: Nanos,
+}
+
+impl Loss {
+    pub(super) fn once(gain: Nanos, when: Interval) -> Self {
+        Self { gain, count: 1, worst: when, ..Self::default() }
+    }
+
+    /// One instance of communication, of which so much was `exposed`.
+    pub(super) fn communicating(exposed: Nanos, when: Interval) -> Self {
+        let worst = if exposed > 0 { when } else { Interval::default() };
+        Self { lengths: vec![when.length()], ..Self::once(exposed, worst) }
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.gain = self.gain.saturating_add(other.gain);
+        self.bubble = self.bubble.saturating_add(other.bubble);
+        self.lengths.extend(other.lengths);
+        self.count += other.count;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.transfer_time = self.transfer_time.saturating_add(other.transfer_time);
+        self.blocker = self.blocker.take().or(other.blocker);
+        if other.worst.length() > self.worst.length() {
+            self.worst = other.worst;
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Losses(pub(crate) BTreeMap<LossKind, BTreeMap<String, Loss>>);
+
+impl Losses {
+    pub(super) fn add(&mut self, kind: LossKind, name: &str, loss: Loss) {
+        let of_kind = self.0.entry(kind).or_default();
+        match of_kind.get_mut(name) {
+            Some(known) => known.add(loss),
+            None => _ = of_kind.insert(name.into(), loss),
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (LossKind, &str, &Loss)> {
+        self.0.iter().flat_map(|(kind, all)| all.iter().map(|(name, loss)| (*kind, &**name, loss)))
+    }
+
+    pub(super) fn each_mut(&mut self) -> impl Iterator<Item = &mut Loss> {
+        self.0.values_mut().flat_map(BTreeMap::values_mut)
+    }
+
+    /// Tells the time that sends and receives need for their data from the time that they wait.
+    /// A quarter of them, or more, find the other rank ready, since one of each two comes last.
+    pub(super) fn find_bubbles(&mut self) {
+        for (name, loss) in self.0.get_mut(&LossKind::Communication).into_iter().flatten() {
+            let mut lengths = std::mem::take(&mut loss.lengths);
+            if is_send_or_receive(name) && !lengths.is_empty() {
+                let quartile = lengths.len() / 4;
+                let (_, transfer, _) = lengths.select_nth_unstable(quartile);
+                loss.bubble = (loss.gain - transfer.saturating_mul(loss.count as Nanos)).max(0);
+            }
+        }
+    }
+
+    pub(super) fn drop_smaller_than(&mut self, least: Nanos) {
+        self.0.values_mut().for_each(|all| all.retain(|_, loss| loss.gain >= least.max(1)));
+    }
+}

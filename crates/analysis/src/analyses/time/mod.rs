@@ -1,0 +1,86 @@
+//! What holds the program back, and what would fixing it gain?
+//!
+//! Each rank gives one account, and every answer on time is read from the accounts, so they add up.
+//!
+//! ```text
+//! turns      the steps from start to start, and so the judged time
+//! device     each nanosecond of a device's judged time, in one part of the budget
+//! losses     the names behind those parts: `host`, `transfers`, or `phases` where there is no device
+//! ranks      which waits were for another rank's own work
+//! causes     the losses of all ranks, the largest gain first
+//! ```
+
+mod account;
+mod budget;
+mod causes;
+mod device;
+mod devices;
+mod host;
+mod idle;
+mod loss;
+mod phases;
+mod ranks;
+mod steps;
+mod transfers;
+mod turns;
+mod waits;
+
+pub(crate) use account::Account;
+
+use super::{Analysis, Cycles, Finding, Summary};
+use crate::conventions::collectives::{GROUP_KEYS, SEQUENCE_KEY};
+use crate::examined::Examined;
+
+#[derive(Default)]
+pub(crate) struct Time;
+
+/// One for each rank of each file.
+#[derive(Default)]
+pub(crate) struct Accounts {
+    all: Vec<Account>,
+    gaps: Vec<devices::Gap>,
+}
+
+impl Analysis for Time {
+    type Summary = Accounts;
+    const KEYS: &[&str] = &[GROUP_KEYS[0], GROUP_KEYS[1], SEQUENCE_KEY, transfers::BYTES_KEY];
+
+    fn summarise(self, file: &Examined) -> Accounts {
+        let names = waits::Names::new(&file.timeline);
+        let mut accounts = Accounts::default();
+        for rank in file.ranks.iter().filter(|rank| !rank.is_launcher || !rank.work.is_empty()) {
+            accounts.all.extend(Account::new(rank, file, &names, &mut accounts.gaps));
+            devices::keep_longest(&mut accounts.gaps);
+        }
+        accounts
+    }
+}
+
+impl Summary for Accounts {
+    fn combine(&mut self, other: Self) {
+        self.all.extend(other.all);
+        self.gaps.extend(other.gaps);
+        devices::keep_longest(&mut self.gaps);
+    }
+
+    fn conclude(mut self, cycles: &Cycles) -> Vec<Finding> {
+        for account in &mut self.all {
+            account.member = cycles.resolve(&account.member);
+        }
+        self.all.sort_by(|a, b| (&a.member, a.unix_start).cmp(&(&b.member, b.unix_start)));
+        // Each rank's accounts, in order of time.
+        let ranks: Vec<_> = self.all.chunk_by(|a, b| a.member == b.member).collect();
+        let steps = steps::JobSteps::new(&ranks);
+        let waits = ranks::judge(&ranks);
+        let (device_time, device_gaps) = devices::findings(&ranks, &self.gaps);
+        let findings = [
+            budget::finding(&ranks, steps.as_ref(), &waits),
+            causes::finding(&ranks, &waits),
+            waits.finding,
+            steps.map(steps::JobSteps::finding),
+            device_time,
+            device_gaps,
+        ];
+        findings.into_iter().flatten().collect()
+    }
+}

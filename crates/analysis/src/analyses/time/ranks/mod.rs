@@ -1,0 +1,279 @@
+//! Which rank holds the others back?
+//!
+//! The rank that comes last to a collective may only be the messenger: it may have waited for another
+//! in an earlier one. So a rank's waits are taken out of its time, which leaves its own work, and that
+//! is compared between moments that all ranks share. A wait is thus followed back, however many ranks
+//! it passed through, to the work that caused it. A pipeline's bubble, a receive that is posted early
+//! and a late profiler all add to waits and not to work, and so blame nobody.
+
+mod blame;
+mod meetings;
+mod pace;
+mod pairing;
+mod rounds;
+
+pub(super) use pace::{Pace, waiting};
+
+use super::account::Account;
+use super::causes::Cause;
+use super::loss::{Loss, LossKind};
+use crate::content::Finding;
+use crate::content::{Block, Cell, Plot, Table, Tone};
+use crate::examined::{Member, named};
+use crate::intervals::{median, total};
+use crate::units::{Nanos, counted, duration, percent, share};
+use blame::Blame;
+use meetings::Arrivals;
+use rounds::Round;
+use serde::Serialize;
+use serde_json::json;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+/// An imbalance of this share of the time is more than the noise of a healthy job.
+const UNEVEN: f64 = 0.1;
+/// How many ranks and how many rounds a picture shows.
+const RANKS_DRAWN: usize = 32;
+const ROUNDS_DRAWN: usize = 120;
+
+/// What the ranks' waits for each other come to.
+#[derive(Default)]
+pub(super) struct RankWaits {
+    pub(super) finding: Option<Finding>,
+    pub(super) causes: Vec<Cause>,
+    /// How long a rank waited, on average, for one whose recording had not begun.
+    pub(super) for_a_late_start: Nanos,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    #[serde(flatten)]
+    member: &'a Member,
+    #[serde(flatten)]
+    arrivals: Arrivals,
+    excess_ns: Nanos,
+    is_straggler: bool,
+}
+
+struct Job<'a> {
+    members: Vec<&'a Member>,
+    /// Of each rank's first file.
+    paces: Vec<&'a Pace>,
+    rounds: Vec<Round>,
+    paired: u64,
+    blame: Blame,
+}
+
+pub(super) fn judge(ranks: &[&[Account]]) -> RankWaits {
+    let paces_of =
+        |accounts: &'_ &'_ [Account]| accounts.iter().filter(|one| one.pace.is_some()).count();
+    let communicates = |accounts: &&[Account]| {
+        accounts.iter().filter_map(|one| one.pace.as_ref()).any(Pace::communicates)
+    };
+    // Beside ranks that communicate, a process that does not is no part of the job.
+    let is_coupled = ranks.iter().filter(|accounts| communicates(accounts)).count() > 1;
+    let ranks: Vec<_> = ranks
+        .iter()
+        .filter(|one| paces_of(one) > 0 && (!is_coupled || communicates(one)))
+        .collect();
+    if ranks.len() < 2 {
+        return RankWaits::default();
+    }
+    let paces_in = |cycle: usize| {
+        let nth = ranks
+            .iter()
+            .map(|accounts| accounts.iter().filter_map(|one| one.pace.as_ref()).nth(cycle));
+        nth.collect::<Option<Vec<_>>>()
+    };
+    let mut arrivals = vec![Arrivals::default(); ranks.len()];
+    let mut rounds = Vec::new();
+    let mut paired = 0;
+    for paces in (0..).map_while(paces_in).filter(|_| is_coupled) {
+        let groups = meetings::of_groups(&paces);
+        paired += groups
+            .iter()
+            .map(|group| meetings::add_arrivals(group, &paces, &mut arrivals))
+            .sum::<u64>();
+        rounds.extend(rounds::find(&paces, &groups));
+    }
+    let job = Job {
+        members: ranks.iter().map(|accounts| &accounts[0].member).collect(),
+        paces: paces_in(0).unwrap_or_default(),
+        blame: Blame::new(&rounds, ranks.len()),
+        rounds,
+        paired,
+    };
+    let for_a_late_start =
+        total(arrivals.iter().map(|one| one.for_a_late_start)) / ranks.len() as Nanos;
+    RankWaits {
+        causes: job.causes(),
+        finding: Some(job.finding(arrivals, for_a_late_start)),
+        for_a_late_start,
+    }
+}
+
+impl Job<'_> {
+    fn stragglers(&self) -> Vec<Member> {
+        self.blame.stragglers.iter().map(|rank| self.members[*rank].clone()).collect()
+    }
+
+    fn causes(&self) -> Vec<Cause> {
+        let Blame { gain, imbalance, worst, .. } = self.blame;
+        let costly_rounds =
+            |least: Nanos| self.rounds.iter().filter(|round| round.loss() >= least).count() as u64;
+        let worst_loss = self.rounds.iter().map(Round::loss).max().unwrap_or(0);
+        let loss = |gain| Loss { count: costly_rounds(worst_loss / 10), ..Loss::once(gain, worst) };
+        let stragglers = self.stragglers();
+        let slowest =
+            |round: &Round| (0..round.excess.len()).max_by_key(|rank| round.excess[*rank]);
+        let ever_slowest: BTreeSet<_> = self.rounds.iter().filter_map(slowest).collect();
+        let causes = [
+            Cause {
+                kind: LossKind::Rank,
+                name: named(&stragglers),
+                members: stragglers,
+                loss: loss(gain),
+            },
+            Cause {
+                kind: LossKind::Imbalance,
+                name: "uneven load".into(),
+                members: ever_slowest.into_iter().map(|rank| self.members[rank].clone()).collect(),
+                loss: loss(imbalance),
+            },
+        ];
+        causes.into_iter().filter(|cause| cause.loss.gain > 0).collect()
+    }
+
+    fn finding(&self, arrivals: Vec<Arrivals>, for_a_late_start: Nanos) -> Finding {
+        let listed = |(rank, arrivals)| Listed {
+            member: self.members[rank],
+            arrivals,
+            excess_ns: self.blame.excess[rank],
+            is_straggler: self.blame.stragglers.binary_search(&rank).is_ok(),
+        };
+        let mut ranks: Vec<_> = arrivals.into_iter().enumerate().map(listed).collect();
+        ranks.sort_by_key(|rank| {
+            (!rank.is_straggler, Reverse(rank.excess_ns), Reverse(rank.arrivals.late_ns))
+        });
+        let row = |rank: &Listed| {
+            vec![
+                Cell::Time(rank.excess_ns),
+                Cell::Count(rank.arrivals.paired),
+                Cell::Count(rank.arrivals.last),
+                Cell::Time(rank.arrivals.late_ns),
+                Cell::text(rank.member),
+            ]
+        };
+        let (tone, mut headline) =
+            if self.rounds.is_empty() { self.with_no_rounds() } else { self.verdict() };
+        if share(for_a_late_start, self.blame.time) >= UNEVEN {
+            headline += &format!(
+                ". A wait of {} for a profiler that started late is left out",
+                duration(for_a_late_start)
+            );
+        }
+        let mut blocks: Vec<_> = self.plot().into_iter().collect();
+        let columns = ["own work over the mean", "collectives", "came last", "late in all", "rank"];
+        if !self.rounds.is_empty() || self.paired > 0 {
+            blocks.push(Block::Table(Table::new(&columns, ranks.iter().map(row))));
+        }
+        if tone == Tone::Info {
+            blocks = vec![Block::More(blocks)];
+        }
+        Finding {
+            kind: "ranks",
+            tone,
+            headline,
+            blocks,
+            data: json!({ "paired": self.paired, "ranks": ranks }),
+        }
+    }
+
+    fn verdict(&self) -> (Tone, String) {
+        let Blame { gain, imbalance, time, .. } = self.blame;
+        let count = self.members.len();
+        let cost = |lost| {
+            format!("{} of {} ({})", duration(lost), duration(time), percent(share(lost, time)))
+        };
+        if gain > 0 {
+            let stragglers = self.stragglers();
+            let mut headline = format!("The others wait for {}", named(&stragglers));
+            if let Some((what, more)) = self.blame.what_took_longer(&self.paces) {
+                headline += &format!(", where {what} took {} longer than on them", duration(more));
+            }
+            return (Tone::Warning, format!("{headline}. Even work would gain {}", cost(gain)));
+        }
+        if share(imbalance, time) >= UNEVEN {
+            let headline = format!(
+                "The {count} ranks wait for each other, and no one rank is to blame. An even load would gain {}",
+                cost(imbalance)
+            );
+            return (Tone::Warning, headline);
+        }
+        (Tone::Info, format!("The {count} ranks are balanced: none holds the others back"))
+    }
+
+    /// With no time that the ranks are known to have spent together.
+    fn with_no_rounds(&self) -> (Tone, String) {
+        let count = self.members.len();
+        let typical = self.paces.iter().zip(&self.members).filter_map(|(pace, member)| {
+            Some((
+                median(pace.steps.iter().map(|(_, step)| step.when.length()))?,
+                *member,
+                pace.steps.len(),
+            ))
+        });
+        let typical: Vec<_> = typical.collect();
+        // A quarter is what tells steps apart anywhere, and it takes three to know the typical one.
+        if let Some(&(most, member, 3..)) = typical.iter().max()
+            && let Some(usual) = median(typical.iter().map(|(time, ..)| *time))
+            && most - usual > (usual / 4).max(blame::LEAST)
+        {
+            let (most, usual) = (duration(most), duration(usual));
+            return (
+                Tone::Warning,
+                format!("The steps of {member} take {most}, and those of the others {usual}"),
+            );
+        }
+        let problem = match self.paired {
+            0 => format!("No collective pairs up across the {count} ranks"),
+            paired => format!("The {count} ranks share only {}", counted(paired, "collective")),
+        };
+        let advice =
+            "Record the same steps on each, with NCCL's kernels or a range around each collective";
+        (Tone::Info, format!("{problem}, so none can be called late. {advice}"))
+    }
+
+    fn plot(&self) -> Option<Block> {
+        let [first, .., last] = &self.rounds[..] else { return None };
+        let parts = || self.rounds.chunks(self.rounds.len().div_ceil(ROUNDS_DRAWN));
+        let excess = |part: &[Round], rank: usize| {
+            let time = total(part.iter().map(|round| round.when.length()));
+            share(total(part.iter().map(|round| round.excess[rank])).max(0), time)
+        };
+        let mut drawn: Vec<_> = (0..self.members.len()).collect();
+        drawn.sort_by_key(|rank| Reverse(self.blame.excess[*rank]));
+        drawn.truncate(RANKS_DRAWN);
+        drawn.sort_unstable();
+        // Ranks that differ little must not look as if they differed much.
+        let darkest = drawn
+            .iter()
+            .flat_map(|rank| parts().map(|part| excess(part, *rank)))
+            .fold(0.25, f64::max);
+        let row = |rank: usize| {
+            (
+                self.members[rank].to_string(),
+                parts().map(|part| excess(part, rank) / darkest).collect(),
+            )
+        };
+        let caption = format!(
+            "Each rank's own work over the mean, from none (blank) to {} of the time",
+            percent(darkest)
+        );
+        let ends = [first.when.start, last.when.end].map(duration);
+        Some(Block::Plot(
+            caption,
+            Plot::Strips { rows: drawn.into_iter().map(row).collect(), ends },
+        ))
+    }
+}

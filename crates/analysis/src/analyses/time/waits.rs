@@ -1,0 +1,134 @@
+//! When the threads of one rank compiled, waited for their device, or waited for other ranks.
+
+use crate::catalog::SlotIndex;
+use crate::conventions::collectives::{GROUP_KEYS, is_blocking_collective};
+use crate::conventions::host::{is_compiling, is_synchronization};
+use crate::examined::{Activity, Examined, NameTest, Rank};
+use crate::intervals::Union;
+use crate::producers::Standing;
+use crate::timeline::{Place, Slice, Timeline};
+use crate::units::Nanos;
+use debugcaps_trace::model::{Kind, Role};
+use std::collections::BTreeMap;
+
+/// What the names of a timeline stand for.
+pub(super) struct Names<'t> {
+    compiling: NameTest<'t>,
+    synchronization: NameTest<'t>,
+    collective: NameTest<'t>,
+}
+
+impl<'t> Names<'t> {
+    pub(super) fn new(timeline: &'t Timeline) -> Self {
+        Self {
+            compiling: NameTest::new(timeline, is_compiling),
+            synchronization: NameTest::new(timeline, is_synchronization),
+            collective: NameTest::new(timeline, is_blocking_collective),
+        }
+    }
+}
+
+/// Each list is by start, and holds no slice that is inside another of its thread.
+#[derive(Default)]
+pub(super) struct Waits {
+    pub(super) compiles: Vec<Place>,
+    /// Calls that returned only when the device had done some work.
+    pub(super) blocking_calls: Vec<Place>,
+    /// Those that finished.
+    pub(super) collectives: Vec<Place>,
+    /// The thread that runs the loop.
+    pub(super) main_thread: Option<SlotIndex>,
+    /// For each thread that launches work, when it did, in order.
+    pub(super) launches: BTreeMap<SlotIndex, Vec<Nanos>>,
+}
+
+impl Waits {
+    pub(super) fn new(rank: &Rank, file: &Examined, names: &Names) -> Self {
+        let timeline = &file.timeline;
+        let mut waits = Self::default();
+        for work in &rank.work {
+            let Some(launch) = work.launch else { continue };
+            let call = &timeline[launch];
+            waits.launches.entry(launch.track).or_default().push(call.start);
+            // A copy that is not asynchronous waits for all that is queued before it.
+            if work.activity == Activity::Copy
+                && call.role() == Role::Call
+                && call.end >= work.when.start
+            {
+                waits.blocking_calls.push(launch);
+            }
+        }
+        waits.launches.values_mut().for_each(|starts| starts.sort_unstable());
+        waits.main_thread = waits.find_main_thread(rank, timeline);
+        for thread in rank.threads(timeline) {
+            waits.scan(thread, timeline, names);
+        }
+        for list in [&mut waits.compiles, &mut waits.blocking_calls, &mut waits.collectives] {
+            list.sort_by_key(|place| (timeline[*place].start, *place));
+            // A marked range may hold the library's own.
+            list.dedup_by(|inner, outer| {
+                let nests = timeline[outer.track].kind == Kind::Host && inner.track == outer.track;
+                nests && timeline[*inner].end <= timeline[*outer].end
+            });
+        }
+        waits
+    }
+
+    fn find_main_thread(&self, rank: &Rank, timeline: &Timeline) -> Option<SlotIndex> {
+        let is_a_thread = |index: &SlotIndex| timeline[*index].kind == Kind::Host;
+        let of_steps = rank.marks.first().map(|mark| mark.place.track).filter(is_a_thread);
+        let most_launches = || Some(*self.launches.iter().max_by_key(|(_, all)| all.len())?.0);
+        let busiest = || {
+            let weight =
+                |index: &SlotIndex| (covered(timeline[*index].work()), std::cmp::Reverse(*index));
+            rank.tracks.iter().copied().filter(is_a_thread).max_by_key(weight)
+        };
+        of_steps.or_else(most_launches).or_else(busiest)
+    }
+
+    fn scan(&mut self, thread: SlotIndex, timeline: &Timeline, names: &Names) {
+        let track = &timeline[thread];
+        let rules = timeline.catalog[track.known].producer.rules();
+        // Another thread may wait for the device without keeping work from it.
+        let feeds_the_device = !self.launches.is_empty()
+            && (self.launches.contains_key(&thread) || self.main_thread == Some(thread));
+        for (index, slice) in (0..).zip(&track.slices) {
+            let name = timeline.name_id(slice);
+            let place = Place { track: thread, index };
+            let role = slice.role();
+            let has_a_group = || {
+                !timeline.arguments(slice).is_empty()
+                    && timeline.argument(slice, GROUP_KEYS[0]).is_some()
+                    && rules.standing(timeline.label(slice)) == Standing::Plain
+            };
+            if !role.is_work() {
+                continue;
+            } else if names.compiling.passes(name) {
+                self.compiles.push(place);
+            } else if role != Role::Frame && feeds_the_device && names.synchronization.passes(name)
+            {
+                self.blocking_calls.push(place);
+            } else if role != Role::Frame
+                && (names.collective.passes(name) || (role == Role::Range && has_a_group()))
+                && !slice.is_unfinished()
+            {
+                self.collectives.push(place);
+            }
+        }
+    }
+}
+
+/// How long any of some slices lasted. They must come by start.
+fn covered<'a>(slices: impl Iterator<Item = &'a Slice>) -> Nanos {
+    let mut until = Nanos::MIN;
+    let new_time = slices.map(|slice| {
+        let from = std::mem::replace(&mut until, slice.end).max(slice.start);
+        until = until.max(from);
+        until - from
+    });
+    new_time.sum()
+}
+
+pub(super) fn union_of(places: &[Place], timeline: &Timeline) -> Union {
+    places.iter().map(|place| timeline[*place].interval()).collect()
+}

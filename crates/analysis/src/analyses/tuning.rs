@@ -1,0 +1,208 @@
+//! Tuning searches: what was refused and why, what failed, and what won.
+
+use super::{Analysis, Finding, Gravest};
+use crate::content::{Block, Cell, Table, Tone};
+use crate::examined::Examined;
+use crate::units::{Nanos, counted, duration, grouped};
+use debugcaps_trace::model::{Event, Id, What};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::collections::BTreeMap;
+
+/// A model may tune hundreds of kernels. People get this many in full, the gravest first.
+const SEARCHES_SHOWN: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Tuning {
+    /// By process and by the search's number in it.
+    searches: BTreeMap<(Id, u64), Search>,
+}
+
+#[derive(Default, Serialize)]
+struct Search {
+    pid: Option<Id>,
+    /// `None` if the search never finished.
+    #[serde(flatten)]
+    totals: Option<Totals>,
+    refusals: Vec<Row>,
+    failures: Vec<Row>,
+    fastest: Vec<Row>,
+    nearest_misses: Vec<Row>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Totals {
+    name: String,
+    tried: u64,
+    refused: u64,
+    failed: u64,
+    timed: u64,
+    untimed: u64,
+    winner: Option<String>,
+    slowest_ns: Option<Nanos>,
+    elapsed_ns: Nanos,
+    untraced_steps: u64,
+}
+
+/// The arguments of an event that is one row of a summary.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Row {
+    args: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip)]
+    rank: u64,
+}
+
+impl Row {
+    fn text(&self, key: &str) -> &str {
+        self.args.get(key).and_then(|value| value.as_str()).unwrap_or_default()
+    }
+
+    fn number(&self, key: &str) -> u64 {
+        self.args.get(key).and_then(|value| value.as_u64()).unwrap_or_default()
+    }
+
+    /// The check's own words and its operands.
+    fn why(&self) -> String {
+        let parts = [self.text("message"), self.text("operands")];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl Analysis for Tuning {
+    type Summary = Gravest;
+    const CATEGORIES: &[&str] = &["debugcaps_tuning"];
+
+    fn event(&mut self, event: &Event) {
+        if event.what != What::Instant {
+            return;
+        }
+        let Ok(serde_json::Value::Object(mut args)) = serde_json::from_slice(&event.args.json())
+        else {
+            return;
+        };
+        let mut take = |key| args.remove(key).and_then(|value| value.as_u64()).unwrap_or_default();
+        let (number, rank) = (take("search"), take("rank"));
+        let search = self.searches.entry((event.track.pid.clone(), number)).or_default();
+        let rows = match event.name() {
+            "tuning refusals" => &mut search.refusals,
+            "tuning failures" => &mut search.failures,
+            "tuning time" => &mut search.fastest,
+            "tuning near miss" => &mut search.nearest_misses,
+            "tuning summary" => {
+                search.pid = Some(event.track.pid.clone());
+                search.totals = serde_json::from_value(args.into()).ok();
+                return;
+            }
+            _ => return,
+        };
+        rows.insert(rows.partition_point(|row| row.rank <= rank), Row { args, rank });
+    }
+
+    fn summarise(self, file: &Examined) -> Gravest {
+        Gravest::of(file, self.findings())
+    }
+}
+
+impl Tuning {
+    fn findings(self) -> Vec<Finding> {
+        let mut searches: Vec<_> =
+            self.searches.values().filter_map(|it| Some((it.totals.as_ref()?, it))).collect();
+        searches.sort_by_key(|(totals, _)| totals.tone());
+        let (headline, mut blocks) = match searches.as_slice() {
+            [] => return Vec::new(),
+            [(totals, search)] => (totals.headline(), search.blocks(totals)),
+            _ => overview(&searches),
+        };
+        if searches.len() > SEARCHES_SHOWN {
+            blocks.push(Block::Text("--json has the details of every search.".into()));
+        }
+        let data = json!({ "searches": Vec::from_iter(searches.iter().map(|(_, it)| it)) });
+        vec![Finding { kind: "tuning", tone: searches[0].0.tone(), headline, blocks, data }]
+    }
+}
+
+fn overview(searches: &[(&Totals, &Search)]) -> (String, Vec<Block>) {
+    let mut headline = format!("{} tuning searches", grouped(searches.len() as u64));
+    let empty = searches.iter().filter(|(totals, _)| totals.tone() == Tone::Error).count();
+    if empty > 0 {
+        headline += &format!(", {} with no survivor", grouped(empty as u64));
+    }
+    let row = |(totals, _): &(&Totals, _)| {
+        let counts = [totals.tried, totals.refused, totals.failed, totals.timed].map(Cell::Count);
+        let winner = Cell::text(totals.winner.as_deref().unwrap_or("none"));
+        [Cell::text(&totals.name)].into_iter().chain(counts).chain([winner]).collect()
+    };
+    let columns = ["search", "tried", "refused", "failed", "timed", "winner"];
+    let mut blocks = vec![Block::Table(Table::new(&columns, searches.iter().map(row)))];
+    for (totals, search) in searches.iter().take(SEARCHES_SHOWN) {
+        blocks.push(Block::Text(totals.headline()));
+        blocks.extend(search.blocks(totals));
+    }
+    (headline, blocks)
+}
+
+impl Totals {
+    fn tone(&self) -> Tone {
+        match (self.timed, self.untimed, self.failed) {
+            (0, 0, _) => Tone::Error,
+            (_, _, 1..) => Tone::Warning,
+            _ => Tone::Info,
+        }
+    }
+
+    fn headline(&self) -> String {
+        let (name, tried) = (&self.name, counted(self.tried, "candidate"));
+        match &self.winner {
+            _ if self.tone() == Tone::Error => format!("Tuning {name}: none of {tried} survived"),
+            Some(winner) => format!("Tuning {name}: of {tried}, the winner is {winner}"),
+            None => format!("Tuning {name}: of {tried}, {} passed", grouped(self.untimed)),
+        }
+    }
+}
+
+impl Search {
+    fn blocks(&self, totals: &Totals) -> Vec<Block> {
+        let [refused, failed, timed, untimed] =
+            [totals.refused, totals.failed, totals.timed, totals.untimed].map(grouped);
+        let mut blocks = vec![Block::Text(format!(
+            "{refused} refused, {failed} failed, {timed} timed and {untimed} not timed, in {}.",
+            duration(totals.elapsed_ns)
+        ))];
+        blocks.extend(self.refusals.iter().map(|row| {
+            let [check, condition, location, candidate] =
+                ["check", "condition", "location", "candidate"].map(|key| row.text(key));
+            let count = grouped(row.number("count"));
+            Block::Lines {
+                caption: format!("{count} refused by {check} ({location})"),
+                text: format!("needs   {condition}\nsuch as {candidate}\nwhere   {}", row.why()),
+            }
+        }));
+        blocks.extend(self.failures.iter().map(|row| {
+            let (count, stage) = (grouped(row.number("count")), row.text("stage"));
+            let is_mixed = row.args.get("mixed").is_some_and(|mixed| mixed == true);
+            let mixed = if is_mixed { " with other errors" } else { "" };
+            Block::Lines {
+                caption: format!(
+                    "{count} failed at {stage}{mixed}, such as {}",
+                    row.text("candidate")
+                ),
+                text: row.text("error").into(),
+            }
+        }));
+        let timing = |row: &Row| {
+            let time = row.number("time_ns").try_into().unwrap_or(Nanos::MAX);
+            vec![Cell::Time(time), Cell::text(row.text("candidate"))]
+        };
+        let miss = |row: &Row| {
+            [row.text("candidate"), row.text("check"), &row.why()].map(Cell::text).into()
+        };
+        let tables = [
+            Table::new(&["time", "fastest candidates"], self.fastest.iter().map(timing)),
+            Table::new(&["nearest misses", "check", "where"], self.nearest_misses.iter().map(miss)),
+        ];
+        blocks.extend(tables.into_iter().filter(|table| !table.rows.is_empty()).map(Block::Table));
+        blocks
+    }
+}

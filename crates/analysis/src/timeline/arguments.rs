@@ -1,0 +1,132 @@
+//! The arguments that a timeline keeps: those that a rule may read, and those that were asked for.
+
+use crate::catalog::ProducerId;
+use crate::json::{key_text, members, push_member};
+use debugcaps_trace::model::{Args, Event, Label};
+
+/// What a command needs of a trace, beyond what every lineage does.
+#[derive(Clone, Default)]
+pub(crate) struct Asked {
+    /// Keys that no framework gives to its plain operators.
+    pub(crate) rare_keys: Vec<String>,
+    /// Keys that any slice may have.
+    pub(crate) keys: Vec<String>,
+    /// All arguments of the slices whose names hold this.
+    pub(crate) all_of: Option<String>,
+    /// Whether instants and counters are kept.
+    pub(crate) with_points: bool,
+}
+
+/// Which arguments of a label are kept.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keeping {
+    None,
+    /// As `Wanted`, but it is known that a journal's packed arguments have none.
+    OfJson,
+    Wanted,
+    All,
+}
+
+impl Keeping {
+    #[inline]
+    pub(super) fn concerns(self, args: Args) -> bool {
+        let is_packed = matches!(args, Args::Packed(..));
+        self != Self::None && !args.is_empty() && !(self == Self::OfJson && is_packed)
+    }
+}
+
+/// What was kept of one event.
+#[derive(Default)]
+pub(super) struct Kept<'a> {
+    pub(super) json: &'a [u8],
+    pub(super) tie: &'a [u8],
+}
+
+pub(super) struct Arguments {
+    pub(super) asked: Asked,
+    /// Whether every slice may carry a note of an earlier selection.
+    pub(super) is_trimmed: bool,
+    wanted: Vec<String>,
+    /// For each first byte, a bit for each length that a wanted key has. It refuses most keys at once.
+    lengths: [u64; 256],
+    /// For each event that has any: the lengths of its arguments and of its tie, and then those.
+    bytes: Vec<u8>,
+    /// By order. Zero is the start of nothing.
+    starts: Vec<usize>,
+}
+
+impl Arguments {
+    pub(super) fn new(asked: Asked) -> Self {
+        let own = crate::lineage::keys().map(String::from);
+        let all_asked = asked.keys.iter().chain(&asked.rare_keys).cloned();
+        let wanted: Vec<_> = own.chain(all_asked).collect();
+        let mut lengths = [0; 256];
+        for key in wanted.iter().map(String::as_bytes).filter(|key| !key.is_empty()) {
+            lengths[usize::from(key[0])] |= 1 << (key.len() % 64);
+        }
+        Self { asked, is_trimmed: false, wanted, lengths, bytes: vec![0], starts: Vec::new() }
+    }
+
+    /// This goes by the label alone, so a slice is treated the same wherever in its file it stands.
+    pub(super) fn keeping(&self, label: &Label) -> Keeping {
+        if self.asked.all_of.as_ref().is_some_and(|part| label.name().contains(part)) {
+            return Keeping::All;
+        }
+        let is_plain = || ProducerId::all().any(|id| id.rules().has_plain_arguments(label));
+        if !self.is_trimmed && self.asked.keys.is_empty() && is_plain() {
+            return Keeping::None;
+        }
+        let is_wanted = |quoted: &[u8]| self.wants(&quoted[1..quoted.len() - 1]);
+        if label.keys().iter().any(|key| is_wanted(key)) {
+            Keeping::Wanted
+        } else {
+            Keeping::OfJson
+        }
+    }
+
+    #[inline]
+    fn wants(&self, key: &[u8]) -> bool {
+        let may_be = |first: &u8| self.lengths[usize::from(*first)] >> (key.len() % 64) & 1 == 1;
+        (key.first().is_some_and(may_be) || key.contains(&b'\\'))
+            && self.wanted.iter().any(|wanted| *wanted == key_text(key))
+    }
+
+    pub(super) fn add(&mut self, event: &Event, order: u32, keeping: Keeping, tie: &[u8]) {
+        let start = self.bytes.len();
+        let mut bytes = std::mem::take(&mut self.bytes);
+        bytes.extend_from_slice(b"\0\0\0\0\0\0\0\0{");
+        let empty = bytes.len();
+        members(&event.args.json(), |key, value| {
+            if keeping == Keeping::All || (keeping != Keeping::None && self.wants(key)) {
+                push_member(&mut bytes, key, value);
+            }
+        });
+        if bytes.len() == empty && tie.is_empty() {
+            bytes.truncate(start);
+        } else {
+            bytes.push(b'}');
+            let lengths = [bytes.len() - start - 8, tie.len()].map(|n| (n as u32).to_le_bytes());
+            bytes[start..start + 8].copy_from_slice(lengths.as_flattened());
+            bytes.extend_from_slice(tie);
+            self.starts.resize(self.starts.len().max(order as usize + 1), 0);
+            self.starts[order as usize] = start;
+        }
+        self.bytes = bytes;
+    }
+
+    #[inline]
+    pub(super) fn has(&self, order: u32) -> bool {
+        self.starts.get(order as usize).is_some_and(|start| *start != 0)
+    }
+
+    #[inline]
+    pub(super) fn get(&self, order: u32) -> Kept<'_> {
+        if !self.has(order) {
+            return Kept::default();
+        }
+        let (lengths, rest) = self.bytes[self.starts[order as usize]..].split_at(8);
+        let (lengths, _) = lengths.as_chunks();
+        let (json, rest) = rest.split_at(u32::from_le_bytes(lengths[0]) as usize);
+        Kept { json, tie: &rest[..u32::from_le_bytes(lengths[1]) as usize] }
+    }
+}
