@@ -66,13 +66,23 @@ def a_kill(trace: str) -> None:
     with subprocess.Popen(under_run(trace, "hang"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tool:
         assert tool.stdout
         tool.stdout.readline()
-        time.sleep(0.3)
+        time.sleep(1)
         tool.terminate()
     whole = report(trace)
     headlines = [it["headline"] for it in whole["findings"]]
     finished = [it["count"] for it in whole["names"] if it["track"] == "device"]
-    check("a kill names the running kernel", "spin was enqueued and had not finished" in headlines, headlines)
-    check("and keeps the one before it", finished == [1], finished)
+    verdict = "6 commands were enqueued and had not finished; the first is hang, and the last is spin"
+    check("a hang under load names the running kernel", verdict in headlines, headlines)
+    check("and keeps all before it", finished == [10_000], finished)
+
+
+def a_slow_kernel_and_a_sudden_exit(trace: str) -> None:
+    outcome(under_run(trace, "slow"))
+    kernels = sorted(report(trace, "--slowest", "spin(unsigned long)")["slowest"], key=lambda kernel: kernel["start_ns"])
+    check("each kernel is there once", len(kernels) == 21, len(kernels))
+    # The first twenty are read from a buffer that CUPTI still has, and the last is not.
+    span = kernels[-1]["start_ns"] - kernels[0]["start_ns"]
+    check("those before the slow one are on its clock", 20e6 < span < 25e6, f"{span} ns")
 
 
 def cost(trace: str) -> None:
@@ -88,7 +98,9 @@ def beside_torch(trace: str) -> None:
     measured, said = outcome(under_run(trace, "torch"))
     check("PyTorch gives its result beside its own profiler", measured["total"] == 30 * 256, measured)
     products = sum(it["count"] for it in report(trace)["names"] if it["track"] == "device" and "gemm" in it["name"])
-    is_said = "have no record" in said or "another profiler" in said
+    alone = outcome([*PROGRAM, "torch"])[0]["profiled"]
+    check("its profiler has the kernels that it has alone", measured["profiled"] == alone, f"{measured['profiled']} of {alone}")
+    is_said = "own profiler" in said
     check("what its profiler takes from us is said", products >= 30 or is_said, f"{products} products; {said.strip()}")
 
 
@@ -103,6 +115,6 @@ if __name__ == "__main__":
     if not has_a_gpu():
         sys.exit("error: this machine has no NVIDIA GPU or no driver, so nothing was checked")
     with tempfile.TemporaryDirectory() as folder:
-        for part in [counts_times_streams_and_graphs, a_kill, cost, beside_torch]:
+        for part in [counts_times_streams_and_graphs, a_kill, a_slow_kernel_and_a_sudden_exit, cost, beside_torch]:
             part(f"{folder}/{part.__name__}.json")
     sys.exit(f"error: {len(failures)} checks failed" if failures else 0)

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import sys
 import time
 from ctypes import byref, c_float, c_int, c_size_t, c_uint64, c_void_p
@@ -83,14 +84,25 @@ def work() -> dict[str, float]:
 
 
 def hang() -> dict[str, float]:
+    """The device is never idle before it hangs, so CUPTI never has a buffer of only finished kernels."""
     kernel, stream = start(), made("cuStreamCreate", NON_BLOCKING)
-    launch(kernel, stream, MILLISECOND)
-    call("cuCtxSynchronize")
-    time.sleep(0.5)
-    launch(kernel, stream, 20_000 * MILLISECOND)
+    stuck = made("cuModuleGetFunction", made("cuModuleLoadData", PTX.replace(b"spin", b"hang")), b"_Z4hangm")
+    launch(kernel, stream, MILLISECOND // 10, 10_000)
+    launch(stuck, stream, 20_000 * MILLISECOND)
+    launch(kernel, stream, MILLISECOND // 10, 5)
     print("hanging", flush=True)
     call("cuCtxSynchronize")
     return {}
+
+
+def slow() -> dict[str, float]:
+    """A kernel that only seems to hang, in a process that leaves as a forked worker does."""
+    kernel, stream = start(), made("cuStreamCreate", NON_BLOCKING)
+    launch(kernel, stream, MILLISECOND, 20)
+    launch(kernel, stream, 2_000 * MILLISECOND)
+    call("cuCtxSynchronize")
+    print("{}", flush=True)
+    os._exit(0)
 
 
 def cost() -> dict[str, float]:
@@ -114,10 +126,11 @@ def with_torch() -> dict[str, float]:
         return sum((x @ x)[0, 0].item() for _ in range(10))
 
     total = products()
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         total += products()
-    return {"total": total + products()}
+    profiled = sum("gemm" in event.name for event in profile.events())
+    return {"total": total + products(), "profiled": profiled}
 
 
 if __name__ == "__main__":
-    print(json.dumps({"work": work, "hang": hang, "cost": cost, "torch": with_torch}[sys.argv[1]]()))
+    print(json.dumps({"work": work, "hang": hang, "slow": slow, "cost": cost, "torch": with_torch}[sys.argv[1]]()))

@@ -162,7 +162,8 @@ pub(crate) fn collects_from_c(tool: &Path, compiler: &mut Command, folder: &Path
     compiler.args(["-fPIC", "client.c", "-o", "client"]).current_dir(folder).run()?;
     let mut tool = Command::new(tool);
     expect_slice(
-        tool.args(["run", "-o", "trace.json", "--", "./client"]).current_dir(folder),
+        tool.args(["run", "--collect", "roctx", "-o", "trace.json", "--", "./client"])
+            .current_dir(folder),
         folder,
         "from C",
     )

@@ -62,9 +62,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let summary = export(&args.files, &args.output, args.read.reading(), &args.trim.selection())?;
-    let noun = if format_of(&args.output).0 == Format::Parquet { "row" } else { "event" };
-    let mut message =
-        format!("wrote {} to {}", counted(summary.events, noun), args.output.display());
+    let mut message = wrote(&summary, &args.output);
     for (count, verb, noun, rest) in [
         (summary.moved, "moved", "crossing slice", " to extra lanes"),
         (summary.unfinished, "closed", "unfinished slice", ""),
@@ -76,6 +74,17 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     }
     output::note(message);
     Ok(ExitCode::SUCCESS)
+}
+
+/// How a closing line begins.
+pub(crate) fn wrote(summary: &Summary, path: &Path) -> String {
+    let noun = if holds_everything(path) { "event" } else { "row" };
+    format!("wrote {} to {}", counted(summary.events, noun), path.display())
+}
+
+/// Whether the format that `path` asks for can take a journal's place. A table has only slices.
+pub(crate) fn holds_everything(path: &Path) -> bool {
+    format_of(path).0 != Format::Parquet
 }
 
 /// Writes `files` as one trace at `path`, whole or not at all. Warnings go to stderr.

@@ -61,6 +61,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    interrupt::survive_file_size_limit();
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args),
         Command::Attach(args) => attach::run(&args),

@@ -1,7 +1,8 @@
 //! `_exit`, by which the workers of Python's `multiprocessing` leave. It runs no exit handler, so
 //! their journals would look like those of a crash.
 
-use crate::hook::{Address, Next};
+use crate::cuda;
+use crate::system::{Address, Next};
 use debugcaps_core::__private::guest;
 use std::ffi::c_int;
 
@@ -19,6 +20,7 @@ extern "C" fn _Exit(status: c_int) -> ! {
 }
 
 fn leave(next: &Next, status: c_int) -> ! {
+    cuda::process_exits_at_once();
     guest::process_exits_at_once();
     // SAFETY: both functions have this type.
     unsafe { std::mem::transmute::<Address, extern "C" fn(c_int) -> !>(next.get())(status) }

@@ -1,132 +1,174 @@
-//! Finds the functions that we stand in front of.
+//! Stands between one caller and the vendor's function that it would have reached.
+//!
+//! The collector exports none of the vendors' names, so a library that is absent stays absent. The
+//! dynamic loader binds each reference as it always does, and we then put a *stub* in its place. A stub
+//! belongs to one [`Binding`], and jumps to our function with that binding as one more argument:
+//!
+//! ```text
+//! caller -> stub 3 -> ours(arguments, via 3) -> binding 3's theirs(arguments)
+//! ```
 
-use crate::choice::is_collected;
-use crate::symbols;
-use debugcaps_core::__private::guest;
-use debugcaps_interfaces::Interface;
-use debugcaps_trace::journal::host::unnoticed;
-use libc::{RTLD_LAZY, RTLD_NEXT, RTLD_NOLOAD};
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::mem::{MaybeUninit, transmute};
-use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use crate::system::Address;
+use debugcaps::backend::warn;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-pub(crate) type Address = *mut c_void;
+/// Enough for each of our hundred functions to be reached in forty ways.
+const STUBS: usize = 4096;
+const STUB_SIZE: usize = 32;
 
-pub(crate) type Dlsym = unsafe extern "C" fn(Address, *const c_char) -> Address;
-
-pub(crate) type Dlopen = unsafe extern "C" fn(*const c_char, c_int) -> Address;
-
-pub(crate) fn real_dlopen() -> Dlopen {
-    static REAL: Next = Next::new(c"dlopen");
-    // SAFETY: as above.
-    unsafe { transmute::<Address, Dlopen>(REAL.get()) }
-}
-
-/// The function that one of our exports hides: the C library's, unless another is preloaded.
-pub(crate) struct Next {
-    pub(crate) name: &'static CStr,
-    pub(crate) found: AtomicPtr<c_void>,
-}
-
-impl Next {
-    pub(crate) const fn new(name: &'static CStr) -> Self {
-        Self { name, found: AtomicPtr::new(ptr::null_mut()) }
-    }
-
-    pub(crate) fn get(&self) -> Address {
-        if self.found.load(Ordering::Relaxed).is_null() {
-            self.found.store(symbol(RTLD_NEXT, self.name), Ordering::Relaxed);
-        }
-        self.found.load(Ordering::Relaxed)
-    }
-}
-
-/// A search by version passes over ours and those of other preloaded libraries.
-pub(crate) fn c_library_dlsym() -> Dlsym {
-    /// Its version in every glibc since the architecture's first.
-    const VERSION: &CStr =
-        if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
-    static REAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
-    if REAL.load(Ordering::Relaxed).is_null() {
-        // SAFETY: both are C strings.
-        let found = unsafe { libc::dlvsym(RTLD_NEXT, c"dlsym".as_ptr(), VERSION.as_ptr()) };
-        REAL.store(found, Ordering::Relaxed);
-    }
-    // SAFETY: the C library comes after us in every search, and has the function with this type.
-    unsafe { transmute::<Address, Dlsym>(REAL.load(Ordering::Relaxed)) }
-}
-
-/// Never a tail call, which would make `RTLD_NEXT` mean "after our caller".
-pub(crate) fn symbol(handle: Address, name: &CStr) -> Address {
-    // SAFETY: the handle is `RTLD_NEXT` or comes from `dlopen`.
-    std::hint::black_box(unsafe { c_library_dlsym()(handle, name.as_ptr()) })
-}
-
-pub(crate) fn clear_error() {
-    // SAFETY: the call takes no argument, and its result is not read.
-    unsafe { libc::dlerror() };
-}
-
-/// Only for a program's own call of the loader, since it discards any earlier error.
-pub(crate) fn own_handle() -> Address {
-    let mut library = MaybeUninit::<libc::Dl_info>::zeroed();
-    // SAFETY: `dladdr` fills the structure when it succeeds, and `RTLD_NOLOAD` runs no code.
-    unsafe {
-        if libc::dladdr(own_handle as Address, library.as_mut_ptr()) == 0 {
-            return ptr::null_mut();
-        }
-        real_dlopen()(library.assume_init().dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-    }
-}
-
-/// One of our exports, and the vendor's function that it stands in front of.
+/// A vendor's function, and ours that records it.
 pub(crate) struct Hook {
-    pub(crate) name: &'static CStr,
-    pub(crate) ours: Address,
-    pub(crate) theirs: AtomicPtr<c_void>,
+    pub(crate) name: &'static str,
+    /// Takes the vendor's arguments, which are all integers or pointers, and then a [`Via`].
+    ours: Address,
 }
 
 // SAFETY: `ours` is the address of a function, and is never written through.
 unsafe impl Sync for Hook {}
 
+/// The assembly below knows these offsets.
+#[repr(C)]
+struct Binding {
+    ours: AtomicPtr<()>,
+    /// Null where we stand in for a library that is not there.
+    theirs: AtomicPtr<()>,
+    /// For a reference that the loader binds at its first call: where that lies.
+    slot: AtomicPtr<()>,
+    /// And the code by which that first call enters the loader.
+    binder: AtomicPtr<()>,
+}
+
+static BINDINGS: [Binding; STUBS] = [const {
+    Binding {
+        ours: AtomicPtr::new(ptr::null_mut()),
+        theirs: AtomicPtr::new(ptr::null_mut()),
+        slot: AtomicPtr::new(ptr::null_mut()),
+        binder: AtomicPtr::new(ptr::null_mut()),
+    }
+}; STUBS];
+static TAKEN: AtomicUsize = AtomicUsize::new(0);
+
+/// The binding by which a call came. It travels in the first register for floats, which none of the
+/// vendors' functions uses, so their own arguments stay where they are. Only a stub makes one.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Via(f64);
+
+impl Via {
+    /// The vendor's function. Call it with its own arguments, and then `self`.
+    #[inline(always)]
+    pub(crate) fn theirs(self) -> Address {
+        let binding = ptr::with_exposed_provenance::<Binding>(self.0.to_bits() as usize);
+        // SAFETY: a stub passes the address of its own binding.
+        unsafe { (*binding).theirs.load(Acquire).cast() }
+    }
+}
+
+/// A stub for a reference that is not bound yet.
+pub(crate) struct Unbound {
+    pub(crate) stub: Address,
+    /// Where the loader must write the function's address once it has found it.
+    pub(crate) answer: usize,
+}
+
 impl Hook {
-    /// `name` ends in a zero.
     pub(crate) const fn new(name: &'static str, ours: Address) -> Self {
-        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("not a C string") };
-        Self { name, ours, theirs: AtomicPtr::new(ptr::null_mut()) }
+        Self { name, ours }
     }
 
-    /// The vendor's function, if it has been found.
-    #[inline]
-    pub(crate) fn theirs(&self) -> Option<NonNull<c_void>> {
-        NonNull::new(self.theirs.load(Ordering::Acquire))
-    }
-
-    /// Makes `function` the vendor's. Returns false if another one is.
-    pub(crate) fn adopt(&self, function: Address) -> bool {
-        let (set, read) = (Ordering::AcqRel, Ordering::Acquire);
-        let earlier = self.theirs.compare_exchange(ptr::null_mut(), function, set, read).err();
-        if earlier.is_none() {
-            guest::pin(function);
+    /// What to call in place of `theirs`. Equal functions get equal stubs, so pointers still compare.
+    pub(crate) fn in_front_of(&self, theirs: Address) -> Option<Address> {
+        if is_stub(theirs) {
+            return Some(theirs);
         }
-        earlier.is_none_or(|earlier| earlier == function)
+        let index = self.binding(|binding| {
+            binding.slot.load(Relaxed).is_null() && binding.theirs.load(Relaxed) == theirs.cast()
+        })?;
+        BINDINGS[index].theirs.store(theirs.cast(), Relaxed);
+        Some(self.publish(index))
     }
 
-    /// What `dlsym` should say of this function in place of what it `found`, if anything.
-    pub(crate) fn stand_in_for(&self, found: Address, interface: Interface) -> Option<Address> {
-        if found == self.ours {
-            // A program that asks whether the library is loaded must get the true answer.
-            return self.theirs().or_else(|| self.search()).is_none().then(ptr::null_mut);
+    /// For the reference at `slot`, which holds `binder` until its first call.
+    pub(crate) fn in_front_of_binder(&self, slot: Address, binder: Address) -> Option<Unbound> {
+        // A library that is opened again and again mostly lies where it did before.
+        let index = self.binding(|binding| binding.slot.load(Relaxed) == slot.cast())?;
+        let binding = &BINDINGS[index];
+        binding.slot.store(slot.cast(), Relaxed);
+        binding.binder.store(binder.cast(), Relaxed);
+        binding.theirs.store(enter_binder as *mut (), Relaxed);
+        Some(Unbound { stub: self.publish(index), answer: binding.theirs.as_ptr() as usize })
+    }
+
+    /// One of this hook's that `fits`, or else a new one. No lock, since a fork may come at any time.
+    fn binding(&self, fits: impl Fn(&Binding) -> bool) -> Option<usize> {
+        let taken = &BINDINGS[..TAKEN.load(Relaxed).min(STUBS)];
+        let is_ours = |binding: &Binding| binding.ours.load(Acquire) == self.ours.cast();
+        let known = taken.iter().position(|binding| is_ours(binding) && fits(binding));
+        let index = known.unwrap_or_else(|| TAKEN.fetch_add(1, Relaxed));
+        if index == STUBS {
+            warn(format_args!(
+                "the program has loaded its libraries over {STUBS} ways of calling them. Calls from \
+                 those that it loads from now on are not recorded"
+            ));
         }
-        // A second copy of the library is not recorded, rather than have its calls go to the first.
-        (!found.is_null() && is_collected(interface) && self.adopt(found)).then_some(self.ours)
+        (index < STUBS).then_some(index)
     }
 
-    /// Looks for the vendor's function among the libraries that are loaded.
-    #[cold]
-    pub(crate) fn search(&self) -> Option<NonNull<c_void>> {
-        unnoticed(|| symbols::find_after(self.ours, self.name).map(|found| self.adopt(found)));
-        self.theirs()
+    fn publish(&self, index: usize) -> Address {
+        BINDINGS[index].ours.store(self.ours.cast(), Release);
+        (first_stub() + index * STUB_SIZE) as Address
     }
+}
+
+pub(crate) fn is_stub(address: Address) -> bool {
+    (address as usize).wrapping_sub(first_stub()) < STUBS * STUB_SIZE
+}
+
+fn first_stub() -> usize {
+    (stubs as Address as usize).next_multiple_of(STUB_SIZE)
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn stubs() {
+    #[cfg(target_arch = "x86_64")]
+    std::arch::naked_asm!(
+        ".set .Ldebugcaps_offset, 0",
+        ".rept {count}",
+        ".balign {size}",
+        "endbr64",
+        "lea r11, [rip + {bindings} + .Ldebugcaps_offset]",
+        "movq xmm0, r11",
+        "jmp qword ptr [r11]",
+        ".set .Ldebugcaps_offset, .Ldebugcaps_offset + {step}",
+        ".endr",
+        count = const STUBS, size = const STUB_SIZE,
+        bindings = sym BINDINGS, step = const size_of::<Binding>(),
+    );
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!(
+        ".set .Ldebugcaps_offset, 0",
+        ".rept {count}",
+        ".balign {size}",
+        "adrp x16, {bindings} + .Ldebugcaps_offset",
+        "add x16, x16, :lo12:{bindings} + .Ldebugcaps_offset",
+        "fmov d0, x16",
+        "ldr x17, [x16]",
+        "br x17",
+        ".set .Ldebugcaps_offset, .Ldebugcaps_offset + {step}",
+        ".endr",
+        count = const STUBS, size = const STUB_SIZE,
+        bindings = sym BINDINGS, step = const size_of::<Binding>(),
+    );
+}
+
+/// Goes on as the caller's own jump through an unbound slot would have. It takes a [`Via`].
+#[unsafe(naked)]
+unsafe extern "C" fn enter_binder() {
+    #[cfg(target_arch = "x86_64")]
+    std::arch::naked_asm!("endbr64", "movq r11, xmm0", "jmp qword ptr [r11 + 24]");
+    // There the loader tells references apart by the slot's address in x16.
+    #[cfg(target_arch = "aarch64")]
+    std::arch::naked_asm!("fmov x17, d0", "ldp x16, x17, [x17, 16]", "br x17");
 }

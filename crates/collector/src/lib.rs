@@ -21,8 +21,11 @@ mod entry;
 mod exit;
 mod hints;
 mod hook;
+mod hooked;
 mod itt;
 mod level_zero;
+mod library;
+mod linked;
 mod loader;
 mod nvtx;
 mod opencl;
@@ -31,7 +34,7 @@ mod search_path;
 mod shared;
 mod sparselt;
 mod stacks;
-mod symbols;
+mod system;
 mod text;
 
 use choice::chosen;
@@ -40,6 +43,7 @@ use debugcaps_core::__private::guest;
 /// Runs before the program's `main`, which may clear the environment.
 extern "C" fn on_load() {
     chosen();
+    linked::hook_those_of_the_start();
     guest::note_exec();
     // Now, since `_exit` is called in signal handlers and after `vfork`.
     for next in &exit::NEXT {

@@ -1,138 +1,121 @@
-//! roctx, AMD's markers. Each call is also passed on to the real library if there is one, so that
-//! a profiler in the same process still sees it.
+//! roctx, AMD's markers. Each call is passed on to the real library, and returns what that does.
 
-use crate::choice::is_collected;
 use crate::domain::{self, ROCTX};
-use crate::hook::{Address, Hook, own_handle};
+use crate::hook::{Hook, Via};
 use crate::shared::{self, Started};
+use crate::system::Address;
 use crate::text::{Foreign, Narrow};
 use crate::{sparselt, stacks};
-use debugcaps::{AsyncRange, Range, backend};
+use debugcaps::{Range, backend};
 use debugcaps_core::__private::guest;
-use debugcaps_interfaces::Interface;
 use debugcaps_trace::journal::host::keeping_errno;
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-static MARK: Hook = Hook::new("roctxMarkA\0", roctxMarkA as _);
-static PUSH: Hook = Hook::new("roctxRangePushA\0", roctxRangePushA as _);
-static POP: Hook = Hook::new("roctxRangePop\0", roctxRangePop as _);
-static START: Hook = Hook::new("roctxRangeStartA\0", roctxRangeStartA as _);
-static STOP: Hook = Hook::new("roctxRangeStop\0", roctxRangeStop as _);
-static HOOKS: [&Hook; 5] = [&MARK, &PUSH, &POP, &START, &STOP];
+static HOOKS: [Hook; 5] = [
+    Hook::new("roctxMarkA", mark as _),
+    Hook::new("roctxRangePushA", push as _),
+    Hook::new("roctxRangePop", pop as _),
+    Hook::new("roctxRangeStartA", start as _),
+    Hook::new("roctxRangeStop", stop as _),
+];
 
-thread_local!(static IS_FORWARDING: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    /// While this thread is inside one of our functions, the address of that call's message, or 0.
+    static INSIDE: Cell<Option<usize>> = const { Cell::new(None) };
+}
 
-/// Calls the real library's `$hook`, whose type in roctx.h is `$type`.
+/// Calls the real library's function, whose result and arguments these are. `None` if there is none.
 macro_rules! forward {
-    ($hook:ident as $type:ty $(, $argument:ident)?) => {
-        forward(&$hook, |theirs| {
-            // SAFETY: it was found by the name that has this type.
-            let theirs = unsafe { std::mem::transmute::<Address, $type>(theirs) };
-            theirs($($argument)?)
-        })
-    };
+    ($via:ident -> $result:ty $(, $argument:ident: $type:ty)?) => {{
+        type Theirs = Option<extern "C" fn($($type,)? Via) -> $result>;
+        // SAFETY: it was found by the name that has this type in roctx.h.
+        let theirs = unsafe { std::mem::transmute::<Address, Theirs>($via.theirs()) };
+        theirs.map(|theirs| theirs($($argument,)? $via))
+    }};
 }
 
-#[inline]
-fn forward<T>(hook: &Hook, call: impl FnOnce(Address) -> T) -> Option<T> {
-    static HAS_SEARCHED: AtomicBool = AtomicBool::new(false);
-    if !HAS_SEARCHED.load(Ordering::Acquire) {
-        for hook in HOOKS {
-            hook.search();
+/// Runs `call`, and tells it whether to record. Inside another call it must not: it comes from a
+/// library that only wraps another, and so repeats the `message`, or from a signal handler.
+#[inline(always)]
+fn outermost<T>(message: Option<Narrow>, call: impl FnOnce(bool) -> T) -> T {
+    let address = message.map(Narrow::address);
+    let outer = INSIDE.replace(Some(address.unwrap_or(0)));
+    if outer.is_some() && address.is_some() && outer != address {
+        guest::count_dropped();
+    }
+    let result = call(outer.is_none());
+    INSIDE.set(outer);
+    result
+}
+
+extern "C" fn mark(message: Narrow, via: Via) {
+    outermost(Some(message), |is_recorded| {
+        forward!(via -> (), message: Narrow);
+        if is_recorded {
+            keeping_errno(|| backend::mark(&ROCTX.plain, Some(&message.name()), &[]));
         }
-        HAS_SEARCHED.store(true, Ordering::Release);
-    }
-    let theirs = hook.theirs().filter(|_| !IS_FORWARDING.replace(true))?;
-    let result = call(theirs.as_ptr());
-    IS_FORWARDING.set(false);
-    Some(result)
+    });
 }
 
-/// A library that only wraps another one calls us again, and that call is not a second event.
-#[inline]
-fn is_recorded() -> bool {
-    is_collected(Interface::Roctx) && !IS_FORWARDING.get()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn roctxMarkA(message: Narrow) {
-    forward!(MARK as extern "C" fn(Narrow), message);
-    if is_recorded() {
-        keeping_errno(|| backend::mark(&ROCTX.plain, Some(&message.name()), &[]));
-    }
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn roctxRangePushA(message: Narrow) -> c_int {
-    let theirs = forward!(PUSH as extern "C" fn(Narrow) -> c_int, message);
-    if !is_recorded() {
-        return theirs.unwrap_or(0);
-    }
-    let name = message.name();
-    stacks::push(&ROCTX, 0, || match sparselt::is_marker_of_current_call(&name) {
-        true => Range::default(),
-        false => backend::range(&ROCTX.plain, Some(&name), &[]),
+extern "C" fn push(message: Narrow, via: Via) -> c_int {
+    outermost(Some(message), |is_recorded| {
+        let theirs = forward!(via -> c_int, message: Narrow);
+        let ours = is_recorded.then(|| {
+            let name = message.name();
+            stacks::push(&ROCTX, 0, || match sparselt::is_marker_of_current_call(&name) {
+                true => Range::default(),
+                false => backend::range(&ROCTX.plain, Some(&name), &[]),
+            })
+        });
+        theirs.or(ours).unwrap_or(0)
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn roctxRangePop() -> c_int {
-    let ours = is_recorded().then(|| stacks::pop(&ROCTX));
-    ours.or(forward!(POP as extern "C" fn() -> c_int)).unwrap_or(0)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn roctxRangeStartA(message: Narrow) -> u64 {
-    let their_id = forward!(START as extern "C" fn(Narrow) -> u64, message).unwrap_or(0);
-    keeping_errno(|| {
-        let range = match is_recorded() {
-            true => backend::async_range(&ROCTX.plain, Some(&message.name()), &[]),
-            false => AsyncRange::default(),
-        };
-        shared::start(Started { _range: range, their_id })
+extern "C" fn pop(via: Via) -> c_int {
+    outermost(None, |is_recorded| {
+        let ours = is_recorded.then(|| stacks::pop(&ROCTX));
+        forward!(via -> c_int).or(ours).unwrap_or(0)
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn roctxRangeStop(id: u64) {
-    if let Some(their_id) = keeping_errno(|| shared::stop(id).map(|started| started.their_id)) {
-        forward!(STOP as extern "C" fn(u64), their_id);
-    }
+extern "C" fn start(message: Narrow, via: Via) -> u64 {
+    static LAST_ID: AtomicU64 = AtomicU64::new(0);
+    outermost(Some(message), |is_recorded| {
+        let id = forward!(via -> u64, message: Narrow);
+        let id = id.unwrap_or_else(|| LAST_ID.fetch_add(1, Relaxed) + 1);
+        if is_recorded {
+            keeping_errno(|| {
+                let range = backend::async_range(&ROCTX.plain, Some(&message.name()), &[]);
+                shared::start(id, Started { _range: range, function: via.theirs() as usize });
+            });
+        }
+        id
+    })
 }
 
-/// Whether `path` names either generation of the library, and its markers are collected.
-pub(crate) fn is_wanted_library(path: &CStr) -> bool {
+extern "C" fn stop(id: u64, via: Via) {
+    outermost(None, |is_recorded| {
+        forward!(via -> (), id: u64);
+        if is_recorded {
+            keeping_errno(|| drop(shared::stop(id, via.theirs() as usize)));
+        }
+    });
+}
+
+/// Whether `path` names either generation of the library.
+pub(crate) fn is_library(path: &CStr) -> bool {
     let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-    (file.starts_with(b"libroctx64.so") || file.starts_with(b"librocprofiler-sdk-roctx.so"))
-        && is_collected(Interface::Roctx)
+    file.starts_with(b"libroctx64.so") || file.starts_with(b"librocprofiler-sdk-roctx.so")
 }
 
-pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
-    HOOKS.into_iter().find(|hook| hook.name == name)
-}
-
-/// What `dlsym` should say of `name`, given what it `found` through `handle`.
-pub(crate) fn look_up(name: &CStr, found: Address, handle: Address) -> Option<Address> {
-    let Some(hook) = hook(name) else {
-        return stand_in(name).filter(|_| handle == own_handle());
-    };
-    if found.is_null() {
-        return None;
-    }
-    if !is_collected(Interface::Roctx) {
-        return (found == hook.ours)
-            .then(|| hook.search().map_or(std::ptr::null_mut(), |it| it.as_ptr()));
-    }
-    if found != hook.ours {
-        hook.adopt(found);
-    }
-    Some(hook.ours)
+pub(crate) fn hook(name: &str) -> Option<&'static Hook> {
+    HOOKS.iter().find(|hook| hook.name == name)
 }
 
 /// The rest of the library, for a program that has opened us in its place.
-fn stand_in(name: &CStr) -> Option<Address> {
+pub(crate) fn stand_in(name: &str) -> Option<Address> {
     extern "C" fn returns<const VALUE: u32>() -> u32 {
         VALUE
     }
@@ -144,17 +127,17 @@ fn stand_in(name: &CStr) -> Option<Address> {
         id.into_iter().for_each(|id| *id = guest::thread_id());
         0
     }
-    Some(match name.to_bytes() {
-        b"roctx_version_major" => returns::<4> as Address,
-        b"roctx_version_minor" => returns::<1> as Address,
-        b"roctxNameOsThread" => name_thread as Address,
-        b"roctxGetThreadId" => thread_id as Address,
-        b"roctxRegisterTracerCallback"
-        | b"roctxProfilerPause"
-        | b"roctxProfilerResume"
-        | b"roctxNameHipDevice"
-        | b"roctxNameHipStream"
-        | b"roctxNameHsaAgent" => returns::<0> as Address,
+    Some(match name {
+        "roctx_version_major" => returns::<4> as Address,
+        "roctx_version_minor" => returns::<1> as Address,
+        "roctxNameOsThread" => name_thread as Address,
+        "roctxGetThreadId" => thread_id as Address,
+        "roctxRegisterTracerCallback"
+        | "roctxProfilerPause"
+        | "roctxProfilerResume"
+        | "roctxNameHipDevice"
+        | "roctxNameHipStream"
+        | "roctxNameHsaAgent" => returns::<0> as Address,
         _ => return None,
     })
 }

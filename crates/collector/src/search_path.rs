@@ -1,6 +1,6 @@
 //! The folders in which `dlopen` looks, which depend on who calls it.
 
-use crate::hook::Address;
+use crate::system::Address;
 use std::ffi::{CStr, OsStr, c_char, c_int, c_uint};
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;

@@ -11,8 +11,7 @@ use debugcaps_trace::journal::host::keeping_errno;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{self, Relaxed};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) static NEXT_INDEX: AtomicUsize = AtomicUsize::new(3);
 
@@ -28,14 +27,15 @@ pub(crate) struct Shared {
     pub(crate) schemas: FxHashMap<(usize, u64), Arc<[Field]>>,
     pub(crate) itt: Tables,
     strings: FxHashMap<&'static str, &'static String>,
-    started: FxHashMap<u64, Started>,
+    /// By their ids, which two copies of the library may both give.
+    started: FxHashMap<u64, Vec<Started>>,
 }
 
 /// A roctx range that any thread may stop.
 pub(crate) struct Started {
     pub(crate) _range: AsyncRange,
-    /// What the vendor's own library calls it.
-    pub(crate) their_id: u64,
+    /// The address of the vendor's function that started it.
+    pub(crate) function: usize,
 }
 
 impl Shared {
@@ -49,17 +49,23 @@ impl Shared {
     }
 }
 
-/// Keeps a range open, and returns the id that [`stop`] takes.
-pub(crate) fn start(started: Started) -> u64 {
-    static LAST_ID: AtomicU64 = AtomicU64::new(0);
-    let id = LAST_ID.fetch_add(1, Relaxed) + 1;
-    with(|shared| shared.started.insert(id, started));
-    id
+/// Keeps a range open until [`stop`] is given its id.
+pub(crate) fn start(id: u64, started: Started) {
+    with(|shared| shared.started.entry(id).or_default().push(started));
 }
 
-/// The range ends when the result is dropped.
-pub(crate) fn stop(id: u64) -> Option<Started> {
-    with(|shared| shared.started.remove(&id))
+/// The range ends when the result is dropped. Of several with that id, it is the one that was started
+/// nearest to the vendor's `function`, and so in the same copy of the library.
+pub(crate) fn stop(id: u64, function: usize) -> Option<Started> {
+    with(|shared| {
+        let ranges = shared.started.get_mut(&id)?;
+        let nearest = (0..ranges.len()).min_by_key(|at| ranges[*at].function.abs_diff(function))?;
+        let stopped = ranges.remove(nearest);
+        if ranges.is_empty() {
+            shared.started.remove(&id);
+        }
+        Some(stopped)
+    })
 }
 
 pub(crate) fn with<T>(action: impl FnOnce(&mut Shared) -> T) -> T {

@@ -4,17 +4,14 @@
 //! forwarded as eleven words whatever its version declares. `hipsparseLtGetGitRevision` takes a
 //! structure by value, and is left alone.
 
-use crate::choice::is_collected;
-use crate::hook::{Address, Hook};
+use crate::hook::{Hook, Via};
+use crate::system::Address;
 use debugcaps::backend::{self, Site};
 use debugcaps::{Range, Value};
-use debugcaps_interfaces::Interface;
 use debugcaps_trace::journal::host::keeping_errno;
 use std::cell::Cell;
-use std::ffi::CStr;
 
 const WORDS: usize = 11;
-const NOT_INITIALIZED: usize = 1;
 
 /// By value, from 1. Both libraries have the same, after their own prefix.
 const ERRORS: [&str; 11] = [
@@ -46,24 +43,23 @@ struct Function {
     has_status: bool,
 }
 
-/// Exports `$library$name` for each function, and lists them in `$table`.
+/// Lists `$library$name` in `$table`, for each function.
 macro_rules! functions {
     ($table:ident, $library:literal: $($name:ident($($key:ident: $type:ident),*) $(-> $status:ident)?;)+) => {
         static $table: &[&Function] = &[$({
             const NAME: &str = concat!($library, stringify!($name));
             static FUNCTION: Function = Function {
-                hook: Hook::new(concat!($library, stringify!($name), "\0"), export as _),
+                hook: Hook::new(NAME, ours as _),
                 site: Site::new($library, NAME, &[$(stringify!($key)),*]),
                 types: &[$(Type::$type),*],
                 has_status: !stringify!($($status)?).is_empty(),
             };
 
-            #[unsafe(export_name = concat!($library, stringify!($name)))]
-            extern "C-unwind" fn export(
+            extern "C-unwind" fn ours(
                 a: usize, b: usize, c: usize, d: usize, e: usize, f: usize,
-                g: usize, h: usize, i: usize, j: usize, k: usize,
+                g: usize, h: usize, i: usize, j: usize, k: usize, via: Via,
             ) -> usize {
-                FUNCTION.call(&[a, b, c, d, e, f, g, h, i, j, k])
+                FUNCTION.call(&[a, b, c, d, e, f, g, h, i, j, k], via)
             }
             &FUNCTION
         }),+];
@@ -121,19 +117,16 @@ library! {
 thread_local!(static CURRENT: Cell<Option<&'static Function>> = const { Cell::new(None) });
 
 impl Function {
-    fn call(&'static self, words: &[usize; WORDS]) -> usize {
+    fn call(&'static self, words: &[usize; WORDS], via: Via) -> usize {
         type W = usize;
-        type Theirs = extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W) -> W;
-        let Some(theirs) = self.hook.theirs().or_else(|| self.hook.search()) else {
-            let name = self.site.name();
-            backend::warn(format_args!("{name} was called, but no loaded library has it"));
-            return if self.has_status { NOT_INITIALIZED } else { 0 };
-        };
+        type Theirs = extern "C-unwind" fn(W, W, W, W, W, W, W, W, W, W, W, Via) -> W;
         // SAFETY: on our two architectures, a function ignores words past its own arguments.
-        let theirs = unsafe { std::mem::transmute::<Address, Theirs>(theirs.as_ptr()) };
-        let mut call = is_collected(Interface::Sparselt).then(|| self.begin(words));
+        let theirs = unsafe { std::mem::transmute::<Address, Theirs>(via.theirs()) };
+        // A library that only wraps another calls us again, and that is not a second call.
+        let is_repeat = CURRENT.get().is_some_and(|current| std::ptr::eq(current, self));
+        let mut call = (!is_repeat).then(|| self.begin(words));
         let [a, b, c, d, e, f, g, h, i, j, k] = *words;
-        let result = theirs(a, b, c, d, e, f, g, h, i, j, k);
+        let result = theirs(a, b, c, d, e, f, g, h, i, j, k, via);
         call.iter_mut().for_each(|call| call.result = Some(result));
         result
     }
@@ -183,11 +176,6 @@ pub(crate) fn is_marker_of_current_call(marker: &str) -> bool {
     matches!(rest, Some("" | "s"))
 }
 
-pub(crate) fn hook(name: &CStr) -> Option<&'static Hook> {
+pub(crate) fn hook(name: &str) -> Option<&'static Hook> {
     HIP.iter().chain(CUDA).map(|function| &function.hook).find(|hook| hook.name == name)
-}
-
-/// What `dlsym` should say of `name`, given what it `found`.
-pub(crate) fn look_up(name: &CStr, found: Address) -> Option<Address> {
-    hook(name)?.stand_in_for(found, Interface::Sparselt)
 }

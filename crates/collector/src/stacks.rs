@@ -2,7 +2,7 @@
 
 use crate::domain::Domain;
 use debugcaps::Range;
-use debugcaps_core::__private::guest::ThreadEnd;
+use debugcaps_core::__private::guest::{self, ThreadEnd};
 use debugcaps_trace::journal::host::{self, keeping_errno};
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
@@ -31,7 +31,10 @@ pub(crate) fn push(domain: &Domain, id: u64, begin: impl FnOnce() -> Range) -> c
         host::push(stack, Pushed { range: begin(), id });
         Some(stack.len() as c_int - 1)
     };
-    with(domain, push).unwrap_or(NO_LEVEL)
+    with(domain, push).unwrap_or_else(|| {
+        guest::count_dropped();
+        NO_LEVEL
+    })
 }
 
 /// Ends the domain's innermost range, and returns how many are still open.

@@ -40,6 +40,10 @@ impl Narrow {
         Self(text)
     }
 
+    pub(crate) fn address(self) -> usize {
+        self.0 as usize
+    }
+
     /// The text up to its zero or to `length` bytes, whichever comes first.
     #[inline]
     pub(crate) fn prefix(&self, length: usize) -> Option<Cow<'_, str>> {

@@ -37,7 +37,7 @@ impl Snapshot {
     }
 
     /// Writes the trace, and returns its path. Ranges that are still open are in it, marked
-    /// unfinished.
+    /// unfinished. It replaces no file: the second `slow.json` is `slow-2.json`.
     ///
     /// The calling thread reads the whole journal, which can take a second. No other thread waits.
     #[inline]

@@ -3,9 +3,10 @@
 //!
 //! To add an interface, give it a row here and a file in the collector.
 
-/// The tool sets this to what `--collect` chose, as a comma list. It is no `DEBUGCAPS_` variable,
-/// since an instrumented program warns of those that it does not know.
+/// The tool sets this to what `--collect` chose, as a comma list.
 pub const CHOICE: &str = "DCAPS_COLLECT";
+/// Set if `--collect` names `roctx`. The collector then stands in for that library where it is missing.
+pub const STAND_IN: &str = "DCAPS_STAND_IN";
 /// The tool's abstract socket, to which a process that recorded nothing sends the names of the
 /// interfaces whose libraries it has loaded.
 pub const HINTS: &str = "DCAPS_HINTS";
@@ -14,7 +15,7 @@ pub const CUPTI: &str = "DCAPS_CUPTI";
 /// With a variable's name after it, this holds a copy of that [`Way::Listed`].
 pub const COPY_OF: &str = "DCAPS_COPY_OF_";
 /// What the collector exports whatever is collected.
-pub const COMMON_EXPORTS: [&str; 4] = ["dlopen", "dlsym", "_exit", "_Exit"];
+pub const COMMON_EXPORTS: [&str; 5] = ["dlopen", "dlsym", "_exit", "_Exit", "__gmon_start__"];
 
 /// One row of the table.
 pub struct Row {
@@ -25,8 +26,9 @@ pub struct Row {
     /// When it is collected.
     pub chosen: Chosen,
     /// How the program comes to call the collector.
-    pub way: Way,
-    /// Patterns of the collector's symbols for it.
+    pub ways: &'static [Way],
+    /// The collector's symbols for it. A vendor's own function is never one: a program would take that
+    /// for the vendor's library.
     pub exports: &'static [&'static str],
     /// How the file names of its libraries begin.
     pub libraries: &'static [&'static str],
@@ -52,9 +54,7 @@ pub enum Chosen {
 pub enum Way {
     /// By `LD_PRELOAD`.
     Preloaded,
-    /// By a variable that names one library. Ours replaces another's, with a warning.
-    Replacing(&'static str),
-    /// The same, but another's stays.
+    /// By a variable that names one library. If it names another profiler, that one keeps it.
     Yielding(&'static str),
     /// By a variable that holds a colon list.
     Listed(&'static str),
@@ -82,10 +82,10 @@ macro_rules! interfaces {
 interfaces! {
     Roctx => Row {
         name: "roctx",
-        summary: "AMD's markers",
+        summary: "AMD's markers. Named here, they are collected even where their library is missing",
         chosen: Chosen::ByDefault,
-        way: Way::Preloaded,
-        exports: &["roctx*"],
+        ways: &[Way::Preloaded],
+        exports: &[],
         libraries: &["libamdhip64", "libroctx", "librocprofiler-sdk-roctx"],
         product: "ROCm",
         if_silent: "switch its markers on, as by HIPBLASLT_ENABLE_MARKER=1. HIP's calls and kernels are \
@@ -95,7 +95,7 @@ interfaces! {
         name: "nvtx",
         summary: "NVIDIA's markers",
         chosen: Chosen::ByDefault,
-        way: Way::Replacing("NVTX_INJECTION64_PATH"),
+        ways: &[Way::Yielding("NVTX_INJECTION64_PATH")],
         exports: &["InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"],
         libraries: &["libnvToolsExt", "libnvtx"],
         product: "NVTX",
@@ -105,7 +105,7 @@ interfaces! {
         name: "itt",
         summary: "Intel's markers, as in OpenVINO and oneDNN",
         chosen: Chosen::ByDefault,
-        way: Way::Replacing("INTEL_LIBITTNOTIFY64"),
+        ways: &[Way::Yielding("INTEL_LIBITTNOTIFY64")],
         exports: &["__itt_api_init"],
         libraries: &["libopenvino", "libdnnl"],
         product: "OpenVINO or oneDNN",
@@ -115,8 +115,8 @@ interfaces! {
         name: "sparselt",
         summary: "Calls of hipSPARSELt and cuSPARSELt",
         chosen: Chosen::ByDefault,
-        way: Way::Preloaded,
-        exports: &["hipsparseLt*", "cusparseLt*"],
+        ways: &[Way::Preloaded],
+        exports: &[],
         libraries: &["libhipsparselt", "libcusparseLt"],
         product: "SPARSELt",
         if_silent: "it made no call of it",
@@ -125,8 +125,8 @@ interfaces! {
         name: "l0",
         summary: "Level Zero calls and leaks, or what DEBUGCAPS_L0 says",
         chosen: Chosen::WithAll,
-        way: Way::Preloaded,
-        exports: &["zeInit", "zeInitDrivers"],
+        ways: &[Way::Preloaded],
+        exports: &[],
         libraries: &["libze_loader"],
         product: "Level Zero",
         if_silent: "check that DEBUGCAPS_L0 is unset or has trace",
@@ -135,7 +135,7 @@ interfaces! {
         name: "opencl",
         summary: "OpenCL's calls, kernels and copies",
         chosen: Chosen::WithAll,
-        way: Way::Listed("OPENCL_LAYERS"),
+        ways: &[Way::Listed("OPENCL_LAYERS")],
         exports: &["clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties"],
         libraries: &["libOpenCL"],
         product: "OpenCL",
@@ -145,7 +145,7 @@ interfaces! {
         name: "cuda",
         summary: "CUDA's launches, kernels and copies, through CUPTI. This has not been run on a GPU",
         chosen: Chosen::ByName,
-        way: Way::Yielding("CUDA_INJECTION64_PATH"),
+        ways: &[Way::Yielding("CUDA_INJECTION64_PATH"), Way::Preloaded],
         exports: &["InitializeInjection"],
         libraries: &["libcuda.so", "libcudart"],
         product: "CUDA",

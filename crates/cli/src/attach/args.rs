@@ -14,7 +14,7 @@ Examples:
   debugcaps attach 4127 --set MYLIB_ENABLE_MARKER=1 --for 5s -o window.json
   debugcaps attach 4127 -o until-ctrl-c.json";
 
-/// Record a window of a running process, without restarting it
+/// Record a window of a running process and its workers, without restarting it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {

@@ -21,6 +21,8 @@ const MAX_ANSWER: u64 = 16 << 20;
 pub(super) struct Copy {
     #[serde(skip)]
     socket: String,
+    #[serde(skip)]
+    pub(super) process: Process,
     pub(super) state: State,
     pub(super) journal: Option<PathBuf>,
     pub(super) switches: Vec<Switch>,
@@ -69,42 +71,16 @@ pub(super) fn look(process: &Process, settings: &[(String, String)]) -> Result<V
     for socket in process.sockets() {
         let Some(mut connection) = Connection::open(process, &socket) else { continue };
         let copy = connection.ask(json!({ "request": "look", "set": settings }));
-        copies
-            .push(Copy { socket, ..copy.with_context(|| format!("cannot attach to {process}"))? });
-    }
-    if copies.is_empty() {
-        bail!(why_nobody_answers(process));
+        let copy = copy.with_context(|| format!("cannot attach to {process}"))?;
+        copies.push(Copy { socket, process: process.clone(), ..copy });
     }
     Ok(copies)
-}
-
-fn why_nobody_answers(process: &Process) -> String {
-    let pid = process.pid;
-    if process.is_in_a_container() && !process.sockets().is_empty() {
-        return format!(
-            "{process} listens in another network namespace. Run the tool inside its container, or \
-             under `nsenter --target {pid} --net`"
-        );
-    }
-    let mut message = format!(
-        "{process} does not allow attaching. Start it with DEBUGCAPS_ATTACH=1, or have it call \
-         debugcaps::allow_attach(); either needs a build with debugcaps' feature `record`. Any other \
-         program can be started by `debugcaps run --paused`"
-    );
-    let mut listening = process.descendants();
-    listening.retain(|descendant| !descendant.sockets().is_empty());
-    if !listening.is_empty() {
-        let names: Vec<_> = listening.iter().take(8).map(Process::to_string).collect();
-        message += &format!(". Among those that it started, these do: {}", names.join(", "));
-    }
-    message
 }
 
 impl Copy {
     /// Begins a window, which lasts no longer than the connection. Also returns its journal's path.
     pub(super) fn record(
         &self,
-        process: &Process,
         settings: &[(String, String)],
         length: Option<Duration>,
     ) -> Result<(Connection, PathBuf)> {
@@ -112,7 +88,8 @@ impl Copy {
         struct Begun {
             journal: PathBuf,
         }
-        let mut connection = Connection::open(process, &self.socket).context("it has gone")?;
+        let mut connection =
+            Connection::open(&self.process, &self.socket).context("it has gone")?;
         let seconds = length.map(|length| length.as_secs_f64());
         let begun: Begun =
             connection.ask(json!({ "request": "record", "set": settings, "seconds": seconds }))?;

@@ -1,9 +1,13 @@
 //! `debugcaps attach`: a trace of a process that is already running.
 //!
-//! Each copy of debugcaps in the process has a listener and a journal of its own. All are asked
+//! Each copy of debugcaps in the process and its descendants has a listener and a journal of its own. All are asked
 //! before any is changed, and their journals are exported as one trace.
 
 mod args;
+#[cfg(target_os = "linux")]
+mod family;
+#[cfg(target_os = "linux")]
+mod journals;
 #[cfg(target_os = "linux")]
 mod listener;
 #[cfg(target_os = "linux")]
@@ -12,6 +16,8 @@ mod process;
 mod recording;
 #[cfg(target_os = "linux")]
 mod switches;
+#[cfg(target_os = "linux")]
+mod window;
 
 pub(crate) use args::Args;
 
@@ -21,11 +27,11 @@ use std::process::ExitCode;
 #[cfg(target_os = "linux")]
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let process = process::Process::chosen(args.pid)?;
-    let copies = listener::look(&process, &args.set)?;
     if args.list {
+        let copies = family::look(&process, &[])?;
         crate::output::print(&switches::listing(&process, &copies))?;
     } else {
-        recording::record(args, &process, &copies)?;
+        recording::record(args, &process)?;
     }
     Ok(ExitCode::SUCCESS)
 }

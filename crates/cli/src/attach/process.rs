@@ -1,7 +1,7 @@
 //! What `/proc` says of the process that is attached to.
 
 use anyhow::{Result, bail};
-use debugcaps_core::__private::protocol;
+use debugcaps_core::__private::{launcher, protocol};
 use std::fmt;
 use std::fs::{self, File};
 use std::io;
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 /// How `/proc/net/unix` flags a socket that listens.
 const ACCEPTS_CONNECTIONS: &str = "00010000";
 
+#[derive(Clone, Default)]
 pub(super) struct Process {
     pub(super) pid: u32,
     pub(super) name: String,
@@ -24,11 +25,13 @@ impl Process {
             bail!("there is no process {pid}; `pgrep NAME` finds a program's pid");
         };
         let is_this_tool = fs::read_link(process.entry("exe")).ok() == std::env::current_exe().ok();
-        let program = is_this_tool.then(|| process.descendants().into_iter().next());
+        // The tool has one more child, a `cat`, by which it watches for signals.
+        let oldest = || process.descendants().into_iter().min_by_key(|child| child.name == "cat");
+        let program = is_this_tool.then(oldest);
         Ok(program.flatten().unwrap_or(process))
     }
 
-    fn of(pid: u32) -> Option<Self> {
+    pub(super) fn of(pid: u32) -> Option<Self> {
         Some(Self { pid, name: status(pid, "Name")? })
     }
 
@@ -38,11 +41,33 @@ impl Process {
             || status(self.pid, "Threads").is_some_and(|count| count != "1")
     }
 
+    /// Its pid as it sees that itself, in a container.
+    pub(super) fn own_pid(&self) -> u32 {
+        let pids = status(self.pid, "NSpid").unwrap_or_default();
+        pids.split_whitespace().last().and_then(|pid| pid.parse().ok()).unwrap_or(self.pid)
+    }
+
+    /// Whether it is part of a `debugcaps run --paused`. A server may have written its title over its
+    /// variables, so its parent counts too.
+    pub(super) fn is_paused(&self) -> bool {
+        let has = |list: Vec<u8>, word: &str| {
+            list.split(|byte| *byte == 0).any(|entry| entry == word.as_bytes())
+        };
+        let parent = status(self.pid, "PPid").unwrap_or_default();
+        let parents_words = fs::read(format!("/proc/{parent}/cmdline")).unwrap_or_default();
+        let parents_program = fs::read_link(format!("/proc/{parent}/exe")).ok();
+        has(self.variables(), &format!("{}=1", launcher::PAUSED))
+            || (parents_program == std::env::current_exe().ok() && has(parents_words, "--paused"))
+    }
+
+    /// As it was started with, each ending in a zero.
+    fn variables(&self) -> Vec<u8> {
+        fs::read(self.entry("environ")).unwrap_or_default()
+    }
+
     /// The abstract sockets that are named as its listeners are. Anyone may have made them.
     pub(super) fn sockets(&self) -> Vec<String> {
-        let pids = status(self.pid, "NSpid").unwrap_or_default();
-        let own_pid = pids.split_whitespace().last().and_then(|it| it.parse().ok());
-        let prefix = protocol::name_prefix(own_pid.unwrap_or(self.pid));
+        let prefix = protocol::name_prefix(self.own_pid());
         let table = fs::read(self.entry("net/unix")).unwrap_or_default();
         let name = |line: &str| {
             let fields: Vec<_> = line.split_whitespace().collect();

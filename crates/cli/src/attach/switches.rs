@@ -15,6 +15,9 @@ fn all(copies: &[Copy]) -> Vec<&Switch> {
 }
 
 pub(super) fn listing(process: &Process, copies: &[Copy]) -> String {
+    if copies.is_empty() {
+        return format!("{} has made no marker yet.\n", printable(&process.to_string()));
+    }
     let is = |state| copies.iter().any(|copy| copy.state == state);
     let state = match (is(State::Attached), is(State::Recording)) {
         (true, _) => "is being recorded by another `debugcaps attach`",
@@ -42,6 +45,9 @@ pub(super) fn check(
     copies: &[Copy],
     settings: &[(String, String)],
 ) -> Result<()> {
+    if copies.is_empty() && !settings.is_empty() {
+        bail!("{process} has made no marker yet, so its switches are not known; leave out --set");
+    }
     let switches = all(copies);
     for (index, (variable, value)) in settings.iter().enumerate() {
         let verdicts = || copies.iter().filter_map(|copy| copy.verdicts.get(index));

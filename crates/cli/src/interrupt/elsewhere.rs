@@ -4,6 +4,8 @@ pub(crate) fn catch() {}
 
 pub(crate) fn release() {}
 
+pub(crate) fn survive_file_size_limit() {}
+
 pub(crate) fn received() -> Option<i32> {
     None
 }

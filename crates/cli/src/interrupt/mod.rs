@@ -4,7 +4,7 @@
 #[cfg_attr(not(unix), path = "elsewhere.rs")]
 mod os;
 
-pub(crate) use os::{catch, pass_on, received, release};
+pub(crate) use os::{catch, pass_on, received, release, survive_file_size_limit};
 
 /// Runs `work`, which should end soon once a signal is [`received`]. The tool then ends by that signal.
 pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {

@@ -19,6 +19,18 @@ pub(crate) fn release() {
     handle(SIG_DFL);
 }
 
+/// Makes a write past `ulimit -f` an error like any other.
+pub(crate) fn survive_file_size_limit() {
+    // Unlike ignoring the signal, a handler is not passed on to the programs that we start.
+    extern "C" fn nothing(_: c_int) {}
+    // SAFETY: the handler does nothing.
+    unsafe {
+        if libc::signal(libc::SIGXFSZ, SIG_IGN) != SIG_IGN {
+            libc::signal(libc::SIGXFSZ, nothing as extern "C" fn(c_int) as libc::sighandler_t);
+        }
+    }
+}
+
 /// The latest signal since [`catch`].
 pub(crate) fn received() -> Option<c_int> {
     Some(RECEIVED.load(Relaxed)).filter(|&signal| signal != 0)

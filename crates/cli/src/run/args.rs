@@ -23,10 +23,9 @@ pub(crate) struct Args {
     /// [default: DEBUGCAPS_TRACE, or debugcaps-<program>-<pid>.json]
     #[arg(short, long, value_name = "TRACE")]
     pub(super) output: Option<PathBuf>,
-    /// What to collect, as a comma list
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
-    #[arg(default_values_t = Choice::by_default(), value_parser = Choices)]
-    pub(super) collect: Vec<Choice>,
+    #[arg(help = collect_help(), value_parser = Choices)]
+    collect: Vec<Choice>,
     /// The libcupti for --collect cuda, if the program has none of its own
     #[arg(long, value_name = "FILE")]
     pub(super) cupti: Option<PathBuf>,
@@ -42,19 +41,10 @@ pub(crate) struct Args {
 #[derive(Clone, Copy)]
 pub(super) struct Choice(pub(super) Option<Interface>);
 
-impl Choice {
-    pub(super) fn by_default() -> Vec<Self> {
-        ALL.iter()
-            .filter(|it| it.row().chosen == Chosen::ByDefault)
-            .map(|it| Self(Some(*it)))
-            .collect()
-    }
-}
-
-impl std::fmt::Display for Choice {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.0.map_or("all", |it| it.row().name))
-    }
+fn collect_help() -> String {
+    let rows = ALL.iter().map(|interface| interface.row());
+    let names = rows.filter(|row| row.chosen == Chosen::ByDefault).map(|row| row.name);
+    format!("What to collect, as a comma list [default: {}]", Vec::from_iter(names).join(","))
 }
 
 /// Reads an item of `nvtx, itt` as it would one of `nvtx,itt`.
@@ -88,8 +78,18 @@ impl TypedValueParser for Choices {
 #[cfg(has_collector)]
 impl Args {
     pub(super) fn collects(&self, interface: Interface) -> bool {
-        let is_in_all = interface.row().chosen != Chosen::ByName;
-        self.collect.iter().any(|Choice(it)| it.map_or(is_in_all, |it| it == interface))
+        let has_all = self.collect.iter().any(|Choice(named)| named.is_none());
+        self.names(interface)
+            || match interface.row().chosen {
+                Chosen::ByDefault => has_all || self.collect.is_empty(),
+                Chosen::WithAll => has_all,
+                Chosen::ByName => false,
+            }
+    }
+
+    /// Whether `--collect` has its very word.
+    pub(super) fn names(&self, interface: Interface) -> bool {
+        self.collect.iter().any(|Choice(named)| *named == Some(interface))
     }
 
     /// The run that this one is part of. A script that names the trace with `-o` means to replace it.

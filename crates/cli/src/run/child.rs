@@ -1,6 +1,7 @@
 //! Standing in for the program: it gets our signals, and we end as it did.
 #![allow(unsafe_code)]
 
+use super::relay::Relay;
 use debugcaps_trace::journal::{Status, Witness};
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, c_int, sigset_t};
 use std::ffi::CStr;
@@ -97,19 +98,26 @@ impl Signals {
         let started = Instant::now();
         let mut next_look = started + LEAST_PAUSE;
         let (pid, mut is_asked_to_stop) = (child.id() as libc::pid_t, false);
+        let mut relay = Relay::to(pid);
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            is_asked_to_stop &= !stop_with(pid, is_asked_to_stop);
+            if stop_with(pid, is_asked_to_stop) {
+                is_asked_to_stop = false;
+                relay.forget(SIGTSTP);
+            }
             let now = Instant::now();
             if now >= next_look {
                 witness.look();
                 // Times are then right to a hundredth, and looking takes at most a fiftieth.
                 next_look = now + LEAST_PAUSE.max(started.elapsed() / 100).max(now.elapsed() * 50);
             }
-            is_asked_to_stop |= pass_on_next(&held, pid, next_look - now) == SIGTSTP;
+            let wake = relay.pass_on().map_or(next_look, |due| due.min(next_look));
+            let patience = wake.saturating_duration_since(Instant::now());
+            is_asked_to_stop |= receive_next(&held, pid, patience, &mut relay) == SIGTSTP;
         };
+        drop(relay);
         let exited = || Status::Exited(status.code().unwrap_or(1) as u8);
         witness.program_ended(
             child.id(),
@@ -126,8 +134,13 @@ impl Signals {
     }
 }
 
-/// Waits for one of the `held` signals, and sends it to `child` unless that has it already.
-fn pass_on_next(held: &sigset_t, child: libc::pid_t, patience: Duration) -> c_int {
+/// Waits for one of the `held` signals, and gives it to `relay` unless `child` surely has it already.
+fn receive_next(
+    held: &sigset_t,
+    child: libc::pid_t,
+    patience: Duration,
+    relay: &mut Relay,
+) -> c_int {
     let patience =
         libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos().into() };
     let mut about = MaybeUninit::<libc::siginfo_t>::zeroed();
@@ -143,7 +156,7 @@ fn pass_on_next(held: &sigset_t, child: libc::pid_t, patience: Duration) -> c_in
         let has_it = (is_from_terminal && libc::getpgid(child) == libc::getpgrp())
             || about.si_pid() == child;
         if signal > 0 && signal != SIGCHLD && !has_it {
-            libc::kill(child, signal);
+            relay.receive(signal);
         }
         signal
     }

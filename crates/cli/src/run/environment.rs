@@ -4,7 +4,7 @@ use super::args::Args;
 use crate::output;
 use anyhow::{Context, Result, bail};
 use debugcaps_core::__private::launcher;
-use debugcaps_interfaces::{ALL, CHOICE, COPY_OF, CUPTI, Interface, Row, Way};
+use debugcaps_interfaces::{ALL, CHOICE, COPY_OF, CUPTI, Interface, Row, STAND_IN, Way};
 use std::env::var_os;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -49,6 +49,11 @@ impl Collector {
         launcher::introduce(command, args.outer_run(), &self.path);
         launcher::pause(command, args.paused);
         command.env(CHOICE, args.collected());
+        if args.names(Interface::Roctx) {
+            command.env(STAND_IN, "1");
+        } else {
+            command.env_remove(STAND_IN);
+        }
         if let Some(cupti) = &args.cupti {
             let cupti =
                 cupti.canonicalize().with_context(|| format!("cannot find {}", cupti.display()))?;
@@ -60,15 +65,23 @@ impl Collector {
             }
             debugcaps_l0::apply_to(command);
         }
-        for interface in ALL.iter().filter(|it| args.collects(**it)) {
-            self.lead_here(interface.row(), command);
+        for interface in ALL.iter().filter(|interface| args.collects(**interface)) {
+            let row = interface.row();
+            match other_profiler(row) {
+                Some(OtherProfiler { variable, library }) => output::note(format_args!(
+                    "{variable} names another profiler, {}, which gets all of {}. To have that in \
+                     this trace instead, unset it",
+                    library.display(),
+                    row.name
+                )),
+                None => row.ways.iter().for_each(|way| self.lead_here(*way, command)),
+            }
         }
         Ok(())
     }
 
-    fn lead_here(&self, Row { name, way, .. }: &Row, command: &mut Command) {
-        let other = |variable| others(variable).first().map(|it| it.display().to_string());
-        match *way {
+    fn lead_here(&self, way: Way, command: &mut Command) {
+        match way {
             Way::Preloaded => {
                 command.env("LD_PRELOAD", self.in_front("LD_PRELOAD"));
                 // Or a program that has AddressSanitizer would refuse to start behind us.
@@ -80,20 +93,7 @@ impl Collector {
                 let list = self.in_front(variable);
                 command.env(variable, &list).env(format!("{COPY_OF}{variable}"), list);
             }
-            Way::Yielding(variable) if let Some(other) = other(variable) => {
-                output::warn(format_args!(
-                    "{name} is not collected, since {variable} names another profiler, {other}. Unset it to use ours"
-                ))
-            }
-            Way::Replacing(variable) | Way::Yielding(variable) => {
-                if let Some(other) = other(variable) {
-                    output::warn(format_args!(
-                        "{variable} holds one collector, so {other} gets no markers in this run; to keep \
-                         it, leave {name} out of --collect"
-                    ));
-                }
-                command.env(variable, &self.path);
-            }
+            Way::Yielding(variable) => _ = command.env(variable, &self.path),
         }
     }
 
@@ -102,6 +102,21 @@ impl Collector {
         let all = [self.path.clone()].into_iter().chain(others(variable));
         Vec::from_iter(all.map(PathBuf::into_os_string)).join(OsStr::new(":"))
     }
+}
+
+/// One that was there first, on an interface that takes only one.
+pub(super) struct OtherProfiler {
+    variable: &'static str,
+    pub(super) library: PathBuf,
+}
+
+pub(super) fn other_profiler(row: &Row) -> Option<OtherProfiler> {
+    row.ways.iter().find_map(|way| match *way {
+        Way::Yielding(variable) => {
+            others(variable).into_iter().next().map(|library| OtherProfiler { variable, library })
+        }
+        _ => None,
+    })
 }
 
 /// The libraries that `variable` names, but for the collector of a run that this one is inside.

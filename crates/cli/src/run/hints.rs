@@ -1,6 +1,7 @@
 //! What to say when a run has collected nothing, by what its processes had loaded.
 
 use super::args::Args;
+use super::environment::other_profiler;
 use crate::output;
 use debugcaps_interfaces::{ALL, HINTS, Interface};
 use std::collections::BTreeSet;
@@ -38,8 +39,18 @@ impl Hints {
             ));
         }
         output::note(format_args!("saw nothing while collecting {}. {outcome}", args.collected()));
+        let mut loaded = self.loaded();
+        let mut is_explained = false;
+        for interface in ALL.iter().filter(|interface| args.collects(**interface)) {
+            if let Some(profiler) = other_profiler(interface.row()) {
+                let (name, library) = (interface.row().name, profiler.library.display());
+                output::note(format_args!("all that the program gave to {name} went to {library}"));
+                loaded.remove(interface);
+                is_explained = true;
+            }
+        }
         let (silent, missed): (Vec<_>, Vec<_>) =
-            self.loaded().into_iter().partition(|it| args.collects(*it));
+            loaded.into_iter().partition(|interface| args.collects(*interface));
         for row in missed.iter().map(|it| it.row()) {
             output::note(format_args!(
                 "the program loaded {}: record that with --collect {}",
@@ -49,7 +60,7 @@ impl Hints {
         for row in silent.iter().map(|it| it.row()) {
             output::note(format_args!("the program loaded {}: {}", row.product, row.if_silent));
         }
-        if silent.is_empty() && missed.is_empty() {
+        if silent.is_empty() && missed.is_empty() && !is_explained {
             let others = Vec::from_iter(
                 ALL.iter().filter(|it| !args.collects(**it)).map(|it| it.row().name),
             );
@@ -59,6 +70,11 @@ impl Hints {
             output::note(
                 "it must be linked dynamically, not be setuid, and not be started with a cleared environment",
             );
+            if !args.names(Interface::Roctx) {
+                output::note(
+                    "if it marks only where it finds a roctx library, give it one with --collect roctx",
+                );
+            }
             if !others.is_empty() {
                 output::note(format_args!("--collect also has {}", others.join(", ")));
             }

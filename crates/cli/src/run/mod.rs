@@ -9,6 +9,8 @@ mod environment;
 mod hints;
 #[cfg(has_collector)]
 mod recording;
+#[cfg(has_collector)]
+mod relay;
 
 pub(crate) use args::Args;
 

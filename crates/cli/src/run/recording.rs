@@ -113,14 +113,19 @@ impl Recording {
                 return Ok(());
             }
         };
+        let ended_well = || {
+            journal::Recording::open(self.folder.path()).is_ok_and(|journal| journal.ended_well())
+        };
         let can_go = if args.paused && self.is_empty() {
             true
         } else if !exports && !self.is_empty() {
-            let ended_well =
-                || journal::Recording::open(self.folder.path()).is_ok_and(|it| it.ended_well());
             self.at_exit == AtExit::Discard && has_succeeded && ended_well()
         } else if exports && (self.is_chosen || !self.is_empty()) {
-            self.export(args)?
+            // A table has no word on how a run ended, and `report` cannot read it.
+            let is_enough = export::holds_everything(&self.output)
+                || self.is_empty()
+                || (has_succeeded && ended_well());
+            self.export(args)? && is_enough
         } else {
             self.hints.say_nothing_was_seen(args, "No trace was written");
             true
@@ -170,17 +175,20 @@ impl Recording {
             self.hints.say_nothing_was_seen(args, &format!("{trace} is empty"));
             return Ok(!summary.is_damaged);
         }
-        let mut message = format!("wrote {} to {trace}", counted(summary.events, "event"));
+        let mut message = export::wrote(&summary, &self.output);
         if summary.unfinished > 0 {
             message += &format!("; {} never ended", counted(summary.unfinished, "range"));
         }
         if summary.dropped > 0 {
             message += &format!(
-                "; dropped {}, so raise DEBUGCAPS_MAX_SIZE",
+                "; dropped {} (if the journal was full, raise DEBUGCAPS_MAX_SIZE)",
                 counted(summary.dropped, "event")
             );
         }
-        output::note(message + "; `debugcaps report` and `debugcaps view` open it");
+        if export::holds_everything(&self.output) {
+            message += "; `debugcaps report` and `debugcaps view` open it";
+        }
+        output::note(message);
         Ok(!summary.is_damaged)
     }
 }
@@ -190,10 +198,6 @@ fn plain_file(output: &Path) -> std::io::Result<PathBuf> {
     let mut path = std::path::absolute(output)?;
     while path.extension().is_some_and(|it| it == "gz") || path.is_symlink() || path.is_dir() {
         path.add_extension("run");
-    }
-    // A child that outlives us writes JSON.
-    if path.extension().is_some_and(|it| it == "pftrace" || it == "parquet") {
-        path.add_extension("json");
     }
     Ok(path)
 }

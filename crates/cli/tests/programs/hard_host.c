@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -155,6 +156,35 @@ static void is_confined(void) {
 
 static void counts(void) { marks("step", atoi(argument)); }
 
+static volatile sig_atomic_t received[3];
+
+static void count_signal(int signal) { received[signal - SIGRTMIN]++; }
+
+/* Says how often the first two real-time signals came before the third. */
+static void counts_signals(void) {
+    for (int index = 0; index < 3; index++) signal(SIGRTMIN + index, count_signal);
+    puts("counting");
+    fflush(stdout);
+    while (!received[2]) usleep(1000);
+    printf("%d %d\n", received[0], received[1]);
+}
+
+static void tick(int signal) {
+    received[0]++;
+    push("tick"), pop();
+}
+
+/* Marks ranges under a timer whose handler does too, says how many that made, and is killed. */
+static void is_interrupted(void) {
+    signal(SIGALRM, tick);
+    push("warm"), pop();
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    for (int turn = 0; turn < 20000; turn++) push("work"), pop();
+    signal(SIGALRM, SIG_IGN);
+    dprintf(1, "%d", received[0]);
+    raise(SIGKILL);
+}
+
 int main(int count, char **words) {
     void *roctx = dlopen("libroctx64.so", RTLD_NOW);
     CHECK(roctx && count > 1);
@@ -167,5 +197,6 @@ int main(int count, char **words) {
     CASE(early_handlers) CASE(late_handlers) CASE(first_marker_in_a_handler) CASE(plain_fork)
     CASE(cancels) CASE(keeps_its_state) CASE(clears_variables)
     CASE(leaves) CASE(dismisses) CASE(hangs) CASE(is_confined) CASE(counts)
+    CASE(counts_signals) CASE(is_interrupted)
     return 2;
 }

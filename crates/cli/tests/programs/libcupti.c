@@ -6,13 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* As in CUPTI, a record enters a buffer when its work is launched and gets its times when that ends, and
+   only a forced flush gives up a buffer that has one without. */
+typedef struct { uint8_t *bytes; size_t size, used, running; } Buffer;
+
 static CUpti_CallbackFunc callback;
 static CUpti_TimestampCallbackFunc now;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static char watched[3][2000], enabled[100];
-static uint8_t *buffer;
-static size_t size, used, dropped;
+static Buffer buffers[1000];
+static size_t count, dropped;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 #define REAL(name) ((__typeof__(&name))dlsym(dlopen(getenv("REAL_CUPTI"), RTLD_LAZY | RTLD_DEEPBIND), #name))
@@ -25,10 +29,12 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t length, CUpti_Acti
     return REAL(cuptiActivityGetNextRecord)(bytes, length, record);
 }
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data) {
-    if (getenv("TAKEN")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (getenv("TAKEN") || callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     return callback = function, CUPTI_SUCCESS;
 }
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) { return callback = NULL, CUPTI_SUCCESS; }
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    return memset(watched, 0, sizeof watched), callback = NULL, CUPTI_SUCCESS;
+}
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     return watched[domain][id] = on, CUPTI_SUCCESS;
 }
@@ -40,31 +46,56 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     if (!now || !request || kind == CUPTI_ACTIVITY_KIND_KERNEL) abort();
     return enabled[kind] = 1, CUPTI_SUCCESS;
 }
-CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {
-    return *count = dropped, dropped = 0, CUPTI_SUCCESS;
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return enabled[kind] = 0, CUPTI_SUCCESS; }
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *number) {
+    return *number = dropped, dropped = 0, CUPTI_SUCCESS;
 }
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     pthread_mutex_lock(&lock);
-    if (buffer) complete(NULL, 0, buffer, size, used);
-    buffer = NULL, used = 0;
+    for (Buffer *buffer = buffers; buffer < buffers + count; buffer++) {
+        if (!buffer->bytes || (buffer->running && flag != CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)) continue;
+        complete(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+        buffer->bytes = NULL;
+    }
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
 
 /* The rest is what the stand-in for the driver calls. */
-uint64_t fake_time(void) { return now ? now() : 0; }
-void fake_drop(size_t count) { dropped = count; }
+void fake_drop(size_t number) { dropped = number; }
+/* What a profiler with its own, statically linked entry to CUPTI can do unseen. */
+void fake_disable(void) { memset(enabled, 0, sizeof enabled); }
 
 void fake_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_CallbackData *data) {
     if (callback && watched[domain][id]) callback(NULL, domain, id, data);
 }
 
-void fake_record(const void *record, size_t length) {
+/* Returns what `fake_end` takes, or 0 if the kind is off. */
+uint64_t fake_begin(const void *record, size_t length) {
     size_t most;
-    if (!enabled[((const CUpti_Activity *)record)->kind]) return;
+    if (!enabled[((const CUpti_Activity *)record)->kind]) return 0;
     pthread_mutex_lock(&lock);
-    if (!buffer) request(&buffer, &size, &most);
-    memcpy(buffer + used, record, length);
-    used += length;
+    if (!count || !buffers[count - 1].bytes || buffers[count - 1].used + length > buffers[count - 1].size) {
+        request(&buffers[count].bytes, &buffers[count].size, &most);
+        memset(buffers[count].bytes, 0, buffers[count].size);
+        count++;
+    }
+    Buffer *buffer = &buffers[count - 1];
+    uint64_t place = (uint64_t)count << 32 | buffer->used;
+    memcpy(buffer->bytes + buffer->used, record, length);
+    buffer->used += length, buffer->running++;
+    pthread_mutex_unlock(&lock);
+    return place;
+}
+
+/* Every kind has its times where a kernel does. */
+void fake_end(uint64_t place, uint64_t nanos) {
+    if (!place) return;
+    pthread_mutex_lock(&lock);
+    Buffer *buffer = &buffers[(place >> 32) - 1];
+    if (buffer->bytes) {
+        CUpti_ActivityKernel9 *record = (void *)(buffer->bytes + (uint32_t)place);
+        record->end = now(), record->start = record->end - nanos, buffer->running--;
+    }
     pthread_mutex_unlock(&lock);
 }

@@ -7,13 +7,20 @@
 
 int main(int argc, char **argv) {
     void *library = RTLD_DEFAULT;
+    int binding = RTLD_NOW, scope = RTLD_LOCAL;
     for (int at = 1; at < argc; at++) {
         if (strstr(argv[at], ".so")) {
-            library = dlopen(argv[at], RTLD_NOW | RTLD_LOCAL);
+            library = dlopen(argv[at], binding | scope);
             assert(!library == !!dlerror());
             if (!library) return printf("cannot open %s\n", argv[at]), 0;
         } else if (!strcmp(argv[at], "close")) {
             dlclose(library);
+        } else if (!strcmp(argv[at], "lazy")) {
+            binding = RTLD_LAZY;
+        } else if (!strcmp(argv[at], "global")) {
+            scope |= RTLD_GLOBAL;
+        } else if (!strcmp(argv[at], "deep")) {
+            scope |= RTLD_DEEPBIND;
         } else if (!strcmp(argv[at], "next")) {
             library = RTLD_NEXT;
         } else {

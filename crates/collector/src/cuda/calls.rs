@@ -4,9 +4,9 @@
 //! carry the correlation id of any of them.
 
 use super::cupti::{Cupti, Subscriber};
-use super::launches;
-use super::session::{CATEGORY, flush};
-use crate::hook::Address;
+use super::launches::{self, Fate};
+use super::session::{self, CATEGORY};
+use crate::system::Address;
 use crate::text::{Foreign, Narrow};
 use debugcaps::backend::{self, Site};
 use debugcaps::{Range, Value};
@@ -20,7 +20,8 @@ use std::sync::atomic::Ordering::Relaxed;
 const DOMAINS: [u32; 2] = [1, 2];
 /// Above the id of any function.
 const IDS: u32 = 2000;
-const WANTED: [&str; 13] = [
+/// Parts of the names of the calls that launch work, or that can keep the device waiting.
+const WANTED: &[&str] = &[
     "Launch",
     "Memcpy",
     "Memset",
@@ -29,10 +30,20 @@ const WANTED: [&str; 13] = [
     "MemAlloc",
     "Free",
     "HostAlloc",
+    "HostRegister",
+    "MemCreate",
+    "MemMap",
+    "MemSetAccess",
+    "MemUnmap",
+    "MemRelease",
     "StreamWaitEvent",
     "BeginCapture",
+    "BeginRecapture",
     "EndCapture",
+    "GraphInstantiate",
     "ModuleLoad",
+    "LibraryLoad",
+    "FuncLoad",
     "DeviceReset",
 ];
 const ENTERS: u32 = 0;
@@ -87,7 +98,12 @@ pub(super) unsafe extern "C" fn on_call(_: Address, domain: u32, _: u32, data: A
             (None, true) => Some(enter(domain, data)),
             (Some(outer), true) => {
                 if data.correlation != outer.correlation {
-                    launches::add(data.correlation, outer.correlation, outer.range.link(), false);
+                    launches::add(
+                        data.correlation,
+                        outer.correlation,
+                        outer.range.link(),
+                        Fate::Over,
+                    );
                 }
                 Some(outer)
             }
@@ -109,13 +125,14 @@ fn enter(domain: u32, data: &Data) -> Outermost {
     let is_kernel = function.contains("LaunchKernel")
         || (function.contains("LaunchCooperativeKernel") && !function.contains("MultiDevice"));
     let command = match CAPTURES.load(Relaxed) {
-        // Only these calls have a kernel's name.
+        // Only these calls have a kernel's name, and it is no valid pointer before there is a context.
+        0 if is_kernel && data.context.is_null() => Some("kernel".into()),
         0 if is_kernel => Some(launches::names(&data.kernel.name()).short),
         0 if function.contains("GraphLaunch") => Some("graph".into()),
         _ => None,
     };
     if function.contains("DeviceReset") {
-        flush(true);
+        session::while_running(|cupti| cupti.flush(true));
     }
     let values = [
         Value::Unsigned(correlation.into()),
@@ -124,7 +141,8 @@ fn enter(domain: u32, data: &Data) -> Outermost {
     let range = backend::range(&CALL, Some(&function), &values);
     let launches_work = command.is_some() && range.is_on();
     if range.is_on() && ["Launch", "Memcpy", "Memset"].iter().any(|it| function.contains(it)) {
-        launches::add(correlation, correlation, range.link(), launches_work);
+        let fate = if launches_work { Fate::Unseen } else { Fate::Over };
+        launches::add(correlation, correlation, range.link(), fate);
     }
     Outermost { range, domain, correlation, launches_work }
 }
@@ -134,10 +152,11 @@ fn leave(call: Outermost, data: &Data) {
     if let Some(error) = error {
         call.range.record("error", error);
         if call.launches_work {
-            launches::settle(call.correlation);
+            launches::settle(call.correlation, Fate::Over);
         }
     }
-    if function.contains("BeginCapture") && error.is_none() {
+    let begins_capture = function.contains("BeginCapture") || function.contains("BeginRecapture");
+    if begins_capture && error.is_none() {
         CAPTURES.fetch_add(1, Relaxed);
     } else if function.contains("EndCapture") {
         let _ = CAPTURES.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));

@@ -1,8 +1,8 @@
 //! The functions of CUPTI that we call. All are the same from CUDA 11.8 to 13.
 
-use crate::hook::Address;
+use crate::system::{Address, symbol};
 use crate::text::{Foreign, Narrow};
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
@@ -34,7 +34,8 @@ macro_rules! functions {
                         return Err(why());
                     }
                     Ok(Self { $($name: {
-                        let found = libc::dlsym(library, concat!(stringify!($name), "\0").as_ptr().cast());
+                        // Not by our own `dlsym`, which would take us for another profiler.
+                        let found = symbol(library, CStr::from_ptr(concat!(stringify!($name), "\0").as_ptr().cast()));
                         std::mem::transmute::<Address, Option<unsafe extern "C" fn($($argument),*) -> u32>>(found).ok_or_else(why)?
                     }),+ })
                 }
@@ -52,6 +53,7 @@ functions! {
     cuptiActivityRegisterTimestampCallback(extern "C" fn() -> u64);
     cuptiActivityRegisterCallbacks(Request, Complete);
     cuptiActivityEnable(u32);
+    cuptiActivityDisable(u32);
     cuptiActivityFlushAll(u32);
     cuptiActivityGetNextRecord(*mut u8, usize, &mut *const u8);
     cuptiActivityGetNumDroppedRecords(Address, u32, &mut usize);
@@ -129,6 +131,14 @@ impl Cupti {
         }
     }
 
+    pub(super) fn stop_recording(&self, kinds: &[u32]) {
+        for kind in kinds {
+            // SAFETY: it takes no pointer.
+            unsafe { (self.cuptiActivityDisable)(*kind) };
+        }
+    }
+
+    /// Only a forced one takes the buffers that hold a running kernel, whose times are then lost.
     /// Not for a buffer's callback.
     pub(super) fn flush(&self, is_forced: bool) {
         // SAFETY: it takes no pointer.

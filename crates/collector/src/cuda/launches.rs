@@ -2,7 +2,6 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 use debugcaps::Link;
-use debugcaps::backend::warn;
 use debugcaps_core::__private::guest::PerProcess;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -18,7 +17,18 @@ struct Launch {
     /// That of the outermost call.
     correlation: u32,
     link: Link,
-    is_awaited: bool,
+    fate: Fate,
+}
+
+/// What is known of a launch's kernels.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fate {
+    /// CUPTI has given no record.
+    Unseen,
+    /// It has given one with no times, as it does at the end for a kernel that is still running.
+    Running,
+    /// They have finished, or there are none to wait for.
+    Over,
 }
 
 #[derive(Clone)]
@@ -32,42 +42,35 @@ pub(super) struct Names {
 struct State {
     /// By correlation id: the newer, and the older.
     calls: [FxHashMap<u32, Launch>; 2],
-    launched: u64,
-    awaited: u64,
     names: FxHashMap<Box<str>, Names>,
 }
 
 static STATE: PerProcess<State> = PerProcess::new(std::mem::take);
 
-pub(super) fn add(id: u32, correlation: u32, link: Link, is_awaited: bool) {
+pub(super) fn add(id: u32, correlation: u32, link: Link, fate: Fate) {
     let mut state = STATE.lock();
     if state.calls[0].len() >= REMEMBERED {
         state.calls.swap(0, 1);
         state.calls[0].clear();
     }
-    state.calls[0].insert(id, Launch { correlation, link, is_awaited });
-    state.launched += u64::from(is_awaited);
-    state.awaited += u64::from(is_awaited);
+    state.calls[0].insert(id, Launch { correlation, link, fate });
 }
 
-/// Notes that a call has its work or will get none. Returns its outermost call's id, and its link.
-pub(super) fn settle(id: u32) -> Option<(u32, Link)> {
-    let State { calls, awaited, .. } = &mut *STATE.lock();
-    let Launch { correlation, link, .. } = *calls.iter().find_map(|it| it.get(&id))?;
-    if let Some(outer) = calls.iter_mut().find_map(|it| it.get_mut(&correlation)) {
-        *awaited -= u64::from(std::mem::take(&mut outer.is_awaited));
+/// Notes what has become of a call's work. Returns its outermost call's id, and its link.
+pub(super) fn settle(id: u32, fate: Fate) -> Option<(u32, Link)> {
+    let calls = &mut STATE.lock().calls;
+    let Launch { correlation, link, .. } = *calls.iter().find_map(|calls| calls.get(&id))?;
+    if let Some(outer) = calls.iter_mut().find_map(|calls| calls.get_mut(&correlation)) {
+        outer.fate = outer.fate.max(fate);
     }
     Some((correlation, link))
 }
 
-pub(super) fn warn_of_missing() {
-    let State { launched, awaited, .. } = *STATE.lock();
-    if awaited > 0 {
-        warn(format_args!(
-            "{awaited} of {launched} CUDA launches have no record of their kernels. They were still \
-             running at the exit, or another profiler such as torch.profiler has taken CUPTI"
-        ));
-    }
+/// The ids of the remembered launches that have got no further than `fate`.
+pub(super) fn no_further_than(fate: Fate) -> Vec<u32> {
+    let state = STATE.lock();
+    let launches = state.calls.iter().flat_map(FxHashMap::values);
+    launches.filter(|launch| launch.fate <= fate).map(|launch| launch.correlation).collect()
 }
 
 pub(super) fn names(mangled: &str) -> Names {

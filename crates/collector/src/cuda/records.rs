@@ -3,28 +3,22 @@
 //! Its structures have only grown at their ends since CUDA 11.8, and it steps through a buffer
 //! itself, so these offsets serve every version.
 
-use super::cupti::Cupti;
-use super::launches;
-use super::session::{CATEGORY, cupti};
-use crate::hook::Address;
+use super::launches::{self, Fate};
+use super::session::CATEGORY;
 use crate::text::{Foreign, Narrow};
 use debugcaps::Value;
-use debugcaps::backend::{self, Site, warn};
-use debugcaps_trace::journal::host::unnoticed;
+use debugcaps::backend::{self, Site};
+use std::ops::Range;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const COPY: u32 = 1;
 const FILL: u32 = 2;
 /// The other kind for kernels would make them run one at a time.
 const KERNEL: u32 = 10;
 const PEER_COPY: u32 = 22;
-const BUFFER: usize = 4 << 20;
-/// What our clock reads at `ORIGIN`. It is far from 0, which means "not measured".
-const EPOCH: u64 = 1 << 40;
-/// A time further in the future is on some other clock, as after PyTorch has given CUPTI its own.
+pub(super) const KINDS: [u32; 4] = [KERNEL, COPY, FILL, PEER_COPY];
+/// A time further in the future is on some other clock.
 const AHEAD: Duration = Duration::from_secs(1);
 /// By the number of their direction, from 1.
 const COPIES: [&str; 10] =
@@ -37,60 +31,34 @@ static KERNELS: Site = Site::new(
 );
 static TRANSFERS: Site =
     Site::new("debugcaps_copy", "copy", &["correlation", "device", "stream", "bytes"]);
-static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
-static DROPPED: AtomicU64 = AtomicU64::new(0);
+static ORIGIN: LazyLock<Origin> = LazyLock::new(|| Origin {
+    instant: Instant::now(),
+    unix_nanos: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
+});
 
-pub(super) fn enable(cupti: &Cupti) -> Result<(), String> {
-    LazyLock::force(&ORIGIN);
-    cupti.record(&[KERNEL, COPY, FILL, PEER_COPY], now, request, complete)
+/// When our clock was first read.
+struct Origin {
+    instant: Instant,
+    unix_nanos: u64,
 }
 
-/// CUPTI puts the device's times on this clock.
-extern "C" fn now() -> u64 {
-    EPOCH + ORIGIN.elapsed().as_nanos() as u64
-}
-
-extern "C" fn request(buffer: &mut *mut u8, size: &mut usize, most_records: &mut usize) {
-    // SAFETY: it takes no pointer, and aligns enough for any record.
-    *buffer = unsafe { libc::malloc(BUFFER) }.cast();
-    (*size, *most_records) = (if buffer.is_null() { 0 } else { BUFFER }, 0);
-}
-
-unsafe extern "C" fn complete(
-    context: Address,
-    stream: u32,
-    buffer: *mut u8,
-    _: usize,
-    length: usize,
-) {
-    // SAFETY: this is a buffer from `request` that CUPTI has filled, and is done with.
-    unnoticed(|| unsafe {
-        if let Some(cupti) = cupti() {
-            cupti.records(buffer, length).for_each(|record| _ = Record(record).write());
-            let dropped = cupti.dropped(context, stream);
-            if dropped > 0 {
-                debugcaps::metadata(
-                    "cuda_dropped_records",
-                    dropped + DROPPED.fetch_add(dropped, Relaxed),
-                );
-            }
-        }
-        libc::free(buffer.cast());
-    });
-}
-
-pub(super) fn warn_of_dropped() {
-    if let count @ 1.. = DROPPED.load(Relaxed) {
-        warn(format_args!(
-            "CUPTI dropped {count} records, so the device's counts and times are too low"
-        ));
-    }
+/// CUPTI puts the device's times on this clock. It cannot be taken back, so it reads what CUPTI's own
+/// would, for a profiler that comes after us. Unlike that one, it never jumps.
+pub(super) extern "C" fn now() -> u64 {
+    ORIGIN.unix_nanos + ORIGIN.instant.elapsed().as_nanos() as u64
 }
 
 /// One that CUPTI has given.
-struct Record(*const u8);
+pub(super) struct Record(*const u8);
 
 impl Record {
+    /// # Safety
+    ///
+    /// CUPTI has given `start`, and the record outlives the result.
+    pub(super) unsafe fn new(start: *const u8) -> Self {
+        Self(start)
+    }
+
     /// Only for an offset that its kind has.
     fn at<T>(&self, offset: usize) -> T {
         // SAFETY: the callers below go by the record's kind.
@@ -101,22 +69,35 @@ impl Record {
         Value::Unsigned(self.at::<u32>(offset).into())
     }
 
-    /// Nothing for one of another kind, or with no true times.
-    fn write(&self) -> Option<()> {
+    /// The offsets of its device, its stream and its correlation id. `None` for another kind.
+    fn offsets(&self) -> Option<[usize; 3]> {
+        match self.at::<u32>(0) {
+            KERNEL => Some([40, 48, 92]),
+            COPY | FILL => Some([32, 40, 44]),
+            PEER_COPY => Some([32, 40, 60]),
+            _ => None,
+        }
+    }
+
+    /// `None` while its work is running, when the times are zeros.
+    fn times(&self) -> Option<Range<Instant>> {
+        let [start, end] = self.at::<[u64; 2]>(16).map(|time| {
+            ORIGIN.instant.checked_add(Duration::from_nanos(time.checked_sub(ORIGIN.unix_nanos)?))
+        });
+        Some(start?..end?)
+            .filter(|when| when.start <= when.end && when.end < Instant::now() + AHEAD)
+    }
+
+    /// Writes its work to the journal. Nothing for one of another kind, or with no true times.
+    pub(super) fn write(&self) -> Option<()> {
         let kind = self.at::<u32>(0);
-        let [device, stream, id] = match kind {
-            KERNEL => [40, 48, 92],
-            COPY | FILL => [32, 40, 44],
-            PEER_COPY => [32, 40, 60],
-            _ => return None,
+        let [device, stream, id] = self.offsets()?;
+        let Some(when) = self.times() else {
+            launches::settle(self.at(id), Fate::Running);
+            return None;
         };
-        let [start, end] = self
-            .at::<[u64; 2]>(16)
-            .map(|time| ORIGIN.checked_add(Duration::from_nanos(time.checked_sub(EPOCH)?)));
-        let when = Some(start?..end?)
-            .filter(|it| it.start <= it.end && it.end < Instant::now() + AHEAD)?;
         let (correlation, launch) =
-            launches::settle(self.at(id)).unwrap_or((self.at(id), Default::default()));
+            launches::settle(self.at(id), Fate::Over).unwrap_or((self.at(id), Default::default()));
         let common =
             [Value::Unsigned(correlation.into()), self.number(device), self.number(stream)];
         let work = if kind == KERNEL {

@@ -1,26 +1,46 @@
-//! Our use of CUPTI in this process, and its flushes.
+//! Our use of CUPTI in this process, which starts at most once and ends for good.
 
-use super::cupti::Cupti;
-use debugcaps_trace::journal::host::lock;
-use std::sync::{Mutex, OnceLock};
+use super::cupti::{Cupti, Subscriber};
+use debugcaps_core::__private::guest::PerProcess;
+use std::cell::Cell;
+use std::sync::OnceLock;
 
 pub(super) const CATEGORY: &str = "debugcaps_cuda";
 
-/// With the process that it was started in. A forked child has its exit handler, but not its threads.
-pub(super) static STARTED: OnceLock<(Cupti, u32)> = OnceLock::new();
+pub(super) static CUPTI: OnceLock<Cupti> = OnceLock::new();
 
-/// Whether the last flush has been made. It is held during each.
-pub(super) static IS_OVER: Mutex<bool> = Mutex::new(false);
-
-pub(super) fn cupti() -> Option<&'static Cupti> {
-    STARTED.get().map(|(cupti, _)| cupti)
+#[derive(Clone, Copy, Default)]
+pub(super) enum Stage {
+    #[default]
+    NotStarted,
+    Running(Subscriber),
+    /// It is another profiler's, or the process is exiting.
+    Over,
 }
 
-/// Returns whether there may be more. `is_forced` also takes the buffers that hold a running kernel.
-pub(super) fn flush(is_forced: bool) -> bool {
-    let is_over = lock(&IS_OVER);
-    if let (false, Some(cupti)) = (*is_over, cupti()) {
-        cupti.flush(is_forced);
+/// A forked child has none of CUPTI's threads, and cannot use CUDA if its parent has.
+static STAGE: PerProcess<Stage> = PerProcess::new(|parents| match parents {
+    Stage::NotStarted => Stage::NotStarted,
+    _ => Stage::Over,
+});
+
+/// Runs `action` while no other thread starts, flushes or ends. `None` inside another such action,
+/// as when CUPTI calls one of its own functions that we stand in front of.
+pub(super) fn with_stage<T>(action: impl FnOnce(&mut Stage) -> T) -> Option<T> {
+    thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+    if IS_INSIDE.replace(true) {
+        return None;
     }
-    !*is_over
+    let result = action(&mut STAGE.lock());
+    IS_INSIDE.set(false);
+    Some(result)
+}
+
+/// Runs `action` if CUPTI is ours, and says whether it did.
+pub(super) fn while_running(action: impl FnOnce(&Cupti)) -> bool {
+    let attempt = |stage: &mut Stage| match stage {
+        Stage::Running(_) => CUPTI.get().map(action),
+        _ => None,
+    };
+    with_stage(attempt).flatten().is_some()
 }

@@ -5,7 +5,7 @@ pub(crate) mod handles;
 mod metadata;
 
 use crate::choice::is_collected;
-use crate::hook::Address;
+use crate::system::Address;
 use crate::text::{Foreign, Narrow};
 use crate::{domain, shared, stacks};
 use debugcaps::backend;

@@ -8,7 +8,7 @@ mod schema;
 
 use crate::choice::is_collected;
 use crate::domain::{self, Domain, NVTX};
-use crate::hook::Address;
+use crate::system::Address;
 use crate::text::{Foreign, Narrow, UNNAMED, Wide};
 use crate::{shared, stacks};
 use debugcaps::Value;

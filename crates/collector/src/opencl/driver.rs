@@ -1,6 +1,6 @@
 //! What lies behind our layer: further layers, and then the drivers.
 
-use crate::hook::Address;
+use crate::system::Address;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 

@@ -7,7 +7,7 @@ use super::call::{CATEGORY, Call, Function};
 use super::driver::{Driver, MAX_LOADERS, Words};
 use super::environment::mend_the_list;
 use super::{builds, commands, errors, queues};
-use crate::hook::Address;
+use crate::system::Address;
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
 use debugcaps_trace::journal::host::keeping_errno;

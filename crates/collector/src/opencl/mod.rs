@@ -13,7 +13,7 @@ mod functions;
 mod queues;
 
 use crate::choice::is_collected;
-use crate::hook::Address;
+use crate::system::Address;
 use debugcaps::backend::warn;
 use debugcaps_interfaces::Interface;
 use driver::{Driver, INVALID_VALUE, MAX_LOADERS, SLOTS};

@@ -5,6 +5,7 @@
 //! that lasts as long as the connection that asked for it, so a tool that is killed ends it too. The
 //! tool holds the window's journal open, and exports it, whatever becomes of this process.
 
+mod invitation;
 mod listener;
 pub mod protocol;
 mod requests;
@@ -28,7 +29,8 @@ pub static LISTEN_AT_LOAD: extern "C" fn() = {
         // Not through the switch, whose first use expects all others to be registered.
         let Some(text) = std::env::var_os(variables::ATTACH) else { return };
         match bool::from_variable(&text) {
-            Ok(Some(true)) if recorder::is_a_bystander() => postponed::set(allow, true),
+            // A program that marks nothing gets no thread, which would make `unshare` fail there.
+            Ok(Some(true)) if recorder::is_guest() => postponed::set(allow, true),
             Ok(Some(true)) => allow(),
             Ok(_) => {}
             Err(error) => {
@@ -47,10 +49,11 @@ pub(crate) fn allow() {
             recorder::watch_exit();
         }
         if !IS_LISTENING.swap(true, Relaxed) && os::stay_loaded() {
-            if let Err(error) = listener::start() {
-                warn(format_args!(
+            match listener::start() {
+                Ok(()) => invitation::accept(),
+                Err(error) => warn(format_args!(
                     "nobody can attach to this process, since it cannot listen: {error}"
-                ));
+                )),
             }
         }
     });

@@ -22,7 +22,13 @@ pub fn name_prefix(pid: u32) -> String {
     format!("debugcaps-attach-{pid}-")
 }
 
-/// A name with that prefix that nobody can guess, and so take first.
+/// The socket of a tool that is recording the process `pid` and its descendants. One of those that
+/// begins to listen connects to it, and waits until the tool has asked it for a window and hung up.
+pub fn invitation_name(pid: u32) -> String {
+    format!("debugcaps-window-{pid}")
+}
+
+/// A name with [`name_prefix`] that nobody can guess, and so take first.
 pub(super) fn fresh_name() -> String {
     use std::hash::{BuildHasher, RandomState};
     let pid = std::process::id();

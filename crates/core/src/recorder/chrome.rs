@@ -1,6 +1,6 @@
 //! The `chrome` sink: a journal while the program runs, and Chrome JSON when it ends.
 
-use super::destination::Destination;
+use super::destination::{Destination, Spared};
 use super::run::{Run, shell_word};
 use crate::message::{say, warn};
 use crate::os::{self, lineage::this_process};
@@ -34,8 +34,7 @@ pub(super) struct ChromeSink {
     trace: Destination,
     purpose: Purpose,
     at_exit: AtExit,
-    /// `None` for a capture, which replaces any trace.
-    run: Option<Run>,
+    spared: Spared,
     is_first: bool,
 }
 
@@ -101,12 +100,14 @@ impl ChromeSink {
                 (journal, None, None, true)
             }
         };
-        let run = (purpose == Purpose::WholeRun).then_some(run);
-        let at_exit = run.map_or(AtExit::Export, |_| settings::AT_EXIT.get());
+        let (spared, at_exit) = match purpose {
+            Purpose::WholeRun => (Spared::OfRun(run), settings::AT_EXIT.get()),
+            _ => (Spared::None, AtExit::Export),
+        };
         if at_exit == AtExit::Discard {
             os::watch_exit_status();
         }
-        Ok(Self { journal, folder, file, trace: trace.clone(), purpose, at_exit, run, is_first })
+        Ok(Self { journal, folder, file, trace: trace.clone(), purpose, at_exit, spared, is_first })
     }
 
     /// What this process has recorded so far, through any copy of debugcaps.
@@ -194,7 +195,7 @@ impl ChromeSink {
         is_exit: bool,
     ) -> io::Result<PathBuf> {
         let write = |file: &std::fs::File| recording.write_chrome(file);
-        let (path, summary) = self.trace.write(folder.map(Folder::path), self.run, write)?;
+        let (path, summary) = self.trace.write(folder.map(Folder::path), self.spared, write)?;
         if is_exit || summary.dropped > 0 {
             say(closing_line(&path, &summary));
         }

@@ -4,6 +4,7 @@ use super::lifecycle::{Lifecycle, Process};
 use super::session::Session;
 use crate::os::{self, PerProcess};
 use crate::switch::Overrides;
+use debugcaps_trace::journal::host::try_lock;
 use std::ops::DerefMut;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
@@ -45,6 +46,21 @@ pub(super) fn lock() -> MutexGuard<'static, Lifecycle<Session>> {
 /// The lock, for where nothing may be allocated.
 pub(super) fn if_used() -> Option<&'static Mutex<Lifecycle<Session>>> {
     LIFECYCLE.if_used()
+}
+
+/// Counts an event that arrived inside another. It is safe in a signal handler.
+///
+/// The count goes straight to the journal, where it outlives a crash. If the lock is held, perhaps by
+/// this very thread, it goes there with the next one, or at the end.
+#[cold]
+pub fn count_dropped() {
+    let Some(words) = os::wiped_if_any() else { return };
+    words.reentered.fetch_add(1, Relaxed);
+    let lifecycle = if_used().and_then(try_lock);
+    let session = lifecycle.as_ref().and_then(|lifecycle| lifecycle.session());
+    if let Some(chrome) = session.and_then(|session| session.chrome.as_ref()) {
+        chrome.journal.count_dropped(words.reentered.swap(0, Relaxed));
+    }
 }
 
 /// Holds the id of the running session, or 0.

@@ -24,8 +24,9 @@ impl Destination {
     /// trace gets the default name.
     pub(super) fn new(template: &Path, folder: &Path) -> Self {
         let Expanded { path, warning } = template::expand(template);
-        let (mut path, is_contested) =
-            (folder.join(path), warning.inspect(|it| warn(it)).is_some());
+        let is_contested = warning.inspect(|warning| warn(warning)).is_some();
+        let is_stdout = cfg!(unix) && path == Path::new("-");
+        let mut path = if is_stdout { "/dev/stdout".into() } else { folder.join(path) };
         if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
             path.push(default_name(&run::program()));
         }
@@ -57,12 +58,10 @@ impl Destination {
 
     /// Writes the trace with `write`, and returns where it is. A file appears whole or not at all:
     /// it is written in `scratch`, which must be on the same file system.
-    ///
-    /// A trace from another process of `run` stays.
     pub(super) fn write<T>(
         &self,
         scratch: Option<&Path>,
-        run: Option<Run>,
+        spared: Spared,
         write: impl FnOnce(&File) -> io::Result<T>,
     ) -> io::Result<(PathBuf, T)> {
         if self.is_stream {
@@ -72,15 +71,50 @@ impl Destination {
             .map_or_else(|| with_ending(&self.path, ".partial"), |it| it.join("trace.partial"));
         let (file, partial) = create_unique(&partial)?;
         let placed = write(&file).and_then(|written| {
-            run.inspect(|run| run.stamp(&file));
-            let is_kept = (self.is_contested && self.path.exists())
-                || run.is_some_and(|run| run.has_written(&self.path));
-            let path =
-                if is_kept { create_unique(&beside(&self.path))?.1 } else { self.path.clone() };
+            if let Spared::OfRun(run) = spared {
+                run.stamp(&file);
+            }
+            let path = self.place(spared)?;
             fs::rename(&partial, &path).map(|()| (path, written))
         });
         placed.inspect_err(|_| drop(fs::remove_file(&partial)))
     }
+
+    /// The path that the finished trace may take.
+    fn place(&self, spared: Spared) -> io::Result<PathBuf> {
+        let path = self.named_as_json();
+        let unique = |path: &Path| create_unique(path).map(|(_, path)| path);
+        match spared {
+            _ if self.is_contested && path.exists() => unique(&beside(&path)),
+            Spared::OfRun(run) if run.has_written(&path) => unique(&beside(&path)),
+            Spared::All => unique(&path),
+            _ => Ok(path),
+        }
+    }
+
+    /// Only the tool writes other formats, and no JSON may go by their names.
+    fn named_as_json(&self) -> PathBuf {
+        let extension = self.path.extension().unwrap_or_default().to_ascii_lowercase();
+        if extension != "pftrace" && extension != "parquet" {
+            return self.path.clone();
+        }
+        let json = with_ending(&self.path, ".json");
+        let [from, to] = [&json, &self.path].map(|path| run::shell_word(&path.to_string_lossy()));
+        warn(format_args!(
+            "a program writes its own trace only as Chrome JSON. To convert that, run: debugcaps export {from} -o {to}"
+        ));
+        json
+    }
+}
+
+/// Which file at a trace's path stays, so that the new trace takes a name beside it.
+#[derive(Clone, Copy)]
+pub(super) enum Spared {
+    None,
+    /// One from another process of this run.
+    OfRun(Run),
+    /// Any.
+    All,
 }
 
 /// This process's own path, for when another has `path` itself.

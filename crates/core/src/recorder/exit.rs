@@ -4,6 +4,7 @@ use super::current::{self, ThisProcess};
 use crate::message::warn;
 use crate::os::{self, PerProcess};
 use debugcaps_trace::journal::host::{lock_at_exit, try_lock};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A child runs none of its parent's.
 static HOOKS: PerProcess<Vec<fn()>> = PerProcess::new(|_| Vec::new());
@@ -38,6 +39,7 @@ pub fn process_exits_at_once() {
     });
     let session = lifecycle.as_ref().and_then(|lifecycle| lifecycle.session());
     if let Some(chrome) = session.and_then(|session| session.chrome.as_ref()) {
+        chrome.journal.count_dropped(os::wiped().reentered.swap(0, Relaxed));
         chrome.journal.mark_finished();
     }
 }

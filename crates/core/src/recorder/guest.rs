@@ -7,10 +7,10 @@ use debugcaps_trace::journal::host::lock;
 use debugcaps_trace::journal::{Event, Folder};
 use debugcaps_trace::{Site, Value};
 
+pub use super::current::count_dropped;
 pub use super::exit::process_exits_at_once;
+pub use super::hooks::watch_exit;
 pub use super::role::become_guest;
-#[cfg(unix)]
-pub use crate::os::pin;
 #[cfg(target_os = "linux")]
 pub use crate::os::spawn_deaf;
 pub use crate::os::{PerProcess, ThreadEnd, thread_id};

@@ -6,7 +6,7 @@ use crate::os;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Has the trace written at exit, and keeps this library loaded until then.
-pub(crate) fn watch_exit() {
+pub fn watch_exit() {
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if IS_WATCHING.swap(true, Relaxed) {
         return;

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 pub use super::destination::{beside, default_name, is_stream};
+pub use super::role::PAUSED;
 pub use super::run::Run;
 pub use super::template::{Expanded, expand};
 pub use crate::os::lineage::this_process;
@@ -23,7 +24,7 @@ pub fn introduce(command: &mut Command, run: Option<Run>, guest: &Path) {
 /// Whether the recorders of `command` do nothing until someone attaches.
 pub fn pause(command: &mut Command, is_paused: bool) {
     if is_paused {
-        command.env(role::PAUSED, std::process::id().to_string()).env(variables::ATTACH, "1");
+        command.env(role::PAUSED, "1").env(variables::ATTACH, "1");
     } else {
         command.env_remove(role::PAUSED);
     }

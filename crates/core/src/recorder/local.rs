@@ -71,7 +71,7 @@ pub(super) fn with<T: Default>(action: impl FnOnce(&mut Local) -> T) -> T {
         })
     });
     attempt.unwrap_or_else(|| {
-        os::wiped().reentered.fetch_add(1, Ordering::Relaxed);
+        current::count_dropped();
         T::default()
     })
 }

@@ -54,6 +54,6 @@ pub(crate) use token::{Origin, Token};
 pub(crate) use {
     captures::start_window,
     hooks::watch_exit,
-    role::is_a_bystander,
+    role::is_guest,
     snapshots::{Occupation, occupation},
 };

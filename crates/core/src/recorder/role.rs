@@ -14,12 +14,12 @@ pub fn become_guest() {
     skip_init();
 }
 
-pub(super) fn is_guest() -> bool {
+pub(crate) fn is_guest() -> bool {
     IS_GUEST.load(Relaxed)
 }
 
-/// A launcher sets this to its pid, to have nothing recorded but captures.
-pub(super) const PAUSED: &str = "DCAPS_PAUSED";
+/// A launcher sets this to have nothing recorded but captures.
+pub const PAUSED: &str = "DCAPS_PAUSED";
 
 pub(super) fn is_paused() -> bool {
     const UNREAD: u8 = 2;
@@ -28,13 +28,6 @@ pub(super) fn is_paused() -> bool {
         ANSWER.store(os::variable(PAUSED).is_some().into(), Relaxed);
     }
     ANSWER.load(Relaxed) == 1
-}
-
-/// Whether this is a guest in a process that may be only a shell or a helper of the program.
-#[cfg(target_os = "linux")]
-pub(crate) fn is_a_bystander() -> bool {
-    let parent = std::os::unix::process::parent_id().to_string();
-    is_guest() && os::variable(PAUSED).is_none_or(|launcher| launcher != *parent)
 }
 
 /// Whether `variable`, a path or a list of them, names a launcher's guest.

@@ -1,7 +1,7 @@
 //! Reading the running session's journal from inside, as the tool does from outside: through its
 //! file, so that no thread that records has to wait.
 
-use super::destination::Destination;
+use super::destination::{Destination, Spared};
 use super::session::Session;
 use super::{current, local, role};
 use crate::capture_error::CaptureError;
@@ -30,7 +30,7 @@ pub(crate) fn write_snapshot(
     let trace = Destination::new(template, &std::env::current_dir().unwrap_or_default());
     let written = os::writing(|| {
         let recording = chrome.own_recording()?.since(since.unwrap_or(SystemTime::UNIX_EPOCH));
-        trace.write(None, None, |file| recording.write_chrome(file))
+        trace.write(None, Spared::All, |file| recording.write_chrome(file))
     });
     written.map(|(path, _)| path).map_err(|error| {
         let message = format!("cannot write the snapshot {}: {error}", trace.path.display());

@@ -10,7 +10,7 @@ pub(crate) mod variables {
     #[cfg(feature = "layer")]
     pub(crate) const FILTER: &str = "DEBUGCAPS_FILTER";
     /// A launcher sets this to the path of a library that it loads into the program, and that
-    /// records into the same journal. It has not our prefix, of which older releases would warn.
+    /// records into the same journal.
     pub(crate) const GUEST: &str = "DCAPS_GUEST";
 }
 

@@ -4,7 +4,7 @@
 //! or leaves, so that exactly one of them finds itself last, and exports.
 
 use super::file_lock::{self, Attempt};
-use super::format::{EXTENSION, Process, VERSION};
+use super::format::{EXTENSION, Process};
 use super::read::source::{Ended, Source, journal_files};
 use super::write::disk::identity;
 use super::write::file::{Journal, Settings};
@@ -70,17 +70,6 @@ impl Folder {
         &self.0
     }
 
-    /// Adds a recorder. What a run that ended before `run_start` left here is moved, not lost.
-    pub fn join(&self, settings: &Settings, run_start: SystemTime) -> io::Result<Joined> {
-        self.join_as(VERSION, settings, run_start)
-    }
-
-    /// Adds a member that records nothing, and only keeps the others from being the last. Its file
-    /// has no chunk, and says version 1 so that the recorders of every release see it.
-    pub fn attend(&self, process: Process, warn: fn(&str)) -> io::Result<Joined> {
-        self.join_as(1, &Settings { process, limit: Settings::MIN_LIMIT, warn }, SystemTime::now())
-    }
-
     /// Tells the folder that `process` runs another program now, so its recorders have not died.
     pub fn note_exec(&self, process: &Process) {
         let mut number = 0;
@@ -89,12 +78,13 @@ impl Folder {
         }
     }
 
-    fn join_as(
-        &self,
-        version: u32,
-        settings: &Settings,
-        run_start: SystemTime,
-    ) -> io::Result<Joined> {
+    /// Adds a member that records nothing, and only keeps the others from being the last.
+    pub fn attend(&self, process: Process, warn: fn(&str)) -> io::Result<Joined> {
+        self.join(&Settings { process, limit: Settings::MIN_LIMIT, warn }, SystemTime::now())
+    }
+
+    /// Adds a recorder. What a run that ended before `run_start` left here is moved, not lost.
+    pub fn join(&self, settings: &Settings, run_start: SystemTime) -> io::Result<Joined> {
         let mut lock = self.create_and_lock()?;
         let mut set_aside = None;
         self.note_exec(&settings.process);
@@ -110,7 +100,7 @@ impl Folder {
         }
         let mut number = 0;
         let journal = loop {
-            match Journal::create(&self.file_of(&settings.process, number), settings, version) {
+            match Journal::create(&self.file_of(&settings.process, number), settings) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
                 created => break created.inspect_err(|_| drop(fs::remove_dir(&self.0)))?,
             }

@@ -101,9 +101,9 @@ impl FileHeader {
     pub(super) const PROGRAM_STATUS_AT: usize = 360;
 
     /// The header of a file that has nothing in it yet.
-    pub(super) fn new(version: u32, process: Process, origin: u64, salt: u64) -> Self {
+    pub(super) fn new(process: Process, origin: u64, salt: u64) -> Self {
         Self {
-            version,
+            version: VERSION,
             salt,
             origin,
             dropped: 0,

@@ -66,6 +66,18 @@ fn a_folder_a_link_and_a_gz_name_each_do_what_was_meant() {
 }
 
 #[test]
+fn a_dash_is_the_standard_output_and_no_json_takes_another_formats_name() {
+    let sandbox = Sandbox::new();
+    let run = |path| scenario(&sandbox, "many_steps 1").env("DEBUGCAPS_TRACE", path).succeeds();
+    assert_eq!(Trace::parse(run("-").stdout.as_bytes()).slices.len(), 2);
+    for name in ["t.parquet", "t.pftrace"] {
+        assert_says_once(&run(name).stderr, "debugcaps export ");
+        assert_eq!(sandbox.trace(&format!("{name}.json")).slices.len(), 2);
+    }
+    assert_eq!(sandbox.files(), ["t.parquet.json", "t.pftrace.json"]);
+}
+
+#[test]
 fn a_second_run_replaces_the_trace_of_the_first() {
     let sandbox = Sandbox::new();
     scenario(&sandbox, "many_steps 5").succeeds();

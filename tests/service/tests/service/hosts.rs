@@ -3,7 +3,7 @@
 use crate::{ALLOWED, Service, eventually, interrupted};
 use std::io::Write;
 use test_service::window_begun;
-use test_support::{Run, Sandbox, Trace, assert_has, build};
+use test_support::{Run, Sandbox, Trace, build};
 
 fn folder_with_host() -> Sandbox {
     let folder = Sandbox::new();
@@ -12,7 +12,7 @@ fn folder_with_host() -> Sandbox {
 }
 
 fn under_run(options: &[&str], variables: &[(&str, &str)]) -> Service {
-    let arguments = [&["run"], options, &["./host"]].concat();
+    let arguments = [&["run", "--collect", "roctx"], options, &["./host"]].concat();
     Service::start(folder_with_host(), build::program("debugcaps"), &arguments, variables)
 }
 
@@ -51,13 +51,43 @@ fn a_paused_run_records_only_while_someone_is_attached() {
 }
 
 #[test]
-fn a_forked_worker_listens_for_itself_from_its_first_marker() {
+fn a_window_that_begins_before_the_first_marker_has_that_too() {
+    let mut service = under_run(&["--paused"], &[]);
+    assert_eq!(service.attach("--list").succeeds().stdout.matches("no marker yet").count(), 1);
+    let pid = service.pid().to_string();
+    assert_eq!(service.one_piece_of_work(&pid, "").paths(), ["outer"]);
+    service.end();
+}
+
+#[test]
+fn a_window_has_the_workers_that_have_worked_that_were_idle_and_that_are_new() {
+    for has_worked in [true, false] {
+        let mut service = under_run(&["--paused"], &[]);
+        let mut workers = vec![service.order("fork")];
+        if has_worked {
+            service.order("work");
+        }
+        let tool = window_begun(&mut service.attach("-o t.json"));
+        service.order("work");
+        workers.push(service.order("fork"));
+        service.order("work");
+        let said = interrupted(tool);
+        let trace = service.folder.trace("t.json");
+        let pids = trace.named("outer").into_iter().map(|slice| slice.pid.to_string());
+        let mut pids = Vec::from_iter(pids);
+        pids.sort();
+        workers.sort();
+        assert_eq!((pids, said.lines().count()), (workers, 1), "{said}");
+        service.end();
+        assert_eq!(service.litter(), 0);
+    }
+}
+
+#[test]
+fn a_forked_worker_can_be_attached_to_alone() {
     let mut service = under_run(&["--paused"], &[]);
     service.order("work");
     let worker = service.order("fork");
-    let refusal = service.tool(&format!("attach {worker} --list")).outcome();
-    assert_has(&refusal.stderr, "does not allow attaching");
-    service.order("work");
     assert_eq!(service.one_piece_of_work(&worker, "").one("outer").pid.to_string(), worker);
     service.end();
 }
@@ -65,6 +95,7 @@ fn a_forked_worker_listens_for_itself_from_its_first_marker() {
 #[test]
 fn the_listener_does_not_keep_a_process_alive() {
     let mut service = under_run(&["--paused"], &[]);
+    service.order("work");
     writeln!(service.program.child.stdin.as_mut().unwrap(), "leave").unwrap();
     eventually(|| service.program.child.try_wait().unwrap().is_some_and(|it| it.success()));
 }

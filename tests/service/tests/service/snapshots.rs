@@ -34,6 +34,17 @@ fn a_handler_that_notices_its_slow_request_leaves_a_snapshot_that_shows_why() {
 }
 
 #[test]
+fn a_second_snapshot_of_one_name_keeps_the_first() {
+    let service = Service::server(&RECORDING);
+    let mut client = service.program.client();
+    client.get("/slow");
+    let first = std::fs::read(service.folder.path("slow.json")).unwrap();
+    client.get("/slow");
+    assert_eq!(std::fs::read(service.folder.path("slow.json")).unwrap(), first);
+    assert!(!lives(&service.folder.trace("slow-2.json"), "request").is_empty());
+}
+
+#[test]
 fn with_no_recording_a_snapshot_says_why() {
     let service = Service::server(&[]);
     assert_has(&service.program.client().get("/slow"), "nothing is being recorded");

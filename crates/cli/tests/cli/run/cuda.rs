@@ -7,8 +7,8 @@ mod interop {
     use serde_json::json;
     use std::path::PathBuf;
     use std::process::Command;
-    use test_support::Run;
     use test_support::interop::{assert_perfetto_imports, pip};
+    use test_support::{Run, Trace};
 
     fn wheels() -> PathBuf {
         let wheels = [
@@ -72,6 +72,7 @@ mod interop {
             json!([0, 1, 2].map(|it| &arrows[it].1.args["bytes"])),
             json!([1_u64 << 33, 64, 32])
         );
+        trace.one("cudaLibraryLoadData");
         assert_perfetto_imports(&tool.folder.path("t.json"));
 
         let report = tool.report("t.json");
@@ -82,31 +83,71 @@ mod interop {
         );
     }
 
-    #[test]
-    fn a_hang_shows_its_last_launch_and_the_kernels_before() {
-        let tool = with_client();
-        let mut child = started(&mut recording(&tool, "hangs"));
-        while !tool.run("report t.json.journal").stdout.contains("spin was enqueued") {
-            assert!(child.try_wait().unwrap().is_none());
-        }
-        send("TERM", &child);
-        child.wait().unwrap();
-        assert_eq!(
-            headline(&tool.report("t.json"), "unfinished_commands"),
-            "spin was enqueued and had not finished"
-        );
+    fn kernels(trace: &Trace) -> usize {
+        trace.named("step").len() + trace.named("all_reduce").len()
     }
 
     #[test]
-    fn launches_with_no_record_and_dropped_records_get_warnings() {
+    fn a_hang_under_load_names_its_kernel_and_keeps_all_before_it() {
         let tool = with_client();
-        let said = tool.traced(&mut recording(&tool, "loses")).1.stderr;
-        assert_has(&said, "1 of 5 CUDA launches have no record");
-        assert_has(&said, "CUPTI dropped 3 records");
-        assert_eq!(
-            headline(&tool.report("t.json"), "failed_calls"),
-            "cudaLaunchKernel failed with 9"
-        );
+        let mut child = started(&mut recording(&tool, "hangs"));
+        let verdict = "2 commands were enqueued and had not finished; the first is all_reduce, \
+                       and the last is queued";
+        let is_named = (0..300).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            tool.run("report t.json.journal --json").stdout.contains(verdict)
+        });
+        send("TERM", &child);
+        child.wait().unwrap();
+        assert_eq!(headline(&tool.report("t.json"), "unfinished_commands"), verdict);
+        assert!(is_named);
+        assert_eq!(kernels(&tool.folder.trace("t.json")), 1000);
+    }
+
+    #[test]
+    fn each_kernel_is_there_once_after_a_slow_one_and_in_a_worker_that_leaves_at_once() {
+        let tool = with_client();
+        for story in ["slow", "worker"] {
+            let (trace, outcome) = tool.traced(&mut recording(&tool, story));
+            assert_eq!((kernels(&trace), outcome.stderr.lines().count()), (1001, 1), "{outcome:?}");
+        }
+    }
+
+    #[test]
+    fn a_launch_with_no_context_has_no_name_to_read() {
+        let tool = with_client();
+        tool.traced(&mut recording(&tool, "no-context"));
+        let report = tool.report("t.json");
+        assert_eq!(headline(&report, "failed_calls"), "cudaLaunchKernel failed with 201");
+    }
+
+    #[test]
+    fn dropped_records_get_a_warning() {
+        let tool = with_client();
+        assert_has(&recording(&tool, "drops").succeeds().stderr, "CUPTI dropped 3 records");
+    }
+
+    #[test]
+    fn the_programs_own_profiler_loses_nothing_and_the_trace_says_when_our_kernels_stopped() {
+        let tool = with_client();
+        for (story, ours) in [("profiler", 1000), ("profiler-first", 0), ("unseen-profiler", 1001)]
+        {
+            let (trace, outcome) = tool.traced(&mut recording(&tool, story));
+            assert_eq!(kernels(&trace), ours, "{story}");
+            let mut alone = tool.folder.command("./client");
+            if story != "unseen-profiler" {
+                let alone = alone.arg(story).env("REAL_CUPTI", real()).succeeds().stdout;
+                assert!(alone.contains("10 kernels") || alone.contains("1011 kernels"), "{alone}");
+                assert_eq!(outcome.stdout, alone);
+            }
+            if ours == 0 {
+                assert_has(&outcome.stderr, "the program's own profiler has CUPTI");
+                continue;
+            }
+            let report = tool.report("t.json");
+            assert_has(&headline(&report, "kernels_stopped"), "profiler");
+            assert!(!report.to_string().contains("unfinished_commands"), "{report}");
+        }
     }
 
     #[test]

@@ -10,11 +10,13 @@ use test_support::Run;
 fn a_program_that_ends_by_itself_raises_no_alarm() {
     let tool = Tool::with_hard_host();
     for way in ["exec", "exec-bare", "quick_exit", "_exit", "_Exit", "system-call"] {
-        let (trace, _) = tool.record(&format!("./host leaves {way}"));
+        let (trace, _) = tool.record(&format!("--collect roctx ./host leaves {way}"));
         assert_eq!(trace.run()["ended"], "finished", "{way}");
         assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]), "{way}");
 
-        tool.traced(tool.recording("sh -c").arg(format!("./host leaves {way}; true")));
+        tool.traced(
+            tool.recording("--collect roctx sh -c").arg(format!("./host leaves {way}; true")),
+        );
         assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]), "{way}, in a child");
     }
 }
@@ -22,12 +24,12 @@ fn a_program_that_ends_by_itself_raises_no_alarm() {
 #[test]
 fn a_worker_that_its_pool_ends_is_a_warning_only_inside_a_range() {
     let tool = Tool::with_hard_host();
-    tool.record("./host dismisses idle");
+    tool.record("--collect roctx ./host dismisses idle");
     assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]));
 
     assert!(!tool.run("report t.json").stdout.contains("crashed"));
 
-    tool.record("./host dismisses busy");
+    tool.record("--collect roctx ./host dismisses busy");
     let finding = &tool.report("t.json")["findings"][0];
     assert_eq!(finding["headline"], "A child process vanished inside load");
     assert_eq!(finding["severity"], "warning");
@@ -39,7 +41,7 @@ fn a_hang_lasts_until_the_program_was_ended() {
     // Also where the process that hangs is not the tool's own child.
     for script in ["exec ./host hangs", "trap 'kill $!; wait; exit 9' TERM; ./host hangs & wait"] {
         let outside = Instant::now();
-        let mut child = started(tool.recording("sh -c").arg(script));
+        let mut child = started(tool.recording("--collect roctx sh -c").arg(script));
         std::thread::sleep(Duration::from_millis(700));
         send("TERM", &child);
         child.wait().unwrap();
@@ -70,7 +72,7 @@ fn the_status_that_the_tool_saw_is_in_the_trace() {
 #[test]
 fn a_copy_of_a_live_journal_is_not_said_to_have_died() {
     let (tool, before) = (Tool::with_hard_host(), SystemTime::now());
-    let mut child = started(&mut tool.recording("./host hangs"));
+    let mut child = started(&mut tool.recording("--collect roctx ./host hangs"));
     Command::new("cp")
         .args(["-r", "t.json.journal", "copy"])
         .current_dir(tool.folder.dir())

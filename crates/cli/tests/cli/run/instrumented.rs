@@ -9,7 +9,9 @@ use test_support::build::program;
 fn its_own_events_appear_once_whichever_sinks_they_take() {
     let tool = Tool::new();
     let run = |sinks: &str| {
-        let mut command = tool.recording("env HIPSPARSELT_ENABLE_MARKER=1 TENSILE_ENABLE_MARKER=1");
+        let mut command = tool.recording(
+            "--collect roctx,nvtx env HIPSPARSELT_ENABLE_MARKER=1 TENSILE_ENABLE_MARKER=1",
+        );
         command.arg(format!("DEBUGCAPS_SINK={sinks}")).arg(program("sparse-matmul"));
         let (trace, outcome) =
             tool.traced(command.args("-m 64 -n 64 -k 64 --threads 1".split(' ')));

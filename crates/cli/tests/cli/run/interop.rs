@@ -63,7 +63,8 @@ roctx.roctxRangePop()
 roctx.roctxRangeStop(request)";
     let wheels = ["rocm-bindings-core==10.0.0.0.1.2", "rocm-bindings-systems==10.0.0.0.1.2"];
     let (tool, packages) = (Tool::new(), pip("rocm-bindings", &wheels));
-    let (trace, _) = python(&tool, &packages, script);
+    let mut command = tool.recording("--collect roctx python3 -B -c");
+    let (trace, _) = tool.traced(command.arg(script).env("PYTHONPATH", &packages));
     assert_eq!((trace.paths(), names(&trace, "i")), (vec!["step", "request"], vec!["here"]));
 
     // Where ROCm is installed, they open the library by its full path.
@@ -113,18 +114,21 @@ fn the_real_cusparselt_gives_its_calls_and_statuses() {
     );
     assert_eq!(trace.one("cusparseLtDestroy").args["status"], 3);
 
-    let exports = |file: &Path| {
-        let symbols = Command::new("nm").args(["-D", "--defined-only"]).arg(file).succeeds().stdout;
-        symbols
-            .split_whitespace()
-            .filter(|it| it.starts_with("cusparseLt"))
-            .map(String::from)
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(
-        exports(env!("CARGO_BIN_EXE_debugcaps-collector").as_ref()),
-        exports(&tool.folder.path(library))
+    // With no arguments most would crash, so this asks only whose each function is.
+    let mut listing = Command::new("nm");
+    let symbols = listing.args(["-D", "--defined-only"]).arg(tool.folder.path(library)).succeeds();
+    let functions = symbols.stdout.split_whitespace().filter(|word| word.starts_with("cusparseLt"));
+    let script = format!(
+        "
+import ctypes, sys
+library, about = ctypes.CDLL('./{library}'), (ctypes.c_char_p * 4)()
+for name in sys.argv[1:]:
+    ctypes.CDLL(None).dladdr(getattr(library, name), about)
+    print(name, about[0].decode())"
     );
+    let owners = tool.recording("python3 -c").arg(script).args(functions).succeeds().stdout;
+    assert!(owners.lines().count() > 20, "{owners}");
+    assert!(owners.lines().all(|line| line.ends_with("debugcaps-collector")), "{owners}");
 }
 
 #[test]
@@ -252,7 +256,7 @@ fn the_collectors_clients_and_the_demo_are_clean_under_valgrind() {
     tool.compile("hard_host.c", "host", &[]);
     tool.compile("nvtx_client.c", "nvtx", &[&nvtx_include()]);
     for program in ["./client nest", "./nvtx", "./host late_handlers", "./host counts 50000"] {
-        let (trace, outcome) = tool.record(&format!("{valgrind} {program}"));
+        let (trace, outcome) = tool.record(&format!("--collect roctx,nvtx {valgrind} {program}"));
         assert!(trace.slices.len() + trace.phase("i").len() > 3, "{program}");
         assert_eq!(outcome.stderr.lines().count(), 1, "{program}: {}", outcome.stderr);
     }

@@ -5,12 +5,14 @@ mod endings;
 mod harmless;
 mod instrumented;
 mod interop;
+mod invisible;
 mod many;
 mod opencl;
 mod process;
 mod roctx;
 mod sparselt;
 mod unseen;
+mod vendors;
 
 use crate::tool::Tool;
 use std::io::{BufRead, BufReader};
@@ -43,7 +45,7 @@ impl Tool {
         tool
     }
 
-    /// A folder with `./host`, which needs no library.
+    /// A folder with `./host`, which takes the collector for its roctx.
     fn with_hard_host() -> Self {
         let tool = Self::new();
         tool.compile("hard_host.c", "host", &[]);

@@ -93,13 +93,17 @@ fn a_child_that_outlives_the_program_is_not_waited_for_and_loses_nothing() {
 }
 
 #[test]
-fn the_users_preload_stays_and_another_profiler_is_warned_of() {
+fn the_users_preload_stays_and_another_profiler_keeps_its_markers() {
     let tool = Tool::with_roctx();
-    let mut command = tool.recording("printenv LD_PRELOAD");
+    let mut command = tool.recording("printenv LD_PRELOAD NVTX_INJECTION64_PATH");
     command.env("LD_PRELOAD", "./libroctx64.so.4").env("NVTX_INJECTION64_PATH", "nsys.so");
     let outcome = command.succeeds();
-    assert!(outcome.stdout.ends_with("/debugcaps-collector:./libroctx64.so.4\n"), "{outcome:?}");
-    assert!(outcome.stderr.contains("nsys.so gets no markers"), "{outcome:?}");
+    assert!(
+        outcome.stdout.ends_with("/debugcaps-collector:./libroctx64.so.4\nnsys.so\n"),
+        "{outcome:?}"
+    );
+    assert!(outcome.stderr.contains("gave to nvtx went to nsys.so"), "{outcome:?}");
+    assert!(!outcome.stderr.contains("must mark its work"), "{outcome:?}");
 
     let mut command = tool.recording("--collect ITT printenv LD_PRELOAD NVTX_INJECTION64_PATH");
     let outcome =

@@ -63,19 +63,20 @@ fn a_library_that_only_the_caller_can_find_is_not_replaced() {
     let tool = Tool::with_roctx();
     tool.compile("opener.c", "opener", &["-Wl,--enable-new-dtags"]);
     for library in ["libroctx64.so.4", "$ORIGIN/libroctx64.so.4"] {
-        let (trace, outcome) = tool.record(&format!("./opener {library} roctxRangePushA"));
+        let (trace, outcome) =
+            tool.record(&format!("--collect roctx ./opener {library} roctxRangePushA"));
         assert_eq!(trace.paths(), ["by name"]);
         assert_eq!(outcome.stdout, "push by name\nroctxRangePushA = 0\n");
     }
 }
 
 #[test]
-fn the_collector_stands_in_for_a_library_that_is_not_installed() {
+fn where_roctx_is_named_the_collector_stands_in_for_a_library_that_is_not_installed() {
     let tool = Tool::new();
     tool.compile("opener.c", "opener", &[]);
     for library in ["libroctx64.so", "./absent/librocprofiler-sdk-roctx.so.1"] {
         let (trace, _) = tool.record(&format!(
-            "./opener {library} roctxRangePushA roctxNameOsThread roctxRangePop close"
+            "--collect roctx ./opener {library} roctxRangePushA roctxNameOsThread roctxRangePop close"
         ));
         assert_eq!(trace.track_of(trace.one("by name")), "by name");
     }

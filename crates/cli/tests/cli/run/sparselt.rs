@@ -32,7 +32,7 @@ fn assert_has_the_clients_calls(trace: &Trace) {
 fn a_linked_program_gives_each_call_once_with_its_status() {
     let tool = with_library();
     tool.compile("hipsparselt_client.c", "client", &["-lhipsparselt"]);
-    assert_has_the_clients_calls(&tool.record("./client").0);
+    assert_has_the_clients_calls(&tool.record("--collect roctx,sparselt ./client").0);
     // The library's own markers are all that is left.
     let (trace, _) = tool.record("--collect roctx ./client");
     assert_eq!(trace.one("hipsparseLtInit").category, "roctx");
@@ -43,7 +43,7 @@ fn a_linked_program_gives_each_call_once_with_its_status() {
 fn a_plug_in_that_loaded_the_library_privately_is_collected() {
     let tool = with_library();
     tool.compile("hipsparselt_client.c", "plugin.so", &["-lhipsparselt"]);
-    let (trace, outcome) = tool.record("./opener ./plugin.so main");
+    let (trace, outcome) = tool.record("--collect roctx,sparselt ./opener ./plugin.so main");
     assert_eq!(outcome.stdout, "main = 0\n");
     assert_has_the_clients_calls(&trace);
 }
@@ -60,9 +60,10 @@ fn a_function_from_dlsym_is_collected_after_the_library_is_reopened_too() {
 fn a_second_copy_of_the_library_gets_its_own_calls() {
     let tool = with_library();
     tool.compile("libhipsparselt.c", "other.so", &["-DSTATUS=7"]);
-    let (_, outcome) =
+    let (trace, outcome) =
         tool.record("./opener libhipsparselt.so hipsparseLtInit other.so hipsparseLtInit");
     assert_eq!(outcome.stdout, "hipsparseLtInit = 0\nhipsparseLtInit = 7\n");
+    assert_eq!(trace.paths(), ["hipsparseLtInit"; 2]);
 }
 
 #[test]
@@ -72,9 +73,10 @@ fn a_program_that_asks_for_a_library_that_is_not_loaded_is_told_so() {
     assert_eq!(outcome.stdout, "no cusparseLtInit\nno hipsparseLtDestroy\n");
 }
 
-/// The collector is the next library after the program, and the only one with this function.
 #[test]
 fn rtld_next_still_counts_from_its_caller() {
-    let (_, outcome) = with_library().record("./opener next roctxRangePop");
-    assert_eq!(outcome.stdout, "roctxRangePop = -1\n");
+    let steps = "./opener global libhipsparselt.so next hipsparseLtInit roctxRangePop";
+    let (trace, outcome) = with_library().record(steps);
+    assert_eq!(outcome.stdout, "hipsparseLtInit = 0\nno roctxRangePop\n");
+    assert_eq!(trace.paths(), ["hipsparseLtInit"]);
 }

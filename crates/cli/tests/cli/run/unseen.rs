@@ -10,7 +10,9 @@ fn a_run_inside_a_run_records_each_event_once() {
     let (tool, own) = (Tool::with_hard_host(), env!("CARGO_BIN_EXE_debugcaps"));
     tool.folder.command("cp").args([own, &format!("{own}-collector"), "."]).succeeds();
     for inner in [own, "./debugcaps"] {
-        tool.run(&format!("run --paused -o outer.json {inner} run -o t.json ./host counts 1"));
+        tool.run(&format!(
+            "run --paused -o outer.json {inner} run --collect roctx -o t.json ./host counts 1"
+        ));
         assert_eq!(names(&tool.folder.trace("t.json"), "i").len(), 1, "{inner}");
     }
 }

@@ -24,8 +24,7 @@ pub(crate) fn stay_loaded() -> bool {
 }
 
 /// Keeps the library that holds `address` loaded until the process ends.
-#[allow(clippy::not_unsafe_ptr_arg_deref, reason = "the address is only looked up")]
-pub fn pin(address: *mut c_void) {
+fn pin(address: *mut c_void) {
     cfg_if::cfg_if! {
         if #[cfg(all(target_os = "linux", target_env = "gnu"))] {
             type Destructor = extern "C" fn(*mut c_void);

@@ -19,7 +19,6 @@ pub(crate) use fork::{
 };
 #[cfg(target_os = "linux")]
 pub(crate) use library::began_unloading;
-pub use library::pin;
 pub(crate) use library::stay_loaded;
 pub use per_process::PerProcess;
 #[cfg(target_os = "linux")]

@@ -3,7 +3,7 @@
 
 use std::io;
 use std::mem::{ManuallyDrop, MaybeUninit};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -91,6 +91,25 @@ fn identity(descriptor: RawFd) -> Option<u64> {
     (about.st_mode & libc::S_IFMT == libc::S_IFSOCK).then_some(about.st_ino as _)
 }
 
+/// Connects to the abstract socket `name`. Unlike `std`, this never waits for a listener that is busy.
+pub(crate) fn connect_at_once(name: &str) -> Option<UnixStream> {
+    let kind = libc::SOCK_STREAM | libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+    // SAFETY: the address is valid as zeros and `length` is within it. The descriptor is new.
+    unsafe {
+        let mut address = MaybeUninit::<libc::sockaddr_un>::zeroed().assume_init();
+        address.sun_family = libc::AF_UNIX as _;
+        for (place, byte) in address.sun_path.get_mut(1..=name.len())?.iter_mut().zip(name.bytes())
+        {
+            *place = byte as _;
+        }
+        let length = std::mem::offset_of!(libc::sockaddr_un, sun_path) + 1 + name.len();
+        let descriptor =
+            Some(libc::socket(libc::AF_UNIX, kind, 0)).filter(|number| *number >= 0)?;
+        let stream = UnixStream::from_raw_fd(descriptor);
+        (libc::connect(descriptor, (&raw const address).cast(), length as _) == 0).then_some(stream)
+    }
+}
+
 /// Waits until one of the first `MOST` `descriptors` can be read, or for that long.
 pub(crate) fn wait<const MOST: usize>(
     descriptors: impl Iterator<Item = RawFd>,
@@ -101,7 +120,9 @@ pub(crate) fn wait<const MOST: usize>(
         entry.fd = descriptor;
     }
     // SAFETY: there are that many entries.
-    if unsafe { libc::poll(entries.as_mut_ptr(), MOST as _, patience.as_millis() as i32 + 1) } < 0 {
+    let ready =
+        unsafe { libc::poll(entries.as_mut_ptr(), MOST as _, patience.as_millis() as i32 + 1) };
+    if ready < 0 && io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
         std::thread::sleep(patience);
     }
 }

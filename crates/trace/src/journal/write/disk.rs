@@ -112,6 +112,23 @@ cfg_if::cfg_if! {
 
 cfg_if::cfg_if! {
     if #[cfg(target_os = "linux")] {
+        /// A copy-on-write file system needs new room for each overwrite, and has only SIGBUS to say
+        /// that there is none. Btrfs and bcachefs turn that off for a file that is still empty.
+        pub(super) fn overwrite_in_place(file: &File) {
+            use std::os::fd::AsRawFd;
+            const FS_NOCOW_FL: libc::c_int = 0x0080_0000;
+            const FS_COMPR_FL: libc::c_int = 0x4;
+            let mut flags: libc::c_int = 0;
+            // SAFETY: both requests take a pointer to one `int`. Other file systems refuse or ignore them.
+            unsafe {
+                if libc::ioctl(file.as_raw_fd(), libc::FS_IOC_GETFLAGS, &raw mut flags) == 0 {
+                    // Btrfs refuses the two together, and a file may inherit the second from its folder.
+                    flags = (flags | FS_NOCOW_FL) & !FS_COMPR_FL;
+                    libc::ioctl(file.as_raw_fd(), libc::FS_IOC_SETFLAGS, &raw const flags);
+                }
+            }
+        }
+
         fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
             std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
         }
@@ -128,6 +145,8 @@ cfg_if::cfg_if! {
             }
         }
     } else {
+        pub(super) fn overwrite_in_place(_: &File) {}
+
         fn write_at(_: &File, _: u64, _: &[u8]) -> io::Result<()> {
             Err(io::ErrorKind::Unsupported.into())
         }

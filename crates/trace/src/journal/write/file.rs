@@ -5,7 +5,7 @@ use super::disk;
 use super::facts::Facts;
 use super::mapping::Mapping;
 use crate::Value;
-use crate::journal::format::{BLOCK, FileHeader, Process, Section, VERSION};
+use crate::journal::format::{BLOCK, FileHeader, Process, Section};
 use crate::journal::host::lock;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -39,27 +39,22 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn create(path: &Path, settings: &Settings, version: u32) -> io::Result<Arc<Self>> {
-        Self::start(settings, version, |header, limit| {
-            Mapping::of_file(path, header, limit, settings.warn)
-        })
+    pub(crate) fn create(path: &Path, settings: &Settings) -> io::Result<Arc<Self>> {
+        Self::start(settings, |header, limit| Mapping::of_file(path, header, limit, settings.warn))
     }
 
     /// A journal that dies with the process, for where no file can be mapped.
     pub fn in_memory(settings: &Settings) -> io::Result<Arc<Self>> {
-        Self::start(settings, VERSION, |header, limit| {
-            Mapping::of_memory(header, limit, settings.warn)
-        })
+        Self::start(settings, |header, limit| Mapping::of_memory(header, limit, settings.warn))
     }
 
     pub(super) fn start(
         settings: &Settings,
-        version: u32,
         map: impl FnOnce(FileHeader, usize) -> io::Result<Mapping>,
     ) -> io::Result<Arc<Self>> {
         let clock = Clock::start();
         let salt = RandomState::new().hash_one(clock.unix_origin);
-        let header = FileHeader::new(version, settings.process.clone(), clock.unix_origin, salt);
+        let header = FileHeader::new(settings.process.clone(), clock.unix_origin, salt);
         // All of it is mapped at once, and under `ulimit -v` the host needs its addresses.
         let limit = settings.limit.min(disk::address_space_limit() / 32);
         let limit = limit.clamp(Settings::MIN_LIMIT, isize::MAX as u64) as usize;

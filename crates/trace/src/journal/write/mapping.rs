@@ -53,6 +53,7 @@ impl Mapping {
             // Where locks do not work, readers take an unfinished recorder to be live.
             file_lock::try_exclusive(&locked);
             let header = FileHeader { inode: disk::identity(&locked)?.1, ..header };
+            disk::overwrite_in_place(&locked);
             let mut disk = Disk::open(path)?;
             // With less disk than this, memory holds more.
             disk.reserve(0..4 * BLOCK)?;

@@ -10,9 +10,9 @@ use serde_json::Value;
 use std::process::Command;
 use test_support::level_zero::{Loader, c_client};
 
-/// `debugcaps run --collect all -o t.json --`, for the program to be added to.
+/// `debugcaps run --collect all,roctx -o t.json --`, for the program to be added to.
 pub(super) fn run(tool: &Tool, loader: Loader) -> Command {
-    let mut command = tool.command("run --collect all -o t.json --");
+    let mut command = tool.command("run --collect all,roctx -o t.json --");
     loader.serve(&mut command);
     command
 }
