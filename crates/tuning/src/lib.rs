@@ -36,6 +36,9 @@
 //! assert_eq!(reason.operand("tile.rows * tile.columns").unwrap().to_string(), "2048");
 //! ```
 //!
+//! A reason that is known only at run time goes to [`Search::refuse`]. [`switches!`] gives a library
+//! its own variable and feature.
+//!
 //! A search keeps its summary only with the feature `tuning-debug` of `debugcaps`. The verdicts are
 //! the same in every build. [`rocmlir`] has rocMLIR's rules, written in this way.
 
@@ -53,7 +56,7 @@ pub use operand::Operand;
 pub use reason::Reason;
 pub use search::{Search, Trial};
 pub use summary::{Failures, Refusals, Stage, Summary, Timing};
-pub use switches::TUNING;
+pub use switches::{Switches, TUNING};
 
 /// Says how to rebuild if `DEBUGCAPS_TUNING` is set and its feature is off. [`Search::new`] does so
 /// too.
@@ -67,6 +70,8 @@ pub mod __private {
     pub use crate::operand::Rule;
     pub use crate::operand::{Operands, Probe, probes};
     pub use core::option::Option::{None, Some};
-    pub use core::{compile_error, file, format_args, line};
+    pub use core::primitive::bool;
+    pub use core::{cfg, compile_error, concat, file, format_args, line};
+    pub use debugcaps_core::switch;
     pub use debugcaps_macros::{__condition_text, __observed_condition};
 }

@@ -185,7 +185,7 @@ pub mod probes {
 }
 
 /// One `check!` in the source. Not public API.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "`Reason` documents them")]
 pub struct Rule {
     pub name: &'static str,

@@ -4,22 +4,23 @@ use crate::operand::{Operand, Rule};
 use debugcaps_core::backend::printable;
 use std::fmt;
 
-/// A check that a candidate failed. `Display` gives all of it on one line.
+/// A check that a candidate failed, or the reason given to [`Search::refuse`](crate::Search::refuse).
+/// `Display` gives all of it on one line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reason {
-    pub(crate) rule: &'static Rule,
+    pub(crate) rule: Rule,
     pub(crate) operands: Vec<(&'static str, Operand)>,
     pub(crate) message: Option<String>,
     pub(crate) candidate: String,
 }
 
 impl Reason {
-    /// The check's name.
+    /// The check's name. It is empty for `Search::refuse`, whose reason is the [`message`](Self::message).
     pub fn name(&self) -> &'static str {
         self.rule.name
     }
 
-    /// The source text of the condition that did not hold.
+    /// The source text of the condition that did not hold. It is empty for `Search::refuse`.
     pub fn condition(&self) -> &'static str {
         self.rule.condition
     }
@@ -59,11 +60,29 @@ impl Reason {
     pub fn candidate(&self) -> &str {
         &self.candidate
     }
+
+    /// Whether a `check!` gave it, and not `Search::refuse`.
+    pub(crate) fn is_a_check(&self) -> bool {
+        !self.rule.condition.is_empty()
+    }
+
+    /// What it is counted under: the check's name, or the reason's first line.
+    pub(crate) fn title(&self) -> &str {
+        match &self.message {
+            Some(message) if !self.is_a_check() => message.lines().next().unwrap_or_default(),
+            _ => self.name(),
+        }
+    }
 }
 
 impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Rule { name, condition, file, line } = self.rule;
+        if !self.is_a_check() {
+            let text =
+                format!("{} refused: {}", self.candidate, self.message().unwrap_or_default());
+            return write!(out, "{} ({file}:{line})", printable(&text));
+        }
         let mut text = format!("{} refused by {name}: ", self.candidate);
         if let Some(message) = &self.message {
             text += &format!("{message}; ");

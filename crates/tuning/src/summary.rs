@@ -1,6 +1,7 @@
 //! What became of the candidates of a search.
 
 use crate::reason::Reason;
+use crate::text::is_of_a_kind;
 use debugcaps_core::backend::printable;
 use std::fmt;
 use std::time::Duration;
@@ -18,7 +19,7 @@ pub struct Summary {
     pub is_recorded: bool,
     /// How many candidates were checked.
     pub tried: u64,
-    /// How many failed a check.
+    /// How many failed a check, or were given to [`Search::refuse`](crate::Search::refuse).
     pub refused: u64,
     /// How many passed the checks, and then failed at some [`Stage`].
     pub failed: u64,
@@ -26,7 +27,7 @@ pub struct Summary {
     pub timed: u64,
     /// How many passed the checks, and were neither timed nor reported as failed.
     pub untimed: u64,
-    /// The refusals by the name of the check, the commonest first.
+    /// The refusals by the name of the check or the kind of reason, the commonest first.
     pub refusals: Vec<Refusals>,
     /// The failures by stage and by the first line of the error, the commonest first.
     pub failures: Vec<Failures>,
@@ -41,9 +42,10 @@ pub struct Summary {
     pub nearest_misses: Vec<Reason>,
     /// How long the search took.
     pub elapsed: Duration,
+    pub(crate) how_to_record: String,
 }
 
-/// The candidates that one check refused.
+/// The candidates that one check refused, or that were refused for one kind of reason.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Refusals {
@@ -51,6 +53,8 @@ pub struct Refusals {
     pub count: u64,
     /// The first of them.
     pub example: Reason,
+    /// Whether these are all that one call of `refuse` gave past its first 64 kinds of reason.
+    pub is_mixed: bool,
 }
 
 /// The candidates that failed in one way.
@@ -108,18 +112,25 @@ impl Summary {
         self.timed + self.untimed
     }
 
-    /// How many candidates the check called `name` refused.
+    /// How many candidates were refused by the check called `name`, or for a reason of that kind.
     pub fn refused_by(&self, name: &str) -> u64 {
-        let named = self.refusals.iter().find(|refusals| refusals.example.name() == name);
-        named.map_or(0, |refusals| refusals.count)
+        let is_named = |group: &&Refusals| match group.example.is_a_check() {
+            true => group.title() == name,
+            false => is_of_a_kind(group.title(), name),
+        };
+        self.refusals.iter().filter(is_named).map(|group| group.count).sum()
     }
 
     fn lines(&self) -> Vec<String> {
         let Self { name, tried, refused, failed, timed, untimed, elapsed, .. } = self;
-        let untimed = if *untimed > 0 { format!(", {untimed} not timed") } else { String::new() };
+        let survivors = match (timed, untimed) {
+            (0, _) => format!("{untimed} accepted"),
+            (_, 0) => format!("{timed} timed"),
+            _ => format!("{timed} timed, {untimed} not timed"),
+        };
         let mut lines = vec![format!(
             "tuning {name}: {tried} tried in {elapsed:.1?}: {refused} refused, {failed} failed, \
-             {timed} timed{untimed}"
+             {survivors}"
         )];
         match &self.winner {
             Some(winner) => lines.push(format!("  winner: {winner}")),
@@ -156,14 +167,23 @@ fn why(reason: &Reason) -> String {
 }
 
 impl Refusals {
-    fn lines(&self, width: usize) -> [String; 3] {
-        let Self { count, example } = self;
-        let (name, condition) = (example.name(), example.condition());
-        [
-            format!("{count:width$}  {name}: {condition}  ({}:{})", example.file(), example.line()),
-            format!("{:width$}    such as {}", "", example.candidate()),
-            format!("{:width$}    where {}", "", why(example)),
-        ]
+    pub(crate) fn title(&self) -> &str {
+        if self.is_mixed { "other reasons" } else { self.example.title() }
+    }
+
+    fn lines(&self, width: usize) -> Vec<String> {
+        let Self { count, example, .. } = self;
+        let title = self.title();
+        let place = format!("({}:{})", example.file(), example.line());
+        let such_as = format!("{:width$}    such as {}", "", example.candidate());
+        let detail = format!("{:width$}    where {}", "", why(example));
+        if example.is_a_check() {
+            let condition = example.condition();
+            return vec![format!("{count:width$}  {title}: {condition}  {place}"), such_as, detail];
+        }
+        let mut lines = vec![format!("{count:width$}  {title}  {place}"), such_as];
+        lines.extend((example.message() != Some(title)).then_some(detail));
+        lines
     }
 }
 
@@ -181,7 +201,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.is_recorded {
             let name = printable(&self.name);
-            return write!(out, "tuning {name}: to see why, {}", crate::switches::HOW_TO_RECORD);
+            return write!(out, "tuning {name}: to see why, {}", self.how_to_record);
         }
         let lines: Vec<_> = self.lines().iter().map(|line| printable(line).into_owned()).collect();
         out.write_str(&lines.join("\n"))

@@ -1,5 +1,7 @@
 //! The backend's switch and its channel.
 
+use debugcaps_core::Switch;
+
 debugcaps_core::switch! {
     /// Record why each tuning search refuses candidates, and print its summary.
     pub static TUNING: bool = env("DEBUGCAPS_TUNING"), feature("tuning-debug"), package("debugcaps"), lazy();
@@ -10,8 +12,91 @@ debugcaps_core::channel! {
     pub(crate) static CANDIDATES = name("tuning"), feature("tuning-debug"), package("debugcaps");
 }
 
-pub(crate) const HOW_TO_RECORD: &str =
-    match cfg!(all(feature = "tuning-debug", not(target_family = "wasm"))) {
-        true => "set DEBUGCAPS_TUNING=1",
-        false => "rebuild with `--features debugcaps/tuning-debug` and set DEBUGCAPS_TUNING=1",
+/// Declares the backend's switch under a library's own prefix and feature.
+///
+/// ```
+/// debugcaps::tuning::switches! {
+///     /// `MYLIB_TUNING`.
+///     pub static FUSIONS = prefix("MYLIB_"), feature("debug");
+/// }
+/// let search = FUSIONS.search("fuse");
+/// search.refuse("Add_7", "its second input is not a constant");
+/// ```
+///
+/// The feature must turn on `debugcaps/tuning-debug`. The options `package(..)` and `lazy()` of
+/// `switch!` may follow it.
+#[macro_export]
+macro_rules! switches {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis static $name:ident = prefix($prefix:literal), feature($feature:literal)
+            $(, package($package:expr))? $(, lazy $lazy:tt)?;
+    ) => {
+        $(#[$attribute])*
+        $visibility static $name: $crate::Switches<{ $crate::__private::cfg!(feature = $feature) }> = {
+            #[cfg(feature = $feature)]
+            $crate::__require_tuning_debug!($feature);
+            $crate::__private::switch! {
+                /// Record why each tuning search refuses candidates, and print its summary.
+                static __TUNING: $crate::__private::bool =
+                    env($crate::__private::concat!($prefix, "TUNING")), feature($feature)
+                    $(, package($package))? $(, lazy $lazy)?;
+            }
+            $crate::Switches::new(&__TUNING)
+        };
     };
+    ($($other:tt)*) => {
+        $crate::__private::compile_error!(
+            "expected `static NAME = prefix(\"MYLIB_\"), feature(\"feature\");`"
+        );
+    };
+}
+
+/// A library's own switch for its searches, declared with [`switches!`](crate::switches).
+///
+/// `COMPILED_IN` follows a Cargo feature, so code that takes one must be generic over it.
+#[derive(Debug)]
+pub struct Switches<const COMPILED_IN: bool> {
+    pub(crate) tuning: &'static Switch<bool, COMPILED_IN>,
+}
+
+impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
+    #[doc(hidden)]
+    pub const fn new(tuning: &'static Switch<bool, COMPILED_IN>) -> Self {
+        Self { tuning }
+    }
+
+    /// Says how to rebuild if the variable is set and the feature is off.
+    pub fn init(&self) {
+        self.tuning.preview();
+    }
+
+    /// Whether searches are recorded. Compiled out, this is the constant `false`.
+    #[inline(always)]
+    pub fn is_on(&self) -> bool {
+        self.tuning.is_on()
+    }
+}
+
+// Chosen here, because a `cfg` in the expansion would see the caller's features.
+#[cfg(feature = "tuning-debug")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_tuning_debug {
+    ($feature:literal) => {};
+}
+
+#[cfg(not(feature = "tuning-debug"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_tuning_debug {
+    ($feature:literal) => {
+        $crate::__private::compile_error!($crate::__private::concat!(
+            "feature `",
+            $feature,
+            "` is on, but `debugcaps/tuning-debug` is not. In Cargo.toml, write: ",
+            $feature,
+            " = [\"debugcaps/tuning-debug\"]"
+        ));
+    };
+}

@@ -19,3 +19,17 @@ pub(crate) fn shortened(arguments: fmt::Arguments<'_>) -> String {
 pub(crate) fn start_of(text: &str, limit: usize) -> &str {
     (0..=limit).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
+
+/// Whether two errors or reasons have one first line, less the sizes that differ by candidate. A
+/// negative number is a status code, and stays.
+pub(crate) fn is_of_a_kind(one: &str, other: &str) -> bool {
+    fn kind(text: &str) -> impl Iterator<Item = &str> {
+        let words = text.lines().next().unwrap_or_default().split_whitespace();
+        words.filter(|word| word.contains('-') || !is_a_size(word))
+    }
+    kind(one).eq(kind(other))
+}
+
+fn is_a_size(word: &str) -> bool {
+    word.trim_start_matches(['(', '[']).starts_with(|first: char| first.is_ascii_digit())
+}

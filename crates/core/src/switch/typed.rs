@@ -89,6 +89,11 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
         self.about.variable
     }
 
+    /// The feature that compiles it in, as Cargo's `--features` takes it: `mylib/marker`.
+    pub fn feature(&self) -> String {
+        format!("{}/{}", self.about.package, self.about.feature)
+    }
+
     #[cold]
     #[inline(never)]
     fn first_check(&self) -> bool {

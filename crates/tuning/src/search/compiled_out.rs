@@ -3,6 +3,7 @@
 use crate::{Constraints, Stage, Summary};
 use debugcaps_core::Range;
 use std::fmt::{Debug, Display};
+use std::panic::Location;
 use std::time::Duration;
 
 pub(super) enum Recording {}
@@ -24,6 +25,12 @@ impl Recording {
     ) -> bool {
         match *self {}
     }
+
+    #[inline(always)]
+    pub(super) fn accept(&self, _: &dyn Debug) {}
+
+    #[inline(always)]
+    pub(super) fn refuse(&self, _: &dyn Debug, _: &dyn Display, _: &Location<'_>) {}
 
     #[inline(always)]
     pub(super) fn begin(&self, _: Stage, _: &dyn Debug) -> Range {

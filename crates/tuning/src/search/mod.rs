@@ -14,9 +14,11 @@ cfg_if::cfg_if! {
 
 use crate::check::{Constraints, Silent};
 use crate::summary::{Stage, Summary};
-use crate::switches::{CANDIDATES, TUNING};
+use crate::switches::{CANDIDATES, Switches, TUNING};
+use debugcaps_core::Switch;
 use recording::Recording;
 use std::fmt::{self, Debug, Display};
+use std::panic::{Location, RefUnwindSafe};
 use std::time::Duration;
 
 /// One search for the best candidate. Threads share it by reference.
@@ -27,6 +29,8 @@ use std::time::Duration;
 pub struct Search {
     name: String,
     recording: Option<Box<Recording>>,
+    /// For a summary that has nothing else to say.
+    switch: &'static dyn HowToRecord,
 }
 
 impl Search {
@@ -35,23 +39,28 @@ impl Search {
         Self::when(false, name)
     }
 
-    /// As `new`, but also recorded and reported if `is_on`: for a switch of your library's own,
+    /// As `new`, but also recorded and reported if `is_on`: for a condition of your library's own,
     /// whose feature must turn on `debugcaps/tuning-debug`.
     pub fn when(is_on: bool, name: impl Display) -> Self {
-        Self::start(name.to_string(), is_on, false)
+        Self::start(&TUNING, name.to_string(), is_on, false)
     }
 
     /// As `new`, but the summary is kept even if `DEBUGCAPS_TUNING` is off: for a test or an error
     /// message. It still needs the feature `tuning-debug`.
     pub fn recorded(name: impl Display) -> Self {
-        Self::start(name.to_string(), false, true)
+        Self::start(&TUNING, name.to_string(), false, true)
     }
 
-    fn start(name: String, is_reported: bool, is_kept: bool) -> Self {
-        let is_reported = TUNING.get() || is_reported;
+    fn start<const COMPILED_IN: bool>(
+        switch: &'static Switch<bool, COMPILED_IN>,
+        name: String,
+        is_reported: bool,
+        is_kept: bool,
+    ) -> Self {
+        let is_reported = switch.get() || is_reported;
         let is_wanted = is_reported || is_kept || CANDIDATES.is_on();
         let recording = is_wanted.then(|| Recording::start(&name, is_reported)).flatten();
-        Self { name, recording }
+        Self { name, recording, switch }
     }
 
     /// Whether the search is being recorded: for skipping work that only its summary needs.
@@ -76,6 +85,40 @@ impl Search {
         passes.then_some(Trial { recording, candidate })
     }
 
+    /// Counts a candidate that your own code has let through. The [`Trial`] takes its failure or its
+    /// time, and may be dropped at once in a search that measures nothing.
+    #[inline(always)]
+    pub fn accept<'a, C: Debug + ?Sized>(&'a self, candidate: &'a C) -> Trial<'a, C> {
+        let recording = Recording::of(&self.recording);
+        if let Some(recording) = recording {
+            recording.accept(&candidate);
+        }
+        Trial { recording, candidate }
+    }
+
+    /// Counts a candidate that your own code has turned down, for a reason known only at run time.
+    ///
+    /// The reasons of one call in the source are counted together if their first lines differ only in
+    /// unsigned numbers. With the search off, neither argument is formatted.
+    ///
+    /// ```
+    /// let search = debugcaps::tuning::Search::new("fuse");
+    /// for (node, rank) in [("Add_1", 2), ("Add_7", 5)] {
+    ///     if rank > 4 {
+    ///         search.refuse(node, format_args!("rank {rank} is not supported"));
+    ///     } else {
+    ///         search.accept(node);
+    ///     }
+    /// }
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn refuse(&self, candidate: &(impl Debug + ?Sized), reason: impl Display) {
+        if let Some(recording) = Recording::of(&self.recording) {
+            recording.refuse(&candidate, &reason, Location::caller());
+        }
+    }
+
     /// Names the winner, if the tuner takes another than the fastest: the first valid, say.
     #[inline]
     pub fn choose(&self, candidate: &(impl Debug + ?Sized)) {
@@ -86,11 +129,38 @@ impl Search {
 
     /// Ends the search. If it is switched on, the summary also goes to stderr and the trace.
     pub fn finish(mut self) -> Summary {
-        self.end().unwrap_or_else(|| Summary { name: self.name.clone(), ..Summary::default() })
+        self.end().unwrap_or_else(|| Summary {
+            name: self.name.clone(),
+            how_to_record: self.switch.how_to_record(),
+            ..Summary::default()
+        })
     }
 
     fn end(&mut self) -> Option<Summary> {
         self.recording.take().map(|recording| recording.finish(&self.name))
+    }
+}
+
+impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
+    /// A search that is recorded and reported if this switch is on.
+    pub fn search(&self, name: impl Display) -> Search {
+        Search::start(self.tuning, name.to_string(), false, false)
+    }
+}
+
+/// A switch, whether or not it is compiled in. The bounds are those that `Search` promises.
+trait HowToRecord: Sync + RefUnwindSafe {
+    fn how_to_record(&self) -> String;
+}
+
+impl<const COMPILED_IN: bool> HowToRecord for Switch<bool, COMPILED_IN> {
+    fn how_to_record(&self) -> String {
+        let set = format!("set {}=1", self.variable());
+        if COMPILED_IN {
+            set
+        } else {
+            format!("rebuild with `--features {}` and {set}", self.feature())
+        }
     }
 }
 

@@ -6,11 +6,14 @@
 use super::tally::{Closeness, Tally};
 use super::trace::Tracer;
 use crate::check::{Constraints, Examination, Failure};
+use crate::operand::Rule;
+use crate::reason::Reason;
 use crate::summary::{Stage, Summary, Timing};
 use crate::switches::CANDIDATES;
 use crate::text::shortened;
 use debugcaps_core::{Range, backend, debug};
 use std::fmt::{Debug, Display};
+use std::panic::Location;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -58,6 +61,35 @@ impl Recording {
         if is_wanted {
             let reason = failure.reason(candidate);
             self.tally().keep_refusal(reason, closeness);
+        }
+    }
+
+    #[cold]
+    pub(super) fn accept(&self, candidate: &dyn Debug) {
+        debug!(CANDIDATES, "{candidate:?} accepted");
+        self.tally().count_admitted();
+    }
+
+    #[cold]
+    pub(super) fn refuse(
+        &self,
+        candidate: &dyn Debug,
+        reason: &dyn Display,
+        place: &'static Location<'static>,
+    ) {
+        let message = shortened(format_args!("{reason:#}"));
+        let message = message.trim();
+        let reason = || Reason {
+            rule: Rule { name: "", condition: "", file: place.file(), line: place.line() },
+            operands: Vec::new(),
+            message: Some(message.into()),
+            candidate: text(candidate),
+        };
+        debug!(CANDIDATES, "{}", reason());
+        let wanted = self.tally().count_given_reason(place, message);
+        if let Some(index) = wanted {
+            let example = reason();
+            self.tally().keep_given_reason(index, example);
         }
     }
 

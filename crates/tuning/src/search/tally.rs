@@ -4,12 +4,16 @@
 
 use crate::reason::Reason;
 use crate::summary::{Failures, Refusals, Stage, Summary, Timing};
+use crate::text::is_of_a_kind;
 use std::cmp::Reverse;
+use std::panic::Location;
 use std::time::Duration;
 
 const FASTEST_KEPT: usize = 10;
 const MISSES_KEPT: usize = 5;
 const KINDS_OF_FAILURE: usize = 16;
+/// For each call of `refuse` in the source. One call may report every variant of a large enum.
+const KINDS_OF_REASON: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -17,11 +21,23 @@ pub(super) struct Tally {
     timed: u64,
     /// One for each name, of which the source has only so many.
     refusals: Vec<(&'static str, u64, Option<Reason>)>,
+    /// Those of `Search::refuse`.
+    given_reasons: Vec<GivenReason>,
     failures: Vec<Failures>,
     fastest: Vec<Timing>,
     slowest: Option<Timing>,
     misses: Vec<(Closeness, Reason)>,
     pub(super) chosen: Option<String>,
+}
+
+/// The candidates that one call of `Search::refuse` turned down for one kind of reason.
+struct GivenReason {
+    place: &'static Location<'static>,
+    text: String,
+    count: u64,
+    is_mixed: bool,
+    /// The first of them, once it has been formatted.
+    example: Option<Reason>,
 }
 
 /// How near a refused candidate came.
@@ -62,11 +78,36 @@ impl Tally {
         self.misses.truncate(MISSES_KEPT);
     }
 
+    /// For the first reason of its kind, gives the index that `keep_given_reason` takes.
+    pub(super) fn count_given_reason(
+        &mut self,
+        place: &'static Location<'static>,
+        text: &str,
+    ) -> Option<usize> {
+        let mut kinds = 0;
+        // A place's mixed group comes after all its others.
+        for kept in self.given_reasons.iter_mut().filter(|kept| kept.place == place) {
+            if kept.is_mixed || is_of_a_kind(&kept.text, text) {
+                kept.count += 1;
+                return None;
+            }
+            kinds += 1;
+        }
+        let is_mixed = kinds >= KINDS_OF_REASON;
+        let first = GivenReason { place, text: text.into(), count: 1, is_mixed, example: None };
+        self.given_reasons.push(first);
+        Some(self.given_reasons.len() - 1)
+    }
+
+    pub(super) fn keep_given_reason(&mut self, index: usize, example: Reason) {
+        self.given_reasons[index].example = Some(example);
+    }
+
     pub(super) fn add_failure(&mut self, stage: Stage, candidate: String, error: &str) {
         let is_mixed = self.failures.len() >= KINDS_OF_FAILURE;
         // A stage's mixed group comes after all its others.
         let fits = |kept: &&mut Failures| {
-            kept.stage == stage && (kept.is_mixed || kind(&kept.error).eq(kind(error)))
+            kept.stage == stage && (kept.is_mixed || is_of_a_kind(&kept.error, error))
         };
         match self.failures.iter_mut().find(fits) {
             Some(kept) => kept.count += 1,
@@ -97,14 +138,20 @@ impl Tally {
     }
 
     pub(super) fn into_summary(mut self, name: &str, elapsed: Duration) -> Summary {
-        let refused = self.refusals.iter().map(|(_, count, _)| count).sum();
+        let checked = self.refusals.into_iter().filter_map(|(_, count, example)| {
+            Some(Refusals { count, example: example?, is_mixed: false })
+        });
+        let given = self.given_reasons.into_iter().filter_map(|given| {
+            Some(Refusals { count: given.count, example: given.example?, is_mixed: given.is_mixed })
+        });
+        let mut refusals: Vec<_> = checked.chain(given).collect();
+        refusals.sort_by_key(|group| (group.is_mixed, Reverse(group.count), group.example.name()));
+        let refused = refusals.iter().map(|group| group.count).sum();
         let failed = self.failures.iter().map(|failures| failures.count).sum();
-        self.refusals.sort_by_key(|&(name, count, _)| (Reverse(count), name));
         self.failures.sort_by_key(|failures| (failures.is_mixed, Reverse(failures.count)));
         if self.admitted > failed {
             self.misses.clear();
         }
-        let refusals = self.refusals.into_iter();
         Summary {
             name: name.into(),
             is_recorded: true,
@@ -113,22 +160,14 @@ impl Tally {
             failed,
             timed: self.timed,
             untimed: self.admitted - failed - self.timed,
-            refusals: refusals
-                .filter_map(|(_, count, example)| Some(Refusals { count, example: example? }))
-                .collect(),
+            refusals,
             failures: self.failures,
             winner: self.chosen.or_else(|| Some(self.fastest.first()?.candidate.clone())),
             fastest: self.fastest,
             slowest: self.slowest,
             nearest_misses: self.misses.into_iter().map(|(_, reason)| reason).collect(),
             elapsed,
+            how_to_record: String::new(),
         }
     }
-}
-
-/// What errors of one kind share: the first line, less the sizes that differ by candidate. A
-/// negative number is a status code, and stays.
-fn kind(error: &str) -> impl Iterator<Item = &str> {
-    let words = error.lines().next().unwrap_or_default().split_whitespace();
-    words.filter(|word| word.contains('-') || !word.starts_with(|it: char| it.is_ascii_digit()))
 }

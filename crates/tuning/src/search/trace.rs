@@ -1,7 +1,7 @@
 //! A search in the trace. `debugcaps report` reads these events, so their keys are promised.
 
 use crate::reason::Reason;
-use crate::summary::{Stage, Summary};
+use crate::summary::{Refusals, Stage, Summary};
 use crate::text::shortened;
 use debugcaps_core::backend::{self, Site};
 use debugcaps_core::{AsyncRange, Range, ToValue, Value};
@@ -51,7 +51,7 @@ impl Tracer {
     pub(super) fn finish(self, summary: &Summary) {
         let search = self.search;
         for (rank, refusals) in summary.refusals.iter().enumerate() {
-            self.reason("tuning refusals", rank, Some(refusals.count), &refusals.example);
+            self.reason("tuning refusals", rank, Some(refusals), &refusals.example);
         }
         for (rank, miss) in summary.nearest_misses.iter().enumerate() {
             self.reason("tuning near miss", rank, None, miss);
@@ -95,7 +95,7 @@ impl Tracer {
         self.range.record("winner", &summary.winner);
     }
 
-    fn reason(&self, event: &str, rank: usize, count: Option<u64>, reason: &Reason) {
+    fn reason(&self, event: &str, rank: usize, group: Option<&Refusals>, reason: &Reason) {
         static REASON: Site = Site::new(
             CATEGORY,
             "reason",
@@ -111,13 +111,16 @@ impl Tracer {
                 "candidate",
             ],
         );
-        let (operands, message) = (reason.operands_text(), reason.message());
+        let count = group.map(|group| group.count);
+        let title = group.map_or(reason.title(), Refusals::title);
+        let operands = reason.operands_text();
+        let message = reason.message().filter(|message| *message != title);
         let location = format!("{}:{}", reason.file(), reason.line());
         let values = [
             self.search.to_value(),
             rank.to_value(),
             count.to_value(),
-            Value::Text(reason.name()),
+            Value::Text(title),
             Value::Text(reason.condition()),
             operands.to_value(),
             message.to_value(),

@@ -193,6 +193,58 @@ fn a_library_can_use_a_switch_of_its_own() {
     assert_has(&stderr, "tuning own: 5 tried");
 }
 
+debugcaps::tuning::switches! {
+    static OWN = prefix("MYLIB_"), feature("tuning-debug");
+}
+
+fn fuse(search: &Search) {
+    for node in 0..10 {
+        let name = format!("Add_{node}");
+        match node {
+            0..3 => _ = search.accept(&name),
+            3..5 => search.refuse(&name, "not a constant\nof the graph"),
+            _ => search.refuse(&name, format_args!("rank {node} is over 4")),
+        }
+    }
+}
+
+#[test]
+fn a_search_with_no_timings_counts_the_reasons_that_it_is_given() {
+    let sandbox = Sandbox::new();
+    let stderr = sandbox.run(&[("MYLIB_TUNING", "1")], || fuse(&OWN.search("fuse"))).stderr;
+    assert_has(&stderr, ": 7 refused, 0 failed, 3 accepted\n");
+    assert_has(&stderr, "5  rank 5 is over 4  (crates/tuning/tests/tuning/search.rs:");
+    assert_has(&stderr, "such as \"Add_5\"\n    2  not a constant  (");
+    assert_has(&stderr, "where not a constant\\nof the graph");
+    let trace = sandbox.only_trace();
+    let commonest = &trace.events("i", "tuning refusals")[0]["args"];
+    assert_eq!([&commonest["check"], &commonest["candidate"]], ["rank 5 is over 4", "\"Add_5\""]);
+
+    let search = Search::recorded("fuse");
+    fuse(&search);
+    let summary = search.finish();
+    assert_eq!([summary.tried, summary.refused, summary.survivors()], [10, 7, 3]);
+    assert_eq!(["not a constant", "rank 9 is over 4"].map(|why| summary.refused_by(why)), [2, 5]);
+}
+
+#[test]
+fn endless_kinds_of_reason_are_bounded_and_crowd_out_no_other_call() {
+    let search = Search::recorded("fuse");
+    (0..1000).for_each(|node| search.refuse(&node, format_args!("node_{node} is shared")));
+    search.refuse(&1000, "too late");
+    let summary = search.finish();
+    assert_eq!((summary.refused, summary.refusals.len()), (1001, 64 + 2));
+    assert_eq!(summary.refused_by("too late"), 1);
+    assert_has(&summary.to_string(), "936  other reasons  (");
+}
+
+#[test]
+fn a_librarys_own_prefix_is_the_only_one_that_it_obeys_or_recommends() {
+    let outcome = Sandbox::new().run(&[ON], || eprintln!("{}", OWN.search("fuse").finish()));
+    assert_has(&outcome.stderr, "tuning fuse: to see why, set MYLIB_TUNING=1");
+    assert_has(&outcome.stderr, "nothing read it. This program reads MYLIB_TUNING");
+}
+
 #[test]
 fn the_channel_gives_every_candidate() {
     let variables = [("DEBUGCAPS_DEBUG", "tuning")];
