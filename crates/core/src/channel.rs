@@ -41,7 +41,6 @@ macro_rules! channel {
                     $crate::__private::concat!($($crate::__doc_line!($($attribute)*)),*),
                     $feature,
                     $crate::__private::option_env!("CARGO_PKG_NAME"),
-                    $crate::__private::option_env!("CARGO_PKG_VERSION"),
                     $crate::__private::module_path!(),
                 )
                 $(.package($package))?,

@@ -4,7 +4,7 @@
 //! switch that the user turned on.
 
 use crate::switch::{
-    About, ByteSize, ParseError, Registration, Switch, SwitchValue, options, variables,
+    About, ByteSize, Help, ParseError, Registration, Switch, SwitchValue, options, variables,
 };
 use std::path::PathBuf;
 
@@ -31,7 +31,7 @@ crate::switch! {
 macro_rules! in_every_build {
     ($name:ident: $type:ty = $variable:expr, $docs:literal $(, $option:ident)?) => {
         pub(crate) static $name: Switch<$type, true> = Switch::new(
-            About::new($variable, $docs, "", None, None, "debugcaps").no_events()$(.$option())?,
+            About::new($variable, $docs, "", None, "debugcaps").no_events()$(.$option())?,
             <$type>::default,
             None,
         );
@@ -39,7 +39,7 @@ macro_rules! in_every_build {
     };
 }
 
-in_every_build!(HELP: bool = variables::HELP, "List every switch in this program on stderr, and go on.", read_once);
+in_every_build!(HELP: Help = variables::HELP, "List the switches that this program uses on stderr, and go on.", read_once);
 in_every_build!(
     CHANNELS: Vec<String> = variables::CHANNELS,
     "Print the messages of these debug channels on stderr: names, globs such as rock-*, or all."

@@ -15,6 +15,7 @@
 //!
 //! #[debugcaps::marker(MARKERS, fields(m, n))]
 //! pub fn matmul(m: usize, n: usize, kernel: &str) {
+//!     debugcaps::init(); // says how to rebuild if the variable is set and the feature is off
 //!     let _launch = debugcaps::range!(MARKERS, "launch", tile = 64, kernel = kernel);
 //!     debugcaps::mark!(MARKERS, "cache miss", bytes = m * n);
 //!     debugcaps::counter!(MARKERS, "workspace", m * n);
@@ -52,7 +53,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `DEBUGCAPS_HELP=1` | Lists every switch in the program |
+//! | `DEBUGCAPS_HELP=1` | Lists the switches that the program uses |
 //! | `DEBUGCAPS_TRACE` | The trace's path |
 //! | `DEBUGCAPS_SINK` | A comma list of `chrome`, `tracing`, `tracing-chrome`, `roctx`, `nvtx` and `stderr` |
 //! | `DEBUGCAPS_MAX_SIZE` | The journal's limit, `64M` by default |
@@ -65,8 +66,8 @@ pub use debugcaps_core::layer;
 pub use debugcaps_core::{
     AsyncRange, ByteSize, Capture, CaptureBuilder, CaptureError, Channel, DeviceClock, DeviceRange,
     Link, ParseError, Range, Snapshot, Switch, SwitchValue, ToValue, Value, allow_attach,
-    async_range, backend, capture, channel, counter, debug, device_range, init, mark, metadata,
-    range, record_panics, snapshot, switch,
+    async_range, backend, capture, channel, counter, debug, device_range, forward_features, init,
+    mark, metadata, range, record_panics, snapshot, switch,
 };
 
 /// ```

@@ -1,4 +1,4 @@
-//! A program with every switch of debugcaps in it, for `DEBUGCAPS_HELP=1` to list.
+//! A program with every switch of debugcaps in it, for `DEBUGCAPS_HELP=all` to list.
 
 use debugcaps_opencl as _;
 use debugcaps_wgpu as _;

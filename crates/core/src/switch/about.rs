@@ -14,13 +14,15 @@ pub(crate) mod variables {
     pub(crate) const GUEST: &str = "DCAPS_GUEST";
 }
 
+/// The package through which users turn our own features on.
+pub(super) const FACADE: &str = "debugcaps";
+
 /// What `switch!` knows about a switch. Not public API.
 #[derive(Clone, Copy, Debug)]
 pub struct About {
     pub(super) variable: &'static str,
     pub(super) docs: &'static str,
     pub(super) package: &'static str,
-    pub(super) version: Option<&'static str>,
     /// Empty for a switch that is in every build.
     pub(super) feature: &'static str,
     pub(super) is_lazy: bool,
@@ -32,19 +34,18 @@ pub struct About {
 }
 
 impl About {
-    /// `package` and `version` are Cargo's, which a crate built another way lacks.
+    /// `package` is Cargo's, which a crate built another way lacks.
     pub const fn new(
         variable: &'static str,
         docs: &'static str,
         feature: &'static str,
         package: Option<&'static str>,
-        version: Option<&'static str>,
         module: &'static str,
     ) -> Self {
         let package =
             if let Some(package) = package { package } else { crate::names::crate_name(module) };
         let (is_lazy, has_events, is_read_once) = (false, true, false);
-        Self { variable, docs, package, version, feature, is_lazy, has_events, is_read_once }
+        Self { variable, docs, package, feature, is_lazy, has_events, is_read_once }
     }
 
     /// The option `package(..)`.
@@ -69,7 +70,7 @@ impl About {
 
     /// Whether debugcaps declares it, and not the program or one of its libraries.
     pub(super) fn is_built_in(&self) -> bool {
-        self.package == "debugcaps" || self.variable.starts_with(variables::PREFIX)
+        self.package == FACADE || self.variable.starts_with(variables::PREFIX)
     }
 
     /// The first paragraph of the doc comment, on one line.
@@ -80,19 +81,5 @@ impl About {
             summary += line;
         }
         summary
-    }
-
-    pub(super) fn rebuild_hint(&self) -> String {
-        self.rebuild_hint_for(self.variable)
-    }
-
-    pub(super) fn rebuild_hint_for(&self, variable: &str) -> String {
-        let Self { package, feature, .. } = self;
-        let version = self.version.unwrap_or("*");
-        format!(
-            "{variable} is set, but `{package}` was built without its `{feature}` feature. \
-             Rebuild with `--features {package}/{feature}`, or put this in Cargo.toml: \
-             {package} = {{ version = \"{version}\", features = [\"{feature}\"] }}"
-        )
     }
 }

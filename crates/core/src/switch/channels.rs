@@ -35,7 +35,7 @@ fn complaint(pattern: &str) -> Option<String> {
             let names = nearest(pattern, channels.iter().map(|channel| channel.about.variable));
             format!(
                 "{asked} is ignored: this program has no such channel. The nearest: {}. \
-             DEBUGCAPS_HELP=1 lists them all, and `all` turns them all on",
+             DEBUGCAPS_HELP=all lists them all, and `all` turns them all on",
                 joined(&mut names.iter().map(|name| name.to_string()), ", ")
             )
         }

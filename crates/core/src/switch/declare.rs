@@ -45,7 +45,6 @@ macro_rules! switch {
                     $crate::__private::concat!($($crate::__doc_line!($($attribute)*)),*),
                     $feature,
                     $crate::__private::option_env!("CARGO_PKG_NAME"),
-                    $crate::__private::option_env!("CARGO_PKG_VERSION"),
                     $crate::__private::module_path!(),
                 )
                 $(.package($package))? $(.lazy $lazy)? $(.no_events $no_events)? $(.read_once $read_once)?,

@@ -1,24 +1,69 @@
-//! The listing of `DEBUGCAPS_HELP=1`.
+//! The listing of `DEBUGCAPS_HELP`.
+//!
+//! Every backend is linked into a program, which uses few of them. So a lazy switch is listed only when
+//! the program first reads it.
 
-use super::about::About;
+use super::about::{About, FACADE};
 use super::channels::is_selected;
+use super::parse::{ParseError, SwitchValue};
 use super::registry::{self, AnySwitch};
-use crate::message::printable;
+use crate::message::{printable, say};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The value of `DEBUGCAPS_HELP`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Help {
+    #[default]
+    Off,
+    Used,
+    All,
+}
+
+static LISTS_FIRST_READS: AtomicBool = AtomicBool::new(false);
 
 /// `selection` is that of the channels.
-pub(super) fn listing(selection: &[String]) -> String {
-    let (mut own, mut built_in) = (String::new(), String::new());
-    let switches = registry::switches();
+pub(super) fn answer(help: Help, selection: &[String]) {
+    if help != Help::Off {
+        LISTS_FIRST_READS.store(help == Help::Used, Relaxed);
+        say(listing(help, selection).trim_end());
+    }
+}
+
+pub(super) fn on_first_read(switch: &dyn AnySwitch) {
+    if LISTS_FIRST_READS.load(Relaxed) && waits_to_be_read(switch.about()) {
+        say(format_args!("it also reads {}", entry(&[switch]).trim_end()));
+    }
+}
+
+fn waits_to_be_read(about: &About) -> bool {
+    about.is_lazy && !is_the_recorders(about)
+}
+
+fn is_the_recorders(about: &About) -> bool {
+    about.package == FACADE && about.feature == "record"
+}
+
+fn listing(help: Help, selection: &[String]) -> String {
+    let is_listed = |about: &About, is_compiled_in: bool| {
+        help == Help::All || !waits_to_be_read(about) && (is_compiled_in || about.package != FACADE)
+    };
+    let mut switches = registry::switches();
+    switches.retain(|switch| is_listed(switch.about(), switch.is_compiled_in()));
+    let mut own = String::new();
+    let mut built_in = String::new();
     for named in switches.chunk_by(|a, b| a.about().variable == b.about().variable) {
         let is_built_in = named.iter().all(|switch| switch.about().is_built_in());
-        add_switch(if is_built_in { &mut built_in } else { &mut own }, named);
+        *(if is_built_in { &mut built_in } else { &mut own }) += &entry(named);
     }
     let mut channels = String::new();
     for channel in registry::channels() {
-        let is_on = channel.is_compiled_in && is_selected(channel, selection);
-        channels += &heading(&channel.about);
-        channels += if is_on { "    current: on\n" } else { "    current: off\n" };
-        channels += &feature(&channel.about, channel.is_compiled_in);
+        if is_listed(&channel.about, channel.is_compiled_in) {
+            let is_on = channel.is_compiled_in && is_selected(channel, selection);
+            channels += &heading(channel.about.variable, &channel.about);
+            channels += if is_on { "    current: on; " } else { "    current: off; " };
+            channels += &feature(&channel.about, channel.is_compiled_in);
+            channels += "\n";
+        }
     }
     let mut listing = format!("the switches in this program:\n{own}");
     if !own.is_empty() {
@@ -32,41 +77,62 @@ pub(super) fn listing(selection: &[String]) -> String {
 }
 
 /// One entry for all the switches that read one variable.
-fn add_switch(out: &mut String, named: &[&dyn AnySwitch]) {
+fn entry(named: &[&dyn AnySwitch]) -> String {
     let switch = *named.iter().find(|switch| switch.is_compiled_in()).unwrap_or(&named[0]);
+    let variable = switch.about().variable;
     let shown =
         |text: String| if text.is_empty() { "none".into() } else { printable(&text).into_owned() };
-    let current = match std::env::var_os(switch.about().variable) {
+    let current = match std::env::var_os(variable) {
         None => "unset".into(),
         Some(text) => match switch.peek(&text) {
             Ok((value, _)) => shown(value),
             Err(_) => format!("{text:?}, which is not valid"),
         },
     };
-    let (syntax, default) = (switch.syntax(), shown(switch.default_text()));
-    let mut entry = heading(switch.about());
-    entry += &format!("    type:    {syntax}\n    default: {default}\n    current: {current}\n");
+    let mut entry = heading(&format!("{variable}=<{}>", switch.syntax()), switch.about());
+    entry += &format!("    default: {}; current: {current}", shown(switch.default_text()));
     let mut features = Vec::new();
     for switch in named {
-        let line = feature(switch.about(), switch.is_compiled_in());
-        if !features.contains(&line) {
-            entry += &line;
-            features.push(line);
+        let feature = feature(switch.about(), switch.is_compiled_in());
+        if !features.contains(&feature) {
+            entry += &format!("; {feature}");
+            features.push(feature);
         }
     }
-    *out += &entry;
+    entry + "\n"
 }
 
-fn heading(about: &About) -> String {
+fn heading(title: &str, about: &About) -> String {
     let summary = about.summary();
-    format!("\n{}{}{summary}\n", about.variable, if summary.is_empty() { "" } else { "\n    " })
+    format!("{title}{}{summary}\n", if summary.is_empty() { "" } else { "\n    " })
 }
 
 fn feature(about: &About, is_compiled_in: bool) -> String {
-    let About { package, feature, .. } = about;
-    match (*feature, is_compiled_in) {
-        ("", _) => "    feature: none needed\n".into(),
-        (_, true) => format!("    feature: {package}/{feature}, compiled in\n"),
-        (_, false) => format!("    feature: {package}/{feature}, not compiled in\n"),
+    match (about.feature, is_compiled_in) {
+        ("", _) => "feature: none needed".into(),
+        (_, true) => format!("feature: {}, compiled in", about.feature_path()),
+        (_, false) => format!("feature: {}, not compiled in", about.feature_path()),
+    }
+}
+
+impl SwitchValue for Help {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        match bool::parse(text) {
+            Ok(is_on) => Ok(if is_on { Self::Used } else { Self::Off }),
+            Err(_) if text.eq_ignore_ascii_case("all") => Ok(Self::All),
+            Err(_) => Err(ParseError::expected::<Self>()),
+        }
+    }
+
+    fn syntax() -> String {
+        "a boolean, or all for the unused ones too".into()
+    }
+
+    fn to_text(&self) -> String {
+        if *self == Self::All { "all".into() } else { self.is_on().to_text() }
+    }
+
+    fn is_on(&self) -> bool {
+        *self != Self::Off
     }
 }

@@ -63,7 +63,7 @@ fn explain() {
             cure += "=1";
         }
         if !switch.is_compiled_in() {
-            cure += &format!(" in a build with `--features {}/{}`", about.package, about.feature);
+            cure += &format!(" in a build with `--features {}`", about.feature_path());
         }
         if !cures.contains(&cure) {
             cures.push(cure);

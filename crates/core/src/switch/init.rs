@@ -3,7 +3,7 @@
 use super::about::variables;
 use super::parse::SwitchValue;
 use super::{channels, help, idle, registry, spelling, unread};
-use crate::message::{say, warn};
+use crate::message::warn;
 use crate::os;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -30,9 +30,7 @@ pub(crate) fn skip_init() {
 #[cold]
 fn check_environment() {
     let selection: Vec<String> = value_of(variables::CHANNELS);
-    if value_of(variables::HELP) {
-        say(help::listing(&selection));
-    }
+    help::answer(value_of(variables::HELP), &selection);
     for switch in registry::switches() {
         if !switch.about().is_lazy {
             switch.read();

@@ -10,6 +10,7 @@ mod channels;
 mod declare;
 mod gate;
 mod help;
+mod hint;
 mod idle;
 mod init;
 pub mod options;
@@ -28,6 +29,9 @@ pub use about::About;
 pub(crate) use about::variables;
 pub(crate) use channels::is_selected;
 pub(crate) use gate::Gate;
+pub(crate) use help::Help;
+#[cfg(all(feature = "record", not(feature = "nvtx")))]
+pub(crate) use hint::how_to_rebuild;
 pub use init::init;
 #[cfg(all(feature = "record", target_os = "linux"))]
 pub(crate) use overrides::check;

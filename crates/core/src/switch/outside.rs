@@ -46,6 +46,7 @@ pub(crate) fn reset_gates() {
         match registration {
             Registration::Switch(switch) => switch.gate().reset(),
             Registration::Channel(channel) => channel.gate.reset(),
+            Registration::Forwarded { .. } => {}
         }
     }
 }

@@ -50,6 +50,13 @@ pub enum Registration {
     Switch(&'static dyn AnySwitch),
     /// From `channel!`.
     Channel(&'static ChannelEntry),
+    /// From `forward_features!`.
+    Forwarded {
+        /// Cargo's name for the crate.
+        package: Option<&'static str>,
+        /// The name in both that crate and ours.
+        feature: &'static str,
+    },
 }
 
 cfg_if::cfg_if! {

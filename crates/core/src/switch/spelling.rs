@@ -37,7 +37,7 @@ pub(super) fn no_such_switch(variable: &str) -> String {
     let names = nearest(variable, registry::switches().iter().map(|it| it.about().variable));
     let nearest = names.first().unwrap_or(&variables::HELP);
     format!(
-        "this program has no such switch. Did you mean {nearest}? DEBUGCAPS_HELP=1 lists them all"
+        "this program has no such switch. Did you mean {nearest}? DEBUGCAPS_HELP=all lists them all"
     )
 }
 

@@ -6,7 +6,7 @@ use super::gate::Gate;
 use super::init::init;
 use super::parse::SwitchValue;
 use super::registry::{AnySwitch, Registration};
-use super::spelling;
+use super::{help, spelling};
 use crate::message::warn;
 use crate::os;
 use std::borrow::Cow;
@@ -91,7 +91,7 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
 
     /// The feature that compiles it in, as Cargo's `--features` takes it: `mylib/marker`.
     pub fn feature(&self) -> String {
-        format!("{}/{}", self.about.package, self.about.feature)
+        self.about.feature_path()
     }
 
     #[cold]
@@ -127,7 +127,9 @@ impl<T: SwitchValue, const COMPILED_IN: bool> Switch<T, COMPILED_IN> {
         if self.is_being_filled.swap(true, Relaxed) {
             return Cow::Owned(value);
         }
-        Cow::Borrowed(self.from_environment.get_or_init(|| value))
+        let value = self.from_environment.get_or_init(|| value);
+        help::on_first_read(self);
+        Cow::Borrowed(value)
     }
 
     fn parse_environment(&self) -> T {

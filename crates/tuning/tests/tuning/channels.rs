@@ -66,8 +66,8 @@ fn a_channel_that_is_compiled_out_says_how_to_rebuild() {
 fn the_help_lists_the_channels() {
     let variables = [("DEBUGCAPS_HELP", "1"), ("DEBUGCAPS_DEBUG", "*tiles")];
     let help = Sandbox::new().run(&variables, program).stderr;
-    assert_has(&help, "mylib-tiles\n    How each tile is chosen.\n    current: on\n");
-    assert_has(&help, "other-kernels\n    current: off\n    feature: debugcaps-tuning/absent, not");
+    assert_has(&help, "mylib-tiles\n    How each tile is chosen.\n    current: on;");
+    assert_has(&help, "other-kernels\n    current: off; feature: debugcaps-tuning/absent, not");
     assert_has(&help, "\nrock-tuning-parameter\n");
 }
 

@@ -14,7 +14,7 @@ pub(crate) fn pages() -> Vec<(PathBuf, String)> {
 fn help() -> String {
     Sandbox::new()
         .command(env!("CARGO_BIN_EXE_test-project"))
-        .env("DEBUGCAPS_HELP", "1")
+        .env("DEBUGCAPS_HELP", "all")
         .succeeds()
         .stderr
 }
@@ -23,20 +23,20 @@ fn help() -> String {
 fn the_switch_reference_is_what_the_registry_lists() {
     let mut table =
         String::from("| Variable | Meaning | Type | Default | Feature |\n|---|---|---|---|---|\n");
-    for entry in help().split("\n\n").filter(|entry| entry.contains("\n    type: ")) {
-        let lines: Vec<_> =
-            entry.lines().map(|line| line.trim().replace('|', "\\|").replace('<', "\\<")).collect();
-        let field = |name| lines.iter().find_map(|line| line.strip_prefix(name)).unwrap().trim();
-        let kind = field("type:").replace(": 1, yes, true or on; 0, no, false or off", "");
-        let feature = field("feature:").split(',').next().unwrap();
+    let escaped = |text: &str| text.trim().replace('|', "\\|").replace('<', "\\<");
+    let help = help();
+    let lines: Vec<_> = help.lines().collect();
+    for entry in lines.windows(3).filter(|entry| entry[2].starts_with("    default: ")) {
+        let (variable, kind) = entry[0].strip_suffix('>').unwrap().split_once("=<").unwrap();
+        let kind = escaped(kind).replace(": 1, yes, true or on; 0, no, false or off", "");
+        let facts = || entry[2].trim().split("; ");
+        let fact = |name| facts().find_map(|fact| fact.strip_prefix(name)).unwrap();
+        let feature = fact("feature: ").split(',').next().unwrap();
         let feature =
             feature.strip_prefix("debugcaps/").map_or(feature.into(), |name| format!("`{name}`"));
-        table += &format!(
-            "| `{}` | {} | {kind} | {} | {feature} |\n",
-            lines[0],
-            lines[1],
-            field("default:")
-        );
+        let meaning = escaped(entry[1]);
+        let default = fact("default: ");
+        table += &format!("| `{variable}` | {meaning} | {kind} | {default} | {feature} |\n");
     }
     let path = root().join("docs/switches.md");
     let page = std::fs::read_to_string(&path).unwrap();
@@ -51,7 +51,7 @@ fn every_variable_of_ours_that_the_manual_names_exists() {
         let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
         for variable in words.filter(|word| word.starts_with("DEBUGCAPS_") && !word.ends_with('_'))
         {
-            assert!(help.lines().any(|line| line == variable), "{path:?} names {variable}");
+            assert!(help.contains(&format!("\n{variable}=<")), "{path:?} names {variable}");
         }
     }
 }

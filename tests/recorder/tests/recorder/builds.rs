@@ -104,7 +104,8 @@ fn compiled_out_the_traces_path_alone_names_the_switch_and_its_feature() {
 #[test]
 fn compiled_out_a_set_variable_gets_one_hint_and_the_program_goes_on() {
     let hint = "MYLIB_ENABLE_MARKER is set, but `library` was built without its `marker` feature. Rebuild with \
-                `--features library/marker`, or put this in Cargo.toml: library = { version = \"1.2.3\", features = [\"marker\"] }";
+                `--features library/marker`. If only another crate depends on it, first add it to your own \
+                dependencies, from the source that `cargo tree -i library` shows";
     for (features, refusal) in [("", "this build cannot record"), ("--features sibling", hint)] {
         let (built, sandbox) =
             (build(&format!("--release --package app {features}")), Sandbox::new());
@@ -128,6 +129,18 @@ fn compiled_out_a_set_variable_gets_one_hint_and_the_program_goes_on() {
 }
 
 #[test]
+fn the_help_of_a_library_with_one_switch_fits_a_screen_and_names_no_backend() {
+    for features in ["", "--features marker"] {
+        let built = build(&format!("--package app {features}"));
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(built.file("app"));
+        let help = command.arg("init").env("DEBUGCAPS_HELP", "1").succeeds().stderr;
+        assert!(help.lines().count() <= 40 && !help.contains("OV_"), "{help}");
+        assert_eq!(help.contains("DEBUGCAPS_TRACE="), !features.is_empty(), "{help}");
+    }
+}
+
+#[test]
 fn misuse_gets_a_readable_error_with_every_feature_off() {
     let checked = cargo(WORKSPACE)
         .args(["check", "--quiet", "--package", "misuse", "--all-features", "--examples"])
@@ -147,7 +160,7 @@ fn a_switch_in_a_crate_that_nothing_calls_is_listed_however_it_is_linked() {
     let assert_listed = |command: &mut Command| {
         let help = command.env("DEBUGCAPS_HELP", "1").succeeds().stderr;
         assert_says_once(&help, "feature: unused/dump, not compiled in");
-        assert_says_once(&help, "MYLIB_ENABLE_MARKER\n");
+        assert_says_once(&help, "MYLIB_ENABLE_MARKER=<");
     };
     for profile in ["dev", "fat"] {
         assert_listed(

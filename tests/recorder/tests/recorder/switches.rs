@@ -53,10 +53,10 @@ fn a_bad_value_gets_one_warning_that_says_what_would_work() {
 
 #[test]
 fn help_lists_each_variable_once_with_the_programs_own_first_and_the_program_goes_on() {
-    let (read, help) = run(&[("DEBUGCAPS_HELP", "1"), ("SCENARIO_CACHED", "0x08")]);
+    let (read, help) = run(&[("DEBUGCAPS_HELP", "all"), ("SCENARIO_CACHED", "0x08")]);
     assert!(read.starts_with("false 8 "));
-    let variables: Vec<_> =
-        help.lines().filter(|line| line.starts_with(char::is_uppercase)).collect();
+    let headings = help.lines().filter(|line| line.starts_with(char::is_uppercase));
+    let variables: Vec<_> = headings.filter_map(|line| line.split('=').next()).collect();
     let (own, built_in) =
         variables.split_at(variables.iter().take_while(|it| it.starts_with("SCENARIO_")).count());
     assert!(own.len() >= 3 && own.is_sorted() && built_in.is_sorted(), "{variables:?}");
@@ -66,7 +66,7 @@ fn help_lists_each_variable_once_with_the_programs_own_first_and_the_program_goe
     );
     assert_says_once(
         &help,
-        "feature: other/marker, compiled in\n    feature: test-recorder/marker, compiled in",
+        "feature: other/marker, compiled in; feature: test-recorder/marker, compiled in",
     );
     assert!(
         ["DEBUGCAPS_TRACE", "HIPSPARSELT_ENABLE_MARKER", "SCENARIO_DUMP"]
@@ -74,12 +74,9 @@ fn help_lists_each_variable_once_with_the_programs_own_first_and_the_program_goe
             .all(|name| variables.contains(name))
     );
     assert!(!variables.contains(&"SCENARIO_ABSENT"));
-    let entry = "SCENARIO_CACHED
+    let entry = "SCENARIO_CACHED=<an integer, 0 or more>
     How many kernels to keep.
-    type:    an integer, 0 or more
-    default: 64
-    current: 8
-    feature: test-recorder/marker, compiled in
+    default: 64; current: 8; feature: test-recorder/marker, compiled in
 ";
     assert_says_once(&help, entry);
 }

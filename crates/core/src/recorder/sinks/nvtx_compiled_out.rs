@@ -8,9 +8,7 @@ pub(super) fn profiler_is_attached() -> bool {
 }
 
 pub(super) fn load() -> Option<Box<dyn Sink>> {
-    warn(
-        "DEBUGCAPS_SINK names nvtx, but `debugcaps` was built without its `nvtx` feature. \
-         Rebuild with `--features debugcaps/nvtx`",
-    );
+    let cure = crate::switch::how_to_rebuild("debugcaps", "nvtx");
+    warn(format_args!("DEBUGCAPS_SINK names nvtx, but {cure}"));
     None
 }
