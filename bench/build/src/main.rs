@@ -2,6 +2,7 @@
 //! has one dependency.
 
 use harness::{Results, print_at_most};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -17,15 +18,24 @@ fn main() {
             format!("{CRATES}/{folder}")
         )
     };
+    let lean = |features| {
+        let path = format!("{CRATES}/debugcaps");
+        format!(
+            "debugcaps = {{ path = {path:?}, default-features = false, features = [{features}] }}"
+        )
+    };
     let dependencies = [
         (
             "tracing, no default features",
             r#"tracing = { version = "0.1", default-features = false }"#.into(),
         ),
         ("the core", ours("debugcaps-core", "core", "")),
+        ("layers", lean(r#""gpu""#)),
+        ("layers, passes and searches", lean(r#""gpu", "snippets", "tuning""#)),
         ("tracing", r#"tracing = "0.1""#.into()),
         ("debugcaps", ours("debugcaps", "debugcaps", "")),
         ("the core, record", ours("debugcaps-core", "core", r#""record""#)),
+        ("the three, recording", lean(r#""gpu-debug", "snippets-debug", "tuning-debug""#)),
         ("debugcaps, record", ours("debugcaps", "debugcaps", r#""record""#)),
         ("debugcaps, full", ours("debugcaps", "debugcaps", r#""full""#)),
     ];
@@ -39,9 +49,11 @@ fn main() {
     let results = Results::measure(rounds, &mut subjects);
 
     let seconds = |name: &str| results.median(name, "cpu_ms") / 1e3;
-    println!("{:<32} {:>7} {:>7}", "", "CPU, s", "crates");
+    println!("{:<32} {:>7} {:>7} {:>18}", "", "CPU, s", "crates", "procedural macros");
     for ((name, _), folder) in std::iter::zip(&dependencies, &folders) {
-        println!("{name:<32} {:>7.2} {:>7}", seconds(name), crates(folder.path()));
+        let crates = crates(folder.path());
+        let macros = crates.iter().filter(|line| line.contains("(proc-macro)")).count();
+        println!("{name:<32} {:>7.2} {:>7} {macros:>18}", seconds(name), crates.len());
     }
     let small = seconds("the core") / seconds("tracing, no default features");
     print_at_most("the core, over tracing without its default features", small, 2.0);
@@ -59,14 +71,10 @@ fn dependent(dependency: &str) -> tempfile::TempDir {
     folder
 }
 
-fn crates(folder: &Path) -> usize {
+fn crates(folder: &Path) -> BTreeSet<String> {
     let tree = cargo("tree --offline --prefix none --edges normal,build", folder).output().unwrap();
     let tree = String::from_utf8(tree.stdout).unwrap();
-    tree.lines()
-        .skip(1)
-        .map(|line| line.trim_end_matches(" (*)"))
-        .collect::<std::collections::BTreeSet<_>>()
-        .len()
+    tree.lines().skip(1).map(|line| line.trim_end_matches(" (*)").into()).collect()
 }
 
 fn cargo(arguments: &str, folder: &Path) -> Command {

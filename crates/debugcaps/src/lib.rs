@@ -49,7 +49,9 @@
 //! | Which hipSPARSELt calls and Tensile kernels ran? | [`sparselt`] | `sparselt-marker`, `tensile-marker` |
 //! | How do I write a backend of my own? | [`backend`] | `record` |
 //!
-//! No feature is on by default. `nvtx` adds the sink for NVIDIA's profilers, and `full` is all of them.
+//! None of these is on by default. `nvtx` adds the sink for NVIDIA's profilers, and `full` is all of them.
+//! With `default-features = false, features = ["gpu"]`, a library takes one backend's module alone, and
+//! no procedural macro.
 //!
 //! | Variable | Meaning |
 //! |---|---|
@@ -84,6 +86,7 @@ pub use debugcaps_core::{
 /// assert!(DUMP.get().passes.is_empty());
 /// ```
 ///
+#[cfg(feature = "macros")]
 pub use debugcaps_derive::Options;
 
 /// ```
@@ -98,16 +101,22 @@ pub use debugcaps_derive::Options;
 /// assert_eq!(sum(&[1.0, 2.0]), 3.0);
 /// ```
 ///
+#[cfg(feature = "macros")]
 pub use debugcaps_macros::marker;
 
+#[cfg(feature = "gpu")]
 #[doc(inline)]
 pub use debugcaps_gpu as gpu;
+#[cfg(feature = "l0")]
 #[doc(inline)]
 pub use debugcaps_l0 as l0;
+#[cfg(feature = "snippets")]
 #[doc(inline)]
 pub use debugcaps_snippets as snippets;
+#[cfg(feature = "sparselt")]
 #[doc(inline)]
 pub use debugcaps_sparselt as sparselt;
+#[cfg(feature = "tuning")]
 #[doc(inline)]
 pub use debugcaps_tuning as tuning;
 

@@ -38,6 +38,7 @@
 pub mod blame;
 mod network;
 mod settings;
+mod strides;
 mod switches;
 mod tensor;
 mod verdict;
@@ -52,6 +53,7 @@ cfg_if::cfg_if! {
 }
 
 pub use network::{Graph, Layer, Network, Step, check, layer};
+pub use strides::Stride;
 pub use switches::{SWITCHES, Switches};
 pub use tensor::{DType, Element, Fetch, Tensor};
 pub use verdict::{BadValue, Verdict};

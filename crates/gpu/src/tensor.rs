@@ -1,5 +1,6 @@
 //! Borrowed views of a runtime's tensors.
 
+use crate::strides::{Stride, Strides};
 use std::{fmt, io};
 
 /// The type of layer that OpenVINO gives to a model's inputs.
@@ -24,7 +25,7 @@ pub(crate) const OUTPUT: &str = "Result";
 pub struct Tensor<'a> {
     pub(crate) dtype: DType,
     pub(crate) shape: &'a [usize],
-    pub(crate) strides: Option<&'a [isize]>,
+    pub(crate) strides: Option<Strides<'a>>,
     pub(crate) offset: usize,
     pub(crate) buffer: Buffer<'a>,
 }
@@ -64,11 +65,11 @@ impl<'a> Tensor<'a> {
     }
 
     /// The view that starts `offset` elements into the buffer and moves by `strides` elements
-    /// along each axis. A stride may be zero or negative.
+    /// along each axis. A stride may be zero or negative, and of any [`Stride`] type.
     #[inline(always)]
     #[must_use]
-    pub fn strided(self, strides: &'a [isize], offset: usize) -> Self {
-        Self { strides: Some(strides), offset, ..self }
+    pub fn strided<S: Stride>(self, strides: &'a [S], offset: usize) -> Self {
+        Self { strides: Some(S::borrowed(strides)), offset, ..self }
     }
 
     /// The same bytes as another type: for narrow floats that are held as `u16` or `u8`.

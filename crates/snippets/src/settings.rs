@@ -1,7 +1,9 @@
 //! The grammars of `<prefix>DUMP_LIR` and `DEBUGCAPS_PASS_LIMIT`.
+//!
+//! The tables are what `#[derive(Options)]` would write, so that users inherit no procedural macro.
 
+use debugcaps_core::__private::options::{self, Key};
 use debugcaps_core::{ParseError, SwitchValue};
-use debugcaps_derive::Options;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,18 +11,53 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default)]
 pub struct DumpRequest(pub(crate) Option<Arc<Settings>>);
 
-#[derive(Clone, Debug, Default, PartialEq, Options)]
-#[options(crate = debugcaps_core)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Settings {
     pub(crate) passes: Passes,
     /// Empty for the default.
-    #[options(alone = "")]
     pub(crate) dir: PathBuf,
-    #[options(alone = "")]
     pub(crate) formats: Formats,
-    #[options(alone = "")]
     pub(crate) name_modifier: NameModifier,
     pub(crate) changed_only: bool,
+}
+
+/// `alone` is the value that the key stands for with no `=`.
+macro_rules! key {
+    ($field:ident: $type:ty, alone = $alone:expr) => {
+        Key {
+            name: stringify!($field),
+            alone: $alone,
+            syntax: <$type>::syntax,
+            set: |settings, text| <$type>::parse(text).map(|value| settings.$field = value),
+            get: |settings| settings.$field.to_text(),
+        }
+    };
+}
+
+const KEYS: &[Key<Settings>] = &[
+    key!(passes: Passes, alone = None),
+    key!(dir: PathBuf, alone = Some("")),
+    key!(formats: Formats, alone = Some("")),
+    key!(name_modifier: NameModifier, alone = Some("")),
+    key!(changed_only: bool, alone = None),
+];
+
+impl SwitchValue for Settings {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        options::parse(text, KEYS)
+    }
+
+    fn syntax() -> String {
+        options::syntax(KEYS)
+    }
+
+    fn to_text(&self) -> String {
+        options::to_text(self, KEYS)
+    }
+
+    fn is_on(&self) -> bool {
+        *self != Self::default()
+    }
 }
 
 impl SwitchValue for DumpRequest {
@@ -70,14 +107,34 @@ impl SwitchValue for Passes {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Options, Default)]
-#[options(crate = debugcaps_core)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub(crate) enum Format {
     #[default]
     ControlFlow,
     DataFlow,
     Text,
     Dot,
+}
+
+const FORMAT_NAMES: &[&str] = &["control_flow", "data_flow", "text", "dot"];
+
+impl SwitchValue for Format {
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        let formats = [Self::ControlFlow, Self::DataFlow, Self::Text, Self::Dot];
+        options::choose::<Self>(text, FORMAT_NAMES).map(|index| formats[index])
+    }
+
+    fn syntax() -> String {
+        options::one_of(FORMAT_NAMES)
+    }
+
+    fn to_text(&self) -> String {
+        FORMAT_NAMES[*self as usize].into()
+    }
+
+    fn is_on(&self) -> bool {
+        true
+    }
 }
 
 /// In the order of [`Format`], each at most once. `None` if the key was left out.

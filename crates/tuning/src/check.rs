@@ -18,7 +18,7 @@ use std::fmt::{self, Debug};
 /// The condition is evaluated once, and `&&` and `||` stop early as usual. A refusal shows both
 /// sides of each comparison that failed, the results of the calls in them, and every variable,
 /// field and constant outside a closure. What is not `Debug` is left out, as is a field that the
-/// evaluation did not reach.
+/// evaluation did not reach. Without the default feature `macros`, it shows no values.
 ///
 /// A message in the form of `format!` may follow. It is evaluated only to explain a refusal.
 #[macro_export]
@@ -55,6 +55,15 @@ macro_rules! check {
         $crate::__private::compile_error!(
             "expected the checks, a name and a condition: `check!(checks, \"tile-fits\", tile <= limit)`"
         )
+    };
+}
+
+#[cfg(not(feature = "macros"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __bare_condition {
+    ([$($support:tt)*] $operands:ident $condition:expr) => {
+        $condition
     };
 }
 

@@ -73,5 +73,10 @@ pub mod __private {
     pub use core::primitive::bool;
     pub use core::{cfg, compile_error, concat, file, format_args, line};
     pub use debugcaps_core::switch;
+    #[cfg(feature = "macros")]
     pub use debugcaps_macros::{__condition_text, __observed_condition};
+    #[cfg(not(feature = "macros"))]
+    pub use {
+        crate::__bare_condition as __observed_condition, core::stringify as __condition_text,
+    };
 }

@@ -1,5 +1,6 @@
 //! Reading a view: its elements' types, and its bytes in row-major order.
 
+use crate::strides::Strides;
 use crate::tensor::{Buffer, DType, Tensor};
 use std::borrow::Cow;
 use std::{fmt, io};
@@ -87,11 +88,15 @@ impl<'a> Tensor<'a> {
         matches!(self.buffer, Buffer::Device(_)) || !self.is_contiguous()
     }
 
+    fn signed_strides(&self) -> Option<Vec<isize>> {
+        self.strides.map(Strides::to_vec)
+    }
+
     pub(super) fn is_contiguous(&self) -> bool {
         let mut expected = 1_usize;
-        self.strides.is_none_or(|strides| {
+        self.signed_strides().is_none_or(|strides| {
             strides.len() == self.shape.len()
-                && self.shape.iter().zip(strides).rev().all(|(&length, &stride)| {
+                && self.shape.iter().zip(strides).rev().all(|(&length, stride)| {
                     let is_dense = length == 1 || usize::try_from(stride) == Ok(expected);
                     expected = expected.saturating_mul(length);
                     is_dense
@@ -114,14 +119,14 @@ impl<'a> Tensor<'a> {
             io::Error::other(format!(
                 "the shape {:?} with strides {:?} from element {} does not fit its buffer of {} {}",
                 self.shape,
-                self.strides.unwrap_or_default(),
+                self.signed_strides().unwrap_or_default(),
                 self.offset,
                 buffer.len() / size,
                 self.dtype.name(),
             ))
         })?;
         let start = self.offset * size;
-        match (self.strides.filter(|_| !self.is_contiguous()), buffer) {
+        match (self.signed_strides().filter(|_| !self.is_contiguous()), buffer) {
             (None, Cow::Borrowed(bytes)) => Ok(Cow::Borrowed(&bytes[start..][..length])),
             (None, Cow::Owned(mut bytes)) => {
                 bytes.truncate(start + length);
@@ -132,7 +137,7 @@ impl<'a> Tensor<'a> {
                 // A broadcast can describe more than memory holds.
                 let mut gathered = Vec::new();
                 gathered.try_reserve_exact(length)?;
-                let axes = self.shape.iter().copied().zip(strides.iter().copied());
+                let axes = self.shape.iter().copied().zip(strides);
                 let axes: Vec<_> = axes.filter(|&(length, _)| length > 1).collect();
                 gather(&bytes, size, self.offset, &axes, &mut gathered);
                 Ok(Cow::Owned(gathered))
@@ -144,11 +149,11 @@ impl<'a> Tensor<'a> {
     fn length_within(&self, available: usize) -> Option<usize> {
         let count = self.shape.iter().try_fold(1_usize, |count, &n| count.checked_mul(n))?;
         let (mut lowest, mut highest) = (self.offset, self.offset);
-        match self.strides {
+        match self.signed_strides() {
             None => highest = highest.checked_add(count - 1)?,
             Some(strides) if strides.len() != self.shape.len() => return None,
             Some(strides) => {
-                for (length, &stride) in self.shape.iter().zip(strides) {
+                for (length, stride) in self.shape.iter().zip(strides) {
                     let reach = isize::try_from(length - 1).ok()?.checked_mul(stride)?;
                     let end = if reach < 0 { &mut lowest } else { &mut highest };
                     *end = end.checked_add_signed(reach)?;
@@ -242,5 +247,9 @@ mod tests {
         {
             assert!(Tensor::new(&values, &shape).strided(&strides, 0).row_major().is_err());
         }
+        let pair = Tensor::new(&values, &[2]);
+        assert!(pair.strided(&[usize::MAX], 1).row_major().is_err(), "it is not -1");
+        let every_third = pair.strided(&[3_isize], 1).row_major().unwrap();
+        assert_eq!(pair.strided(&[3_usize], 1).row_major().unwrap(), every_third);
     }
 }

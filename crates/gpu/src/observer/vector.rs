@@ -16,7 +16,7 @@ pub(super) fn widest<T>(work: impl FnOnce() -> T) -> T {
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 mod x86 {
-    #[rustversion::since(1.89)]
+    #[cfg(compiler_has_avx512)]
     pub(super) fn up_to_avx512<T>(work: impl FnOnce() -> T) -> T {
         #[target_feature(enable = "avx512f,avx512bw")]
         unsafe fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
@@ -29,7 +29,7 @@ mod x86 {
         up_to_avx2(work)
     }
 
-    #[rustversion::before(1.89)]
+    #[cfg(not(compiler_has_avx512))]
     pub(super) fn up_to_avx512<T>(work: impl FnOnce() -> T) -> T {
         up_to_avx2(work)
     }

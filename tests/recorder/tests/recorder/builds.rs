@@ -92,6 +92,34 @@ fn the_core_alone_has_no_procedural_macro_and_records_under_another_name() {
 }
 
 #[test]
+fn three_backends_bring_only_themselves_and_the_core_and_never_a_procedural_macro() {
+    let tree = |features| {
+        let arguments = ["tree", "--package", "lean", "--prefix", "none", "--features", features];
+        cargo(WORKSPACE).args(arguments).succeeds().stdout
+    };
+    let off = tree("");
+    let names: std::collections::BTreeSet<_> =
+        off.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+    let expected = "cfg-if debugcaps debugcaps-core debugcaps-gpu debugcaps-snippets \
+                    debugcaps-trace debugcaps-tuning inventory wildmatch";
+    assert_eq!(Vec::from_iter(names).join(" "), expected);
+    let on = tree("debug");
+    assert!(on.contains("imara-diff") && !on.contains("proc-macro"), "{on}");
+
+    let built = build("--package lean --features debug");
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(built.file("lean"));
+    let variables = ["DEBUGCAPS_HELP", "LEAN_TUNING", "LEAN_VALIDATE_OUTPUT_BUFFER"];
+    let said = command.envs(variables.map(|variable| (variable, "1"))).succeeds().stderr;
+    for part in ["1  fits: *tile <= 32", "1  too slow", "the first is at [1,0]", "LEAN_DUMP_LIR=<"]
+    {
+        assert_says_once(&said, part);
+    }
+    assert_says_once(&said, "it also reads DEBUGCAPS_PASS_LIMIT=<");
+    assert!(!said.contains("OV_"), "{said}");
+}
+
+#[test]
 fn compiled_out_the_traces_path_alone_names_the_switch_and_its_feature() {
     let (built, sandbox) = (build("--package alone"), Sandbox::new());
     let mut command = sandbox.command(built.file("alone"));
