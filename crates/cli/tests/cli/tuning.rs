@@ -51,6 +51,12 @@ fn each_kind_of_answer_has_its_status_and_its_words() {
         (&format!("gfx942 --type f16 {huge}"), 1, "requires too much LDS"),
         (&format!("gfx1100 --type f32 {fit}"), 2, "f32 on gfx1100 is non-accel"),
         (&format!("gfx1100 --type f32 --family wmma {fit}"), 1, "no WMMA instruction for f32"),
+        (&format!("MI300X --type f16 {fit}"), 0, "on gfx942"),
+        (&format!("AMD-Instinct-MI250X/MI250 --type f16 {fit}"), 0, "on gfx90a"),
+        ("Radeon_RX7900XTX --type f32 64,64,64,8,2,2", 0, "on gfx1100"),
+        ("RX6800M --type f32 64,64,64,8,2,2", 2, "is not a chip"),
+        ("gfx942 --type f16 gemm:v1:64,64,64,1,1,4,16,1,2,0,0", 2, "Triton-based successor"),
+        ("gfx942 --type f16 missing.txt", 2, "nor a file"),
         (&format!("gfx999 --type f16 {fit}"), 2, "\"gfx999\" is not a chip"),
         (&format!("gfx942 --type f64 {fit}"), 2, "Use one of f32, f16"),
     ] {
@@ -58,6 +64,69 @@ fn each_kind_of_answer_has_its_status_and_its_words() {
         assert_eq!(outcome.0, status, "{arguments}: {}", outcome.1);
         assert_has(&outcome.1, words);
     }
+}
+
+const VALID: &str = "v4:64,64,8,32,32,16,8,1,1,2,0,0,1,1";
+const BREAKS_THREE: &str = "v4:64,64,8,16,16,32,8,1,1,2,0,0,1,1";
+const TOO_LARGE: &str = "v4:256,256,8,128,128,16,16,1,1,2,0,0,1,1";
+
+fn explain_file(contents: impl AsRef<[u8]>, options: &str) -> (i32, String) {
+    let tool = Tool::new();
+    std::fs::write(tool.folder.path("list"), contents).unwrap();
+    let command = format!("explain rocmlir --arch gfx942 --type f16 list {options}");
+    let outcome = tool.command(command.trim()).outcome();
+    (outcome.status.code().unwrap(), outcome.stdout + &outcome.stderr)
+}
+
+#[test]
+fn a_file_of_configs_is_counted_by_rule_however_it_was_saved() {
+    let list = format!("# tried\n{VALID}\n{BREAKS_THREE}\n\n{TOO_LARGE}\n{TOO_LARGE}\n");
+    let (status, text) = explain_file(&list, "");
+    assert_eq!(status, 1);
+    assert_has(&text, "4 configs for f16 on gfx942 (MFMA): 1 valid, 3 refused\n");
+    let json: Value = serde_json::from_str(&explain_file(&list, "--json").1).unwrap();
+    let commonest =
+        json!({"rule": "lds-fits", "count": 2, "first": 2, "line": 5, "config": TOO_LARGE});
+    assert_eq!(json["rules"][0], commonest);
+    assert_eq!([&json["rules"][2]["count"], &json["rules"][2]["first"]], [1, 0]);
+
+    let windows = format!("\u{feff}{}", list.replace('\n', "\r\n"));
+    let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let quoted = list.replace("v4", "  perf_config = \"v4").replace("1,1\n", "1,1\",\n");
+    for saved in [windows.into(), utf16, quoted.into(), list.replace(',', ", ").into()] {
+        assert_eq!(explain_file(saved, ""), (1, text.clone()));
+    }
+}
+
+#[test]
+fn a_tuning_databases_rows_are_judged_only_for_their_own_chip_and_type() {
+    let row = |chip, problem, config| format!("{chip}\t304\t{problem} -m 64\t{config}\t1.5\n");
+    let database = [
+        "arch\tnumCUs\ttestVector\tperfConfig\tTFlops\n".into(),
+        row("gfx942:sramecc+:xnack-", "-t f16", VALID),
+        row("gfx942", "convfp16 -t 1", VALID),
+        row("gfx942", "conv -t 1", TOO_LARGE),
+        row("gfx942", "-t i8", TOO_LARGE),
+        row("gfx950", "-t f16", TOO_LARGE),
+    ];
+    let (status, text) = explain_file(database.concat(), "");
+    assert_eq!(status, 0, "{text}");
+    assert_has(&text, "2 valid, 0 refused");
+    assert_has(&text, "3 configs for another chip or type");
+    assert_has(&text, "1 line with no config, from line 1");
+    assert_has(&explain_file(&database[5], "").1, "Change --arch or --type");
+}
+
+#[test]
+fn a_damaged_list_never_passes_and_every_config_in_it_is_accounted_for() {
+    assert_eq!(explain_file("", "").0, 2);
+    let mut random = fastrand::Rng::with_seed(32);
+    let cut = |_| format!("{}\n", &VALID[..random.usize(3..VALID.len() - 1)]);
+    let list: String = (0..200).map(cut).collect();
+    let (status, text) = explain_file(format!("{VALID}\n{list}"), "");
+    assert_eq!(status, 2);
+    assert_has(&text, "1 valid, 0 refused, 200 not read");
+    assert_has(&text, "Line 2: a v4 config for MFMA has 14 fields");
 }
 
 struct AtMost(u64);

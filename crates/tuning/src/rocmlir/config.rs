@@ -182,12 +182,7 @@ impl Target {
         let text = text.trim().trim_matches(['"', '\'']).trim();
         let (prefix, list) = text.split_once(':').unwrap_or(("v1", text));
         let version = prefix.trim().strip_prefix(['v', 'V']).and_then(|number| number.parse().ok());
-        let version = version.ok_or_else(|| {
-            let prefix = quoted(prefix);
-            Error(format!(
-                "{prefix} is not v1, v2, v3 or v4. Only the configs of a GEMM are covered"
-            ))
-        })?;
+        let version = version.ok_or_else(|| other_kind_of_config(prefix.trim()))?;
         let count = if list.is_empty() { 0 } else { list.split(',').count() };
         self.check_length(version, count)?;
         let mut config = Config { family: self.family(), version, values: Default::default() };
@@ -229,4 +224,15 @@ impl Target {
             None => fault,
         }))
     }
+}
+
+fn other_kind_of_config(prefix: &str) -> Error {
+    Error(match prefix.to_ascii_lowercase().as_str() {
+        "gemm" => "`gemm:v1:` is a GEMM config for rocMLIR's Triton-based successor, whose 11 fields \
+                   and rules are other ones and are not covered. Without `gemm:` it would not mean the \
+                   same. Only rocMLIR's own configs, v1 to v4, can be checked"
+            .into(),
+        "attn" => "`attn:` is a config for attention. Only the configs of a GEMM are covered".into(),
+        _ => format!("{} is not v1, v2, v3 or v4. Only the configs of a GEMM are covered", quoted(prefix)),
+    })
 }

@@ -23,6 +23,7 @@ mod instructions;
 mod kinds;
 mod lowering;
 mod nearest;
+mod products;
 mod rules;
 mod target;
 

@@ -1,8 +1,8 @@
 //! The chips and types that are covered, and the family of rules that each pair has.
 
 use super::error::{Error, quoted};
-use super::instructions;
 use super::kinds::{Family, Generation, Inputs};
+use super::{instructions, products};
 use debugcaps_core::backend::nearest;
 
 const CHIPS: [(Generation, &str); 9] = [
@@ -45,7 +45,8 @@ pub struct Target {
 }
 
 impl Target {
-    /// `arch` is a chip such as `gfx942`, with or without a triple before it and features after it.
+    /// `arch` is a chip such as `gfx942`, with or without a triple before it and features after it,
+    /// or a product such as `MI300X`.
     /// `data_type` is `f32`, `f16`, `bf16`, `i8`, `fp8`, `bf8`, `fp8_bf8`, `bf8_fp8`, `fp6` or `fp4`.
     pub fn new(arch: &str, data_type: &str) -> Result<Self, Error> {
         let (generation, chip) = find_chip(arch)?;
@@ -100,6 +101,7 @@ fn find_chip(arch: &str) -> Result<(Generation, &'static str), Error> {
     let lower = arch.trim().to_ascii_lowercase();
     let written = &lower[lower.find("gfx").unwrap_or(0)..];
     let written = written.split(':').next().unwrap_or_default();
+    let written = products::chip_of(&lower).unwrap_or(written);
     let chips = || CHIPS.iter().flat_map(|(it, chips)| chips.split(' ').map(|chip| (*it, chip)));
     chips().find(|(_, chip)| *chip == written).ok_or_else(|| {
         Error(format!(

@@ -1,92 +1,16 @@
-//! `debugcaps explain`: every rule that a tuning config breaks.
+//! One config: every rule that it breaks, and the nearest that pass.
 
-use crate::output::{self, is_closed_pipe};
-use crate::render::{Block, Section, Tone, terminal};
-use anyhow::Result;
-use debugcaps::tuning::rocmlir::{Config, Family, Target};
+use crate::render::{Block, Section, Tone};
+use debugcaps::tuning::rocmlir::{Config, Target};
 use debugcaps::tuning::{Constraints, Operand, Reason};
 use debugcaps_analysis::units::counted;
 use serde_json::{Map, Value, json};
-use std::process::ExitCode;
 
-const EXAMPLES: &str = "\
-Examples:
-  debugcaps explain rocmlir --arch gfx942 --type f16 v4:64,64,8,16,16,32,8,1,1,2,0,0,1,1
-  debugcaps explain rocmlir --arch gfx1030 --type f32 v3:64,64,64,8,8,2,1,1,2 --json
-
-Exit status: 0 if the config is valid, 1 if it is refused, and 2 if it cannot be read.";
-
-/// Say why a tuning config is refused, and what would pass
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub(crate) struct Args {
-    #[command(subcommand)]
-    compiler: Compiler,
+pub(super) fn place(target: &Target) -> String {
+    format!("for {} on {} ({})", target.data_type(), target.chip(), target.family().name())
 }
 
-#[derive(clap::Subcommand)]
-enum Compiler {
-    /// Check a perf_config against rocMLIR's rules for a GEMM
-    #[command(after_help = EXAMPLES)]
-    Rocmlir(Rocmlir),
-}
-
-#[derive(clap::Args)]
-struct Rocmlir {
-    /// The chip, such as gfx942 or gfx942:sramecc+:xnack-
-    #[arg(long, value_name = "CHIP")]
-    arch: String,
-    /// The type of the inputs: f32, f16, bf16, i8, fp8, bf8, fp8_bf8, bf8_fp8, fp6 or fp4
-    #[arg(long = "type", value_name = "TYPE")]
-    data_type: String,
-    /// Use these rules, and not those that the chip and the type choose
-    #[arg(long, ignore_case = true)]
-    family: Option<FamilyName>,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
-    /// The config, such as v4:64,64,8,32,32,16,8,1,1,2,0,0,1,1
-    #[arg(allow_hyphen_values = true)]
-    perf_config: String,
-    /// A shell splits a config that has spaces after its commas.
-    #[arg(hide = true)]
-    rest: Vec<String>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FamilyName {
-    NonAccel,
-    Mfma,
-    Wmma,
-}
-
-pub(crate) fn run(args: &Args) -> Result<ExitCode> {
-    let Compiler::Rocmlir(args) = &args.compiler;
-    let target = Target::new(&args.arch, &args.data_type)?;
-    let target = target.with_family(match args.family {
-        None => target.family(),
-        Some(FamilyName::NonAccel) => Family::NonAccel,
-        Some(FamilyName::Mfma) => Family::Mfma,
-        Some(FamilyName::Wmma) => Family::Wmma,
-    });
-    let config = target.parse(&format!("{} {}", args.perf_config, args.rest.join(" ")))?;
-    let explanation = Explanation {
-        broken: target.explain_all(&config),
-        nearest: target.nearest_valid(&config),
-        target,
-        config,
-    };
-    let printed = if args.json {
-        output::print_json(&explanation.json())
-    } else {
-        output::print(&terminal::render(&explanation.sections(), usize::MAX))
-    };
-    // `explain | head` must not hide a refusal.
-    printed.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-    Ok(ExitCode::from(u8::from(!explanation.broken.is_empty())))
-}
-
-struct Explanation {
+pub(super) struct Explanation {
     target: Target,
     config: Config,
     broken: Vec<Reason>,
@@ -94,16 +18,24 @@ struct Explanation {
 }
 
 impl Explanation {
+    pub(super) fn new(target: Target, config: Config) -> Self {
+        let broken = target.explain_all(&config);
+        Self { target, config, broken, nearest: target.nearest_valid(&config) }
+    }
+
+    pub(super) fn status(&self) -> u8 {
+        u8::from(!self.broken.is_empty())
+    }
+
     /// Each field that `other` changes, with our value and its own.
     fn changes(&self, other: &Config) -> impl Iterator<Item = (&'static str, i64, i64)> {
         let pairs = self.config.fields().into_iter().zip(other.fields());
         pairs.filter(|(ours, its)| ours != its).map(|((name, from), (_, to))| (name, from, to))
     }
 
-    fn sections(&self) -> Vec<Section> {
+    pub(super) fn sections(&self) -> Vec<Section> {
         let Self { target, config, broken, nearest } = self;
-        let (data_type, chip, family) = (target.data_type(), target.chip(), target.family().name());
-        let place = format!("for {data_type} on {chip} ({family})");
+        let place = place(target);
         let mut sections = vec![if broken.is_empty() {
             Section::plain(format!("{config} is valid {place}"), Vec::new())
         } else {
@@ -131,7 +63,7 @@ impl Explanation {
         sections
     }
 
-    fn json(&self) -> Value {
+    pub(super) fn json(&self) -> Value {
         let Self { target, config, broken, nearest } = self;
         let object = |values: Vec<(&str, i64)>| -> Map<_, _> {
             values.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
