@@ -95,19 +95,20 @@ pub(crate) fn export(
     selection: &Selection,
 ) -> Result<Summary> {
     let (format, extension, is_gzipped) = format_of(path);
-    let is_an_input = files.iter().any(|file| whole_file::replaces(path, file));
+    let export = Export::load(files, reading, selection, format)?;
+    let is_named = files.iter().any(|file| whole_file::replaces(path, file));
+    let inputs = export.inputs();
+    let counts = inputs.iter().any(|file| whole_file::replaces(path, file));
     let refuse = |reason: &str| {
         bail!("{} is an input, and {reason}; give -o another name", path.display());
     };
-    if is_an_input && selection.is_active() {
+    if (is_named || counts) && selection.is_active() {
         return refuse("trimming would lose some of it");
     }
-    // The second time that `export *.json -o all.json` is run.
-    if is_an_input && files.len() > 1 {
-        return refuse("if it is an earlier merge of the others, every event would be there twice");
+    if counts && inputs.len() > 1 {
+        return refuse("the merge would take its place");
     }
-    let export = Export::load(files, reading, selection, format)?;
-    if is_an_input && export.is_lossy() {
+    if (is_named || counts) && export.is_lossy() {
         return refuse("what could not be read from it would be lost");
     }
     if OTHER_FORMATS.contains(&extension.as_str()) {

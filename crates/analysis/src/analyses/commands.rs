@@ -8,6 +8,7 @@ use crate::json::{integer, member, text};
 use crate::timeline::Timeline;
 use crate::units::{Nanos, counted, duration};
 use debugcaps_trace::model::{Event, Id, What};
+use debugcaps_trace::schema::{category, event};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
@@ -63,13 +64,13 @@ struct Stop {
 
 impl Analysis for Commands {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &["debugcaps_opencl", "debugcaps_cuda", "debugcaps_copy"];
+    const CATEGORIES: &[&str] = &[category::OPENCL, category::CUDA, category::COPY];
 
     fn event(&mut self, event: &Event) {
         let args = event.args.json();
         let pid = event.track.pid.clone();
         if !matches!(event.what, What::Slice { .. }) {
-            if event.name() == "kernels stopped" {
+            if event.name() == event::KERNELS_STOPPED {
                 let reason = member(&args, "reason").map(text).unwrap_or_default().into();
                 let first_id = integer(&args, "from_correlation");
                 self.stops.push(Stop { pid, time_ns: event.time, reason, first_id });

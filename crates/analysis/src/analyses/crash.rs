@@ -7,6 +7,7 @@ use crate::json::{key_text, members, plain, text};
 use crate::timeline::{Slice, Timeline, Track};
 use crate::units::{Nanos, counted, duration};
 use debugcaps_trace::model::{Event, Id, Kind, What};
+use debugcaps_trace::schema::{Ended, event};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -60,7 +61,7 @@ struct Open<'a> {
 
 impl Crash {
     pub(super) fn event(&mut self, event: &Event) {
-        if event.what == What::Instant && event.name() == "panic" {
+        if event.what == What::Instant && event.name() == event::PANIC {
             let args: Value = serde_json::from_slice(&event.args.json()).unwrap_or_default();
             self.panic_count += 1;
             self.panics.push(Panic {
@@ -76,13 +77,11 @@ impl Crash {
     }
 
     pub(super) fn ending(mut self, timeline: &Timeline) -> Option<Finding> {
-        let any_run =
-            |state: &str| timeline.catalog.runs.iter().any(|(_, run)| run["ended"] == state);
         let ends = fate::ends(timeline);
+        let any_run = |state: &Ended| ends.iter().any(|end| end.run.ending.ended == Some(*state));
         // A process can be killed after its recorder has finished.
-        let killed = ends.iter().any(|end| end.fate == Fate::Killed).then_some("crashed");
-        let ended =
-            killed.or(["crashed", "running", "finished"].into_iter().find(|it| any_run(it)));
+        let killed = ends.iter().any(|end| end.fate == Fate::Killed).then_some(Ended::Crashed);
+        let ended = killed.or(Ended::ALL.into_iter().find(any_run));
         let open_tracks = timeline.tracks.iter().filter(|track| !track.unfinished.is_empty());
         let with_open_slices: FxHashSet<_> = open_tracks.map(|track| &track.pid).collect();
         let is_notable =
@@ -97,8 +96,8 @@ impl Crash {
         let mut threads = self.threads(timeline);
         threads.sort_by_key(|thread| !is_concerned(thread.pid));
         let is_panic_past = match ended {
-            Some("crashed") => self.panics.last().is_some_and(|it| it.was_survived(timeline)),
-            other => other == Some("running"),
+            Some(Ended::Crashed) => self.panics.last().is_some_and(|it| it.was_survived(timeline)),
+            other => other == Some(Ended::Running),
         };
         for panic in &mut self.panics {
             panic.time_ns -= timeline.catalog.span().0;
@@ -132,7 +131,7 @@ impl Crash {
             blocks.push(Block::Text(format!("See how it got there: debugcaps view {path}")));
         }
         let data = json!({
-            "ended": ended,
+            "ended": ended.map(Ended::label),
             "panic_count": self.panic_count,
             "panics": self.panics,
             "threads": threads,

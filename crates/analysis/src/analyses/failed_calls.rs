@@ -7,6 +7,7 @@ use crate::json::{member, text};
 use crate::timeline::Timeline;
 use crate::units::Nanos;
 use debugcaps_trace::model::Event;
+use debugcaps_trace::schema::category;
 use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -27,7 +28,7 @@ struct Failure {
 
 impl Analysis for FailedCalls {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &["debugcaps_opencl", "debugcaps_cuda", "debugcaps_copy"];
+    const CATEGORIES: &[&str] = &[category::OPENCL, category::CUDA, category::COPY];
 
     fn event(&mut self, event: &Event) {
         let args = event.args.json();

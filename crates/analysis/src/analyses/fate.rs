@@ -3,13 +3,13 @@
 use crate::content::Tone;
 use crate::timeline::Timeline;
 use debugcaps_trace::model::Id;
+use debugcaps_trace::schema::{Ended, Run};
 use rustc_hash::FxHashSet;
-use serde_json::Value;
 use std::time::{Duration, SystemTime};
 
 /// The gravest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fate {
+pub(crate) enum Fate {
     /// Its parent was told of a fatal signal.
     Killed,
     /// It is gone, and nobody saw how.
@@ -20,47 +20,49 @@ pub(super) enum Fate {
     /// It is gone, and whoever started it went on. A pool ends its idle workers so.
     Dismissed,
     Finished,
+    /// A window or a capture ended, and the process went on with whatever it was inside.
+    WentOn,
 }
 
 /// One recorder's end.
-pub(super) struct End<'a> {
-    pub(super) fate: Fate,
+pub(crate) struct End<'a> {
+    pub(crate) fate: Fate,
     pub(super) pid: &'a Id,
-    run: &'a Value,
+    pub(crate) run: &'a Run,
 }
 
-pub(super) fn ends(timeline: &Timeline) -> Vec<End<'_>> {
-    let process = |run: &'_ Value, key| Some((run["host"].to_string(), run[key].as_u64()?));
-    let runs = timeline.catalog.runs.iter().map(|(_, run)| run);
+pub(crate) fn ends(timeline: &Timeline) -> Vec<End<'_>> {
+    let runs = &timeline.catalog.runs;
     let survivors: FxHashSet<_> = runs
-        .filter(|run| run["ended"] != "crashed")
-        .filter_map(|run| process(run, "pid"))
+        .iter()
+        .filter(|(_, run)| run.ending.ended != Some(Ended::Crashed))
+        .filter_map(|(_, run)| Some((&run.host, run.pid?)))
         .collect();
-    let fate = |run: &Value| {
-        let parent_went_on = process(run, "parent_pid").is_some_and(|it| survivors.contains(&it));
-        Some(match run["ended"].as_str()? {
-            _ if run["signal"].is_u64() => Fate::Killed,
+    let fate = |run: &Run| {
+        let ending = &run.ending;
+        let parent_went_on =
+            ending.parent_pid.is_some_and(|pid| survivors.contains(&(&run.host, pid)));
+        Some(match (ending.ended?, ending.gone) {
+            _ if ending.signal.is_some() => Fate::Killed,
             // A trace of journal 1 gives only this verdict, and not what it rests on.
-            "crashed" if run["gone"].is_null() => Fate::Killed,
-            "crashed" if run["gone"] == false => Fate::Unknown,
-            "crashed" if parent_went_on || run["program_status"] == 0 => Fate::Dismissed,
-            "crashed" => Fate::Gone,
-            "running" => Fate::Running,
-            _ => Fate::Finished,
+            (Ended::Crashed, None) => Fate::Killed,
+            (Ended::Crashed, Some(false)) => Fate::Unknown,
+            (Ended::Crashed, _) if parent_went_on || ending.program_status == Some(0) => {
+                Fate::Dismissed
+            }
+            (Ended::Crashed, _) => Fate::Gone,
+            (Ended::Running, _) => Fate::Running,
+            (Ended::Finished, _) if run.is_capture && ending.exit_status.is_none() => Fate::WentOn,
+            (Ended::Finished, _) => Fate::Finished,
         })
     };
-    timeline
-        .catalog
-        .runs
-        .iter()
-        .filter_map(|(pid, run)| Some(End { fate: fate(run)?, pid, run }))
-        .collect()
+    runs.iter().filter_map(|(pid, run)| Some(End { fate: fate(run)?, pid, run })).collect()
 }
 
 impl End<'_> {
     /// Whether its unfinished slices are what it was doing when it met its fate.
     pub(super) fn was_recording(&self) -> bool {
-        self.fate == Fate::Finished || self.run["ended"] != "finished"
+        self.fate == Fate::Finished || self.run.ending.ended != Some(Ended::Finished)
     }
 
     /// A headline, which ends in `inside`. `None` if there is nothing to say.
@@ -83,21 +85,20 @@ impl End<'_> {
                 (Tone::Warning, format!("A child process vanished{inside}"))
             }
             Fate::Finished if is_inside => (Tone::Warning, format!("The trace ends{inside}")),
-            Fate::Dismissed | Fate::Finished => return None,
+            Fate::Dismissed | Fate::Finished | Fate::WentOn => return None,
         })
     }
 
     /// What the verdict rests on.
     pub(super) fn evidence(&self) -> Option<String> {
-        let (run, pid) = (self.run, &self.run["pid"]);
-        let fact = match (self.fate, run["program_status"].as_u64()) {
-            (Fate::Killed, _) => {
-                format!("Process {pid} was ended by signal {}.", run["signal"].as_u64()?)
-            }
+        let ending = &self.run.ending;
+        let pid = self.run.pid.map_or_else(|| self.pid.to_string(), |pid| pid.to_string());
+        let fact = match (self.fate, ending.program_status) {
+            (Fate::Killed, _) => format!("Process {pid} was ended by signal {}.", ending.signal?),
             (Fate::Finished, _) => {
-                format!("Process {pid} exited with status {}.", run["exit_status"].as_u64()?)
+                format!("Process {pid} exited with status {}.", ending.exit_status?)
             }
-            (Fate::Running, _) => return None,
+            (Fate::Running | Fate::WentOn, _) => return None,
             (Fate::Unknown, _) => {
                 format!("Nothing here shows whether process {pid} is still alive.")
             }
@@ -108,48 +109,38 @@ impl End<'_> {
                 "Process {pid} is gone: it crashed, was killed, or left by `_exit` or `exec`."
             ),
         };
-        let last = run["last_event_unix_ns"].as_u64();
+        let last = ending.last_event_unix_ns;
         let when = last.map(|nanos| SystemTime::UNIX_EPOCH + Duration::from_nanos(nanos));
         let when = when.map(|when| {
             format!(" Its last event was at {}.", humantime::format_rfc3339_seconds(when))
         });
         Some(fact + &when.unwrap_or_default())
     }
-}
 
-impl Fate {
-    fn words(self) -> &'static str {
-        match self {
-            Self::Killed => "crashed",
-            Self::Gone => "ended without finishing",
-            Self::Unknown => "unfinished, or running elsewhere",
-            Self::Running => "running",
-            Self::Dismissed => "ended, and its parent went on",
-            Self::Finished => "finished",
+    /// A few words on its fate.
+    pub(crate) fn words(&self) -> &'static str {
+        match self.fate {
+            Fate::Killed => "crashed",
+            Fate::Gone => "ended without finishing",
+            Fate::Unknown => "unfinished, or running elsewhere",
+            Fate::Running => "running",
+            Fate::Dismissed => "ended, and its parent went on",
+            Fate::Finished if self.run.ending.exit_status.is_some() => "finished",
+            Fate::Finished | Fate::WentOn => "its recording finished",
         }
     }
 }
 
-/// Each recorder's description, with how grave its end is (the gravest is 0) and a few words on it.
-pub(crate) fn fates(timeline: &Timeline) -> Vec<(&Value, u8, &'static str)> {
-    let words = |end: &End| match end.fate {
-        // A window or a capture ends while its process goes on.
-        Fate::Finished if end.run["exit_status"].is_null() => "its recording finished",
-        fate => fate.words(),
-    };
-    ends(timeline).iter().map(|end| (end.run, end.fate as u8, words(end))).collect()
-}
-
 /// How each recorded process ended, as in `was ended by signal 11`. Nothing for one that runs.
 pub(crate) fn ways_of_ending(timeline: &Timeline) -> Vec<(&Id, Option<String>)> {
-    let way = |end: &End| match (end.fate, end.run["signal"].as_u64()) {
-        (Fate::Running | Fate::Unknown, _) => None,
+    let way = |end: &End| match (end.fate, end.run.ending.signal) {
+        (Fate::Running | Fate::Unknown | Fate::WentOn, _) => None,
         (_, Some(signal)) => Some(format!("ended by signal {signal}")),
-        (Fate::Finished, _) => Some(match end.run["exit_status"].as_u64() {
+        (Fate::Finished, _) => Some(match end.run.ending.exit_status {
             Some(status @ 1..) => format!("exited with status {status}"),
             _ => "finished".into(),
         }),
-        (fate, _) => Some(fate.words().into()),
+        _ => Some(end.words().into()),
     };
     ends(timeline).iter().map(|end| (end.pid, way(end))).collect()
 }

@@ -7,6 +7,7 @@ use crate::examined::Examined;
 use crate::timeline::Timeline;
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Event, Id, Kind, What};
+use debugcaps_trace::schema::{category, event};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -86,19 +87,19 @@ struct Spread {
 
 impl Analysis for Layers {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &["debugcaps_gpu"];
+    const CATEGORIES: &[&str] = &[category::GPU];
 
     fn event(&mut self, event: &Event) {
         let (args, start) = (&*event.args.json(), event.time);
         match (event.what, event.name()) {
-            (What::Instant, "bad value") => {
+            (What::Instant, event::BAD_VALUE) => {
                 let Ok(value) = serde_json::from_slice::<BadValue>(args) else { return };
                 let key = (event.track.pid.clone(), value.network, value.layer.clone());
                 if self.sources.get(&key).is_none_or(|(known, _)| start < *known) {
                     self.sources.insert(key, (start, value));
                 }
             }
-            (What::Instant, "bad values passed on") => {
+            (What::Instant, event::BAD_VALUES_PASSED_ON) => {
                 self.spreads.extend(
                     serde_json::from_slice(args).map(|spread| (event.track.pid.clone(), spread)),
                 );

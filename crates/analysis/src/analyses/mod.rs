@@ -8,7 +8,7 @@ mod commands;
 mod crash;
 mod endings;
 mod failed_calls;
-mod fate;
+pub(crate) mod fate;
 mod late_ends;
 mod layers;
 mod level_zero;
@@ -19,7 +19,6 @@ pub(crate) mod time;
 mod tuning;
 
 pub(crate) use analysis::{Analysis, Cycles, Gravest, Summary};
-pub(crate) use fate::fates;
 
 use crate::content::{Finding, Tone};
 use crate::examined::Examined;

@@ -7,6 +7,7 @@ use crate::timeline::Timeline;
 use crate::units::Nanos;
 use debugcaps_passes::summary::{Change, Run, Summary};
 use debugcaps_trace::model::{Event, Track, What};
+use debugcaps_trace::schema::{category, event};
 use serde::Deserialize;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -57,7 +58,7 @@ impl Args {
 
 impl Analysis for Passes {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &["debugcaps_snippets"];
+    const CATEGORIES: &[&str] = &[category::SNIPPETS];
 
     fn event(&mut self, event: &Event) {
         match event.what {
@@ -69,7 +70,7 @@ impl Analysis for Passes {
                 name: event.name().into(),
                 args: serde_json::from_slice(&event.args.json()).unwrap_or_default(),
             }),
-            What::Instant if event.name() == "pass skipped" => self.skipped += 1,
+            What::Instant if event.name() == event::PASS_SKIPPED => self.skipped += 1,
             _ => {}
         }
     }

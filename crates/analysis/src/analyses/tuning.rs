@@ -5,6 +5,7 @@ use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::Examined;
 use crate::units::{Nanos, counted, duration, grouped};
 use debugcaps_trace::model::{Event, Id, What};
+use debugcaps_trace::schema::{category, event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -72,7 +73,7 @@ impl Row {
 
 impl Analysis for Tuning {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &["debugcaps_tuning"];
+    const CATEGORIES: &[&str] = &[category::TUNING];
 
     fn event(&mut self, event: &Event) {
         if event.what != What::Instant {
@@ -86,11 +87,11 @@ impl Analysis for Tuning {
         let (number, rank) = (take("search"), take("rank"));
         let search = self.searches.entry((event.track.pid.clone(), number)).or_default();
         let rows = match event.name() {
-            "tuning refusals" => &mut search.refusals,
-            "tuning failures" => &mut search.failures,
-            "tuning time" => &mut search.fastest,
-            "tuning near miss" => &mut search.nearest_misses,
-            "tuning summary" => {
+            event::TUNING_REFUSALS => &mut search.refusals,
+            event::TUNING_FAILURES => &mut search.failures,
+            event::TUNING_TIME => &mut search.fastest,
+            event::TUNING_NEAR_MISS => &mut search.nearest_misses,
+            event::TUNING_SUMMARY => {
                 search.pid = Some(event.track.pid.clone());
                 search.totals = serde_json::from_value(args.into()).ok();
                 return;

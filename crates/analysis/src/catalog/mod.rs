@@ -12,9 +12,9 @@ use crate::json::{integer, member, text, unquoted};
 use crate::read::Document;
 use crate::units::{self, MAX_NANOS, Nanos};
 use debugcaps_trace::model::{Description, Id, Origin, Track, TrackFacts};
+use debugcaps_trace::schema::Run;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut};
 use std::path::{Path, PathBuf};
@@ -32,7 +32,7 @@ pub(crate) struct Catalog {
     /// How many events were read, metadata included.
     pub(crate) events: u64,
     /// The pid and the description of each of our recorders.
-    pub(crate) runs: Vec<(Id, Value)>,
+    pub(crate) runs: Vec<(Id, Run)>,
     pub(crate) processes: BTreeMap<Id, Process>,
     pub(crate) tracks: Vec<KnownTrack>,
     /// By the track's ids, and by the name of the part of it.
@@ -115,7 +115,7 @@ impl Catalog {
 
     /// The events that the recorders say they lost.
     pub(crate) fn dropped(&self) -> u64 {
-        let counts = self.runs.iter().filter_map(|(_, run)| run["dropped"].as_u64());
+        let counts = self.runs.iter().map(|(_, run)| run.dropped);
         counts.fold(0, u64::saturating_add)
     }
 
@@ -148,7 +148,7 @@ impl Catalog {
 
     /// How many ranks its job has.
     pub(crate) fn world_size(&self) -> Option<u64> {
-        let recorded = self.runs.iter().filter_map(|(_, run)| run["world_size"].as_u64()).max();
+        let recorded = self.runs.iter().filter_map(|(_, run)| run.world_size).max();
         recorded.or_else(|| self.distributed("world_size"))
     }
 
@@ -157,13 +157,13 @@ impl Catalog {
     }
 
     /// The description of a process's first recorder, if one of ours wrote it.
-    pub(crate) fn run_of(&self, pid: &Id) -> Option<&Value> {
+    pub(crate) fn run_of(&self, pid: &Id) -> Option<&Run> {
         Some(&self.runs[self.processes.get(pid)?.run?].1)
     }
 
     /// The machine that a process ran on.
     pub(crate) fn host(&self, pid: &Id) -> Option<String> {
-        let recorded = self.run_of(pid).and_then(|run| run["host"].as_str().map(String::from));
+        let recorded = self.run_of(pid).and_then(|run| run.host.clone());
         recorded.or_else(|| Some(text(self.field("host_name")?).into()))
     }
 
@@ -216,9 +216,9 @@ impl Catalog {
             Description::Process(name) | Description::Thread(name) if name.is_empty() => {}
             Description::Process(name) => process.name = Some(name),
             Description::Origin(origin) => process.origin = Some(origin),
-            Description::Run(run) => {
-                let rank = run["rank"].as_u64().or(run["metadata"]["rank"].as_u64());
-                process.recorded_rank = process.recorded_rank.or(rank);
+            Description::Run(description) => {
+                let run = Run::read(description);
+                process.recorded_rank = process.recorded_rank.or(run.rank);
                 process.run.get_or_insert(self.runs.len());
                 self.runs.push((track.pid.clone(), run));
             }

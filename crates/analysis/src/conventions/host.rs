@@ -4,8 +4,16 @@ use super::spells;
 
 /// Whether a call of this name waits for a device.
 pub(crate) fn is_synchronization(call: &str) -> bool {
-    let waits = ["clFinish", "clWaitForEvents", "cudaFree", "hipFree", "urQueueFinish"];
-    call.contains("ynchronize") || waits.contains(&call) || call == "urEventWait"
+    let waits = [
+        "clFinish",
+        "clWaitForEvents",
+        "cudaFree",
+        "hipFree",
+        "urQueueFinish",
+        "urEventWait",
+        "block_until_ready",
+    ];
+    call.contains("ynchronize") || waits.contains(&function_of(call))
 }
 
 /// Whether it is the compiling of `torch.compile`, XLA, OpenCL or another just-in-time compiler.

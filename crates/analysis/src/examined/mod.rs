@@ -56,6 +56,11 @@ impl Examined {
         })
     }
 
+    /// Whether there are other ranks, in this file or in others.
+    pub(crate) fn is_of_a_job(&self) -> bool {
+        !self.is_only_file || self.ranks.len() > 1
+    }
+
     pub(crate) fn rank_of(&self, track: &Track) -> &Rank {
         &self.ranks[self.ranks.partition_point(|rank| rank.index < track.rank)]
     }

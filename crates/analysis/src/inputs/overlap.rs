@@ -5,6 +5,7 @@ use crate::intake::Input;
 use crate::intervals::Interval;
 use crate::units::Nanos;
 use debugcaps_trace::model::Kind;
+use debugcaps_trace::schema::Ended;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -61,7 +62,7 @@ impl Contents {
                     pid: main.and_then(|process| Some(process.id.number()? % PID_STRIDE)),
                     host: main.and_then(|process| catalog.host(&process.id)),
                     producer: main.map(|process| process.producer).unwrap_or_default(),
-                    has_crashed: run.is_some_and(|run| run["ended"] == "crashed"),
+                    has_crashed: run.is_some_and(|run| run.ending.ended == Some(Ended::Crashed)),
                 }
             });
         Self { pieces: pieces.collect(), anchor, is_trimmed: catalog.kept() != Kept::All }

@@ -9,7 +9,7 @@ use crate::conventions::steps::{StepName, step_name};
 use crate::json::{integer, member};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Label, Memo, Role};
-use debugcaps_trace::schema::{category, export};
+use debugcaps_trace::schema::{category, event::INFERENCE, export};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
@@ -144,7 +144,7 @@ impl<'a> Steps<'a> {
         let named = |family| LoopName { family, network: 0 };
         if known.is_of_a_network {
             let iteration = number(ITERATION_KEY)?;
-            if event.name() != "inference" {
+            if event.name() != INFERENCE {
                 return Some(Said::Within(iteration));
             }
             let network = FxBuildHasher.hash_one(member(&event.args.json(), NETWORK_KEY));

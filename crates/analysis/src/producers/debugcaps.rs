@@ -3,7 +3,7 @@
 use super::producer::{Producer, device_track};
 use crate::catalog::{Catalog, KnownTrack};
 use debugcaps_trace::model::{Kind, Label, Role, TrackFacts};
-use debugcaps_trace::schema::category;
+use debugcaps_trace::schema::{category, event};
 
 pub(super) struct Debugcaps;
 
@@ -31,7 +31,7 @@ pub(super) fn role(label: &Label) -> Option<Role> {
         category::LEVEL_ZERO | category::OPENCL | category::CUDA | category::WGPU => {
             Some(Role::Call)
         }
-        category::CUBECL if label.name() == "launch" => Some(Role::Call),
+        category::CUBECL if label.name() == event::LAUNCH => Some(Role::Call),
         _ => None,
     }
 }

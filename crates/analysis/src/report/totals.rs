@@ -4,7 +4,7 @@ use super::groups::Group;
 use super::slowest::Instance;
 use super::times::{self, NameTimes};
 use super::tree::{Growing, Tree};
-use crate::analyses::fates;
+use crate::analyses::fate;
 use crate::content::Finding;
 use crate::examined::Examined;
 use crate::intervals::Interval;
@@ -109,10 +109,10 @@ impl Totals {
         for (name, count) in instants {
             *self.instants.entry(name).or_default() += count;
         }
-        let runs = fates(timeline).into_iter().map(|(run, mildness, fate)| Run {
-            description: run.clone(),
-            fate,
-            mildness,
+        let runs = fate::ends(timeline).into_iter().map(|end| Run {
+            description: end.run.description.clone(),
+            fate: end.words(),
+            mildness: end.fate as u8,
         });
         let path = timeline.catalog.path.clone();
         self.files.insert(file.input, OfFile { path, runs: runs.collect(), counters });

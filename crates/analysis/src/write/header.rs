@@ -54,7 +54,7 @@ pub(super) fn describe(merged: &Merged, kept: Kept, sink: &mut impl Sink) -> io:
     for (input, catalog) in inputs.iter().enumerate() {
         for (id, run) in &catalog.runs {
             let pid = layout.processes[layout.process_of[&(input, id.clone())]].pid;
-            sink.describe(&Track::new(pid, pid), Description::Run(run.clone()))?;
+            sink.describe(&Track::new(pid, pid), Description::Run(run.description.clone()))?;
         }
     }
     Ok(())

@@ -22,6 +22,7 @@ use anyhow::Result;
 use debugcaps_trace::chrome;
 use debugcaps_trace::journal::Recording;
 use debugcaps_trace::model::{Description, Event, Sink, Track, What};
+use debugcaps_trace::schema::Run;
 use sieve::Selected;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -71,6 +72,16 @@ impl<'a> Export<'a> {
         let merged = Merged::new(catalogs, items, clock)?;
         let selected = Selected::new(merged, selection, format == Format::Parquet, observer)?;
         Ok(Self { content: Content::Merged(Box::new(selected), format), observer })
+    }
+
+    /// The files that it is made of. A folder stands for its traces, less those that repeat others.
+    pub fn inputs(&self) -> Vec<&Path> {
+        match &self.content {
+            Content::Journal(path, _) => vec![path],
+            Content::Merged(selected, _) => {
+                selected.merged.inputs.iter().map(|input| &*input.path).collect()
+            }
+        }
     }
 
     /// Whether the inputs are known to hold something that the output will lack.
@@ -192,7 +203,7 @@ impl<S: Sink> Sink for Counting<'_, S> {
 
     fn describe(&mut self, track: &Track, description: Description) -> io::Result<()> {
         if let Description::Run(run) = &description {
-            self.1.dropped = self.1.dropped.saturating_add(run["dropped"].as_u64().unwrap_or(0));
+            self.1.dropped = self.1.dropped.saturating_add(Run::read(run.clone()).dropped);
         }
         self.0.describe(track, description)
     }

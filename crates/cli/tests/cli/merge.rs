@@ -103,7 +103,7 @@ fn a_merge_does_not_take_in_its_own_earlier_output() {
     tool.write("a.json", rank(0, Some(ANCHOR)));
     tool.write("b.json", rank(1, Some(ANCHOR)));
     tool.export("a.json b.json");
-    assert_has(&tool.refuses("export a.json b.json out.json -o out.json"), "would be there twice");
+    assert_has(&tool.run("export a.json b.json out.json -o out.json").stderr, "left out out.json");
     assert_eq!(tool.folder.trace("out.json").slices.len(), 4);
 }
 

@@ -152,6 +152,56 @@ fn xlas_steps_have_the_numbers_in_their_arguments_whatever_their_name() {
 }
 
 #[test]
+fn rows_that_xprof_derives_from_a_stream_are_not_work() {
+    let mut events = vec![process(1, "/device:GPU:0"), thread(1, 1, "Stream #9(Compute)")];
+    for (tid, row) in [(2, "XLA Modules"), (3, "XLA Ops"), (4, "Source code")] {
+        events.extend([thread(1, tid, &format!("{row} - from #9")), on(1, tid, "all", 0, 900)]);
+    }
+    events.push(on(1, 1, "fusion", 100, 30));
+    assert_reads(&events, &["device fusion 1 30 30"]);
+}
+
+#[test]
+fn a_tpus_loop_is_not_the_kernel_of_its_body() {
+    let mut events = vec![process(3, "/device:TPU:0"), thread(3, 1, "XLA Ops")];
+    events.extend([on(3, 1, "while.2", 0, 100), on(3, 1, "dot", 5, 40), on(3, 1, "dot", 50, 40)]);
+    let report = Tool::with(list(&events)).report("in.json");
+    let op = &finding(&report, "device_ops")["data"]["ops"][0];
+    assert_eq!((&op["kernel"], &op["total_ns"]), (&json!("dot"), &json!(80_000)));
+}
+
+#[test]
+fn a_devices_waits_and_callbacks_are_no_kernels() {
+    let stream = json!({"stream": 7, "device": 0});
+    assert_reads(
+        &[
+            of("kernel", stream.clone(), on(0, 7, "gemm", 0, 10)),
+            of("graph_host_node", stream.clone(), on(0, 7, "callback", 10, 500)),
+            of("mtia_ccp_events", stream.clone(), on(0, 7, "event_wait", 510, 500)),
+            of("mtia_runtime", stream, on(0, 7, "synchronize", 1010, 500)),
+        ],
+        &["device gemm 1 10 10"],
+    );
+}
+
+#[test]
+fn a_users_crate_that_is_named_for_a_profilers_category_makes_no_device() {
+    let run = metadata("debugcaps_run", json!({"format": 1, "pid": 1, "ended": "finished"}));
+    let own =
+        |category| of(category, json!({"device": 0, "stream": 1}), on(1, 1, "step one", 0, 9));
+    for category in ["kernel", "gpu_memcpy", "gpu_op", "kernel_dispatch"] {
+        assert_reads(&[run.clone(), own(category)], &["host step one 1 9 9"]);
+    }
+}
+
+#[test]
+fn the_numbers_that_emit_nvtx_adds_to_a_name_are_arguments() {
+    let range = |n: i64| on(1, 1, &format!("aten::mm, seq = {n}, op_id = {n}"), n * 10, 5);
+    let tool = assert_reads(&[range(1), range(2)], &["host aten::mm 2 10 10"]);
+    assert_eq!(row(&tool.report("in.json --where seq=2"), "aten::mm")["count"], 1);
+}
+
+#[test]
 fn onnx_runtimes_streams_are_told_apart() {
     let kernel = |name, stream, ts, dur| {
         of("Kernel", json!({"stream": stream, "op_name": "Relu"}), on(-1, -1, name, ts, dur))

@@ -8,6 +8,9 @@ use super::{hooks, lifecycle, local, start};
 use crate::capture_error::CaptureError;
 use crate::settings::MAX_SIZE;
 use crate::switch::Overrides;
+use debugcaps_trace::Value;
+use debugcaps_trace::journal::Section;
+use debugcaps_trace::schema::run_key;
 use std::path::{Path, PathBuf};
 
 pub(crate) fn start_capture(
@@ -39,6 +42,7 @@ fn start(
         let open = |id| {
             let trace = trace();
             let chrome = ChromeSink::start(&trace, purpose, overrides.get(&MAX_SIZE))?;
+            chrome.describe(Section::Run, run_key::IS_CAPTURE, &Value::Bool(true));
             Ok(start::open(id, Some(chrome), plan, &trace, &overrides))
         };
         lifecycle::start_capture(&ThisProcess, open, || overrides.apply())

@@ -7,6 +7,7 @@ use crate::os::{
 };
 use crate::switch::variables;
 use debugcaps_trace::Value;
+use debugcaps_trace::schema::run_key;
 use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -94,11 +95,11 @@ pub(super) fn describe(fact: impl Fn(&str, Value<'_>)) {
         std::env::args_os().map(|word| shell_word(&word.to_string_lossy())).collect();
     fact("program", Value::Text(&program()));
     fact("version", Value::Text(env!("CARGO_PKG_VERSION")));
-    fact("command", Value::Text(&words.join(" ")));
+    fact(run_key::COMMAND, Value::Text(&words.join(" ")));
     if let Some(rank) = rank() {
-        fact("rank", Value::Unsigned(rank));
+        fact(run_key::RANK, Value::Unsigned(rank));
         if let Some(size) = super::rank::world_size(rank) {
-            fact("world_size", Value::Unsigned(size));
+            fact(run_key::WORLD_SIZE, Value::Unsigned(size));
         }
     }
 }

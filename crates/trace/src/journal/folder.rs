@@ -5,10 +5,11 @@
 
 use super::file_lock::{self, Attempt};
 use super::format::{EXTENSION, Process};
-use super::read::source::{Ended, Source, journal_files};
+use super::read::source::{Source, journal_files};
 use super::write::disk::identity;
 use super::write::file::{Journal, Settings};
 use super::{roster, witness};
+use crate::schema::Ended;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,8 @@
 //! What a process cannot write in its own journal: that it was still alive, and how it ended.
 
 use super::format::{FileHeader, Process, Status};
-use super::read::source::{Ended, Source, journal_files};
+use super::read::source::{Source, journal_files};
+use crate::schema::Ended;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};

@@ -9,6 +9,7 @@ use crate::json::{member, text};
 use crate::timeline::Timeline;
 use crate::units::{counted, duration, parse_scaled};
 use debugcaps_trace::model::{Event, Id, What};
+use debugcaps_trace::schema::{Ended, category, event};
 use markers::Place;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -65,7 +66,7 @@ struct DoubleFree {
 
 impl Analysis for LevelZero {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &["debugcaps_l0"];
+    const CATEGORIES: &[&str] = &[category::LEVEL_ZERO];
 
     fn event(&mut self, event: &Event) {
         let args = event.args.json();
@@ -84,13 +85,15 @@ impl Analysis for LevelZero {
                     *first = place;
                 }
             }
-            (What::Instant, "L0 created") => {
+            (What::Instant, event::L0_CREATED) => {
                 let (kind, handle) = (field("kind").into(), field("handle").into());
                 let object = Object { kind, handle, size: number("size"), made: call() };
                 self.created.insert(key(), object);
             }
-            (What::Instant, "L0 released") => _ = self.released.insert(key(), Place::of(event)),
-            (What::Instant, "L0 double free") => self.double_frees.push(DoubleFree {
+            (What::Instant, event::L0_RELEASED) => {
+                _ = self.released.insert(key(), Place::of(event))
+            }
+            (What::Instant, event::L0_DOUBLE_FREE) => self.double_frees.push(DoubleFree {
                 key: key(),
                 kind: field("kind").into(),
                 handle: field("handle").into(),
@@ -99,7 +102,7 @@ impl Analysis for LevelZero {
                 released: None,
                 released_again: call(),
             }),
-            (What::Instant, "L0 untracked") => _ = self.untracked.insert(field("call").into()),
+            (What::Instant, event::L0_UNTRACKED) => _ = self.untracked.insert(field("call").into()),
             _ => {}
         }
     }
@@ -151,11 +154,10 @@ impl LevelZero {
 
         let is_partial = timeline.catalog.dropped() > 0;
         let owners: BTreeSet<_> = live.iter().map(|object| &object.made.place.pid).collect();
-        let was_cut_short = timeline
-            .catalog
-            .runs
-            .iter()
-            .any(|(pid, run)| owners.contains(pid) && run["ended"] != "finished");
+        let was_cut_short =
+            timeline.catalog.runs.iter().any(|(pid, run)| {
+                owners.contains(pid) && run.ending.ended != Some(Ended::Finished)
+            });
         let objects = counted(live.len() as u64, "Level Zero object");
         let amount = if bytes > 0 { format!(" ({})", size(bytes)) } else { String::new() };
         let mut headline = match (live.is_empty(), was_cut_short) {

@@ -89,11 +89,10 @@ impl Account {
         let busy = devices::measure(rank, explained, file, gaps);
         let waiting = ranks::waiting(&devices, &waits, rank, timeline);
         let losses_in = |window| losses(rank, &devices, &waits, &waiting, window, file);
-        let is_in_a_job = !file.is_only_file || file.ranks.len() > 1;
         let budget = selected
             .as_ref()
             .map(|windows| Budget::new(windows, &devices, losses_in(windows.steady), file));
-        let pace = (is_in_a_job && recorded != Kept::Some).then(|| {
+        let pace = (file.is_of_a_job() && recorded != Kept::Some).then(|| {
             let own = (file.part.is_some() || budget.is_none()).then(|| losses_in(whole.steady));
             let losses = own.as_ref().or(budget.as_ref().map(|budget| &budget.losses));
             Pace::new(rank, &turns, whole.steady, &waits, &waiting, losses, file)
@@ -197,11 +196,8 @@ fn losses(
         Host { rank, waits, timeline }.add_losses(&devices, window, &mut losses);
         devices.iter().for_each(|device| transfers::add_losses(device, window, file, &mut losses));
     }
-    losses.find_bubbles();
-    for loss in losses.each_mut() {
-        loss.gain /= devices.len().max(1) as Nanos;
-        loss.bubble /= devices.len().max(1) as Nanos;
-    }
+    losses.finish();
+    losses.each_mut().for_each(|loss| loss.gain /= devices.len().max(1) as Nanos);
     losses.drop_smaller_than(window.length() / NEGLIGIBLE);
     losses.each_mut().for_each(|loss| loss.worst = timeline.relative(loss.worst));
     losses

@@ -1,8 +1,8 @@
 //! The losses of all ranks as one list, the largest gain first, and a sentence on each.
 
 use super::account::{Account, Budget};
-use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, NOT_LAUNCHED, UNMARKED};
-use super::ranks::RankWaits;
+use super::loss::{BETWEEN_LAUNCHES, BUBBLE, Loss, LossKind, NOT_LAUNCHED, UNMARKED};
+use super::ranks::{RankWaits, UNEVEN};
 use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::conventions::collectives::is_send_or_receive;
@@ -70,24 +70,30 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
         return None;
     }
     let mut causes = combine(&budgets, rank_count);
+    let mut bubble = if rank_count > 1 { take_bubbles(&mut causes, rank_count) } else { 0 };
     // The ranks are compared over the whole run, whatever is selected.
     if budgets.iter().all(|(_, budget)| !budget.is_selected) {
-        discount_waits(&mut causes, waits);
+        let of_ranks = total(waits.causes.iter().map(|cause| cause.loss.gain));
+        let waited = of_ranks + waits.for_a_late_start;
+        discount(&mut causes, (waited - bubble).max(0));
+        bubble = (bubble - waited).max(0);
         causes.extend(waits.causes.iter().cloned());
     }
-    let bubble = if rank_count > 1 { take_bubbles(&mut causes) } else { 0 };
     causes.retain(|cause| share(cause.loss.gain, scale.steady) >= WORTH_LISTING);
     causes.sort_by_key(|cause| Reverse(cause.loss.gain));
-    if causes.is_empty() && bubble == 0 && !has_devices {
+    let is_one_slice =
+        |cause: &Cause| cause.loss.count == 1 && cause.loss.worst.length() == scale.steady;
+    if causes.iter().all(is_one_slice) && bubble == 0 && !has_devices {
         return None;
     }
-    let worth_telling = causes
-        .iter()
-        .take(TOLD)
-        .filter(|cause| share(cause.loss.gain, scale.steady) >= WORTH_TELLING);
+    let is_worth_telling = |cause: &&Cause| {
+        let least = if cause.kind == LossKind::Imbalance { UNEVEN } else { WORTH_TELLING };
+        share(cause.loss.gain, scale.steady) >= least
+    };
+    let worth_telling = causes.iter().filter(is_worth_telling).take(TOLD);
     let causes_told = worth_telling.map(|cause| cause.sentence(&scale));
     let mut sentences = causes_told.chain(bubble_sentence(bubble, &scale));
-    let nothing = format!("No one loss reaches {} of the time", percent(WORTH_TELLING));
+    let nothing = "No one loss stands out".to_owned();
     let headline = sentences.next().unwrap_or(nothing);
     let mut blocks: Vec<_> = sentences.map(|sentence| Block::Text(sentence + ".")).collect();
     let columns = ["gain", "%", "count", "worst at", "worst for", "kind", "cause"];
@@ -117,42 +123,35 @@ fn combine(budgets: &[(&Member, &Budget)], rank_count: usize) -> Vec<Cause> {
     let mut causes: Vec<_> = causes.into_values().collect();
     for cause in &mut causes {
         cause.loss.gain /= rank_count as Nanos;
-        cause.loss.bubble /= rank_count as Nanos;
         cause.loss.count /= cause.members.len() as u64;
     }
     causes
 }
 
 /// Time inside a collective that was spent waiting for a rank is that rank's, and no network would help.
-fn discount_waits(causes: &mut [Cause], waits: &RankWaits) {
-    let of_causes = total(waits.causes.iter().map(|cause| cause.loss.gain));
-    let mut waited = of_causes + waits.for_a_late_start;
-    let communication = causes.iter_mut().filter(|cause| cause.kind == LossKind::Communication);
-    let mut losses: Vec<_> = communication.map(|cause| &mut cause.loss).collect();
-    // What is known to be waiting goes first.
-    let part = |whole: Nanos, share: f64| (whole as f64 * share.min(1.0)) as Nanos;
-    let of_bubbles = share(waited, total(losses.iter().map(|loss| loss.bubble)));
-    for loss in &mut losses {
-        let taken = part(loss.bubble, of_bubbles);
-        loss.bubble -= taken;
-        loss.gain -= taken;
-        waited -= taken;
-    }
-    let of_the_rest = share(waited.max(0), total(losses.iter().map(|loss| loss.gain)));
-    for loss in losses {
-        loss.gain -= part(loss.gain, of_the_rest);
+fn discount(causes: &mut [Cause], waited: Nanos) {
+    let is_communication = |cause: &Cause| cause.kind == LossKind::Communication;
+    let inside = total(causes.iter().filter(|one| is_communication(one)).map(|one| one.loss.gain));
+    let left = 1.0 - share(waited, inside).min(1.0);
+    for cause in causes.iter_mut().filter(|cause| is_communication(cause)) {
+        cause.loss.gain = (cause.loss.gain as f64 * left) as Nanos;
     }
 }
 
-/// A pipeline's stages wait for each other by its design. No faster network or rank would gain that
-/// time, so it is no cause.
-fn take_bubbles(causes: &mut [Cause]) -> Nanos {
-    let take = |cause: &mut Cause| {
-        let bubble = std::mem::take(&mut cause.loss.bubble).min(cause.loss.gain);
-        cause.loss.gain -= bubble;
-        bubble
-    };
-    total(causes.iter_mut().map(take))
+/// A pipeline's stages wait for each other by its design. No faster network would gain that time, so
+/// it is no cause. Of a send and its receive, one comes last and takes only as long as the data needs.
+fn take_bubbles(causes: &mut Vec<Cause>, rank_count: usize) -> Nanos {
+    let transfer = causes.iter().filter_map(|cause| cause.loss.quickest).min().unwrap_or(0);
+    let mut bubble =
+        total(causes.extract_if(.., |cause| cause.name == BUBBLE).map(|one| one.loss.gain));
+    for Cause { loss, members, .. } in
+        causes.iter_mut().filter(|cause| cause.loss.quickest.is_some())
+    {
+        let on_all_ranks = (loss.count * members.len() as u64) as Nanos;
+        let needed = (transfer.saturating_mul(on_all_ranks) / rank_count as Nanos).min(loss.gain);
+        bubble += std::mem::replace(&mut loss.gain, needed) - needed;
+    }
+    bubble
 }
 
 fn bubble_sentence(bubble: Nanos, scale: &Scale) -> Option<String> {

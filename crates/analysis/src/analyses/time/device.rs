@@ -1,5 +1,6 @@
 //! What one device did. All its times are unions of intervals over its streams, never sums.
 
+use super::bubbles;
 use super::idle::{self, Idle};
 use super::waits::Waits;
 use crate::examined::{Activity, Examined, Rank, Work};
@@ -102,6 +103,11 @@ impl<'a> Device<'a> {
         for Self { work, busy, idle, .. } in &mut devices {
             let window = busy.parts().iter().fold(judged, |window, part| window.hull(*part));
             *idle = idle::explain(work, busy, window, judged.start, waits, &file.timeline);
+        }
+        if file.is_of_a_job() {
+            for device in &mut devices {
+                bubbles::mark(&mut device.idle, &device.work, rank, waits, file);
+            }
         }
         devices
     }

@@ -4,11 +4,12 @@
 //! inside it nor the step around it. What is left lies between launches, in many small pieces.
 
 use super::device::{Device, Part};
+use super::idle::Idle;
 use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, Losses, UNMARKED};
 use super::waits::{Waits, union_of};
 use crate::catalog::SlotIndex;
 use crate::conventions::counters::without_counters;
-use crate::conventions::host::is_wrapper;
+use crate::conventions::host::{is_synchronization, is_wrapper};
 use crate::examined::Rank;
 use crate::intervals::{Interval, Union, total};
 use crate::timeline::{Place, Timeline};
@@ -24,6 +25,9 @@ const SHORTEST_NAMED: Nanos = 50_000;
 const LONG_STRETCH: Nanos = 300_000;
 /// A name needs one part in this many of all the lateness, or it counts as time between launches.
 const WORTH_NAMING: Nanos = 20;
+
+/// Each long wait costs a look at this many threads.
+const LARGEST_POOL: usize = 256;
 
 /// Intervals that may overlap, since several devices may wait at once.
 #[derive(Default)]
@@ -89,9 +93,9 @@ impl<'a> Host<'a> {
         let mut blocked = FxHashMap::<Place, Nanos>::default();
         let mut rest = Loss::default();
         for device in devices {
-            for idle in
-                device.idle_in(window).filter(|idle| matches!(idle.part, Part::Host | Part::Sync))
-            {
+            let is_late =
+                |idle: &Idle| matches!(idle.part, Part::Host | Part::Sync) && !idle.is_bubble;
+            for idle in device.idle_in(window).filter(is_late) {
                 let launch = idle.next.and_then(|next| device.work[next].launch);
                 let Some(thread) = self.thread_to_blame(idle.when, launch) else { continue };
                 let lateness = threads.entry(thread).or_default();
@@ -160,13 +164,28 @@ impl<'a> Host<'a> {
 
     /// The thread that launched the next work, unless it was itself waiting to be given any.
     fn thread_to_blame(&self, late: Interval, launch: Option<Place>) -> Option<SlotIndex> {
+        let timeline = self.timeline;
         let main = self.waits.main_thread;
-        let is_at_work = |thread: &SlotIndex| {
-            Some(*thread) == main
-                || late.length() < SHORTEST_NAMED
-                || self.timeline.around(*thread, late).is_some()
+        let Some(launcher) = launch.map(|launch| launch.track) else { return main };
+        let middle = late.start.midpoint(late.end);
+        let inside = |thread| timeline.around(thread, Interval::new(middle, middle + 1));
+        if Some(launcher) == main || late.length() < SHORTEST_NAMED || inside(launcher).is_some() {
+            return Some(launcher);
+        }
+        let is_at_work = |slice: Place| {
+            !timeline
+                .outwards(slice)
+                .any(|outer| is_synchronization(timeline.name(&timeline[outer])))
         };
-        launch.map(|launch| launch.track).filter(is_at_work).or(main)
+        if late.length() < LONG_STRETCH || main.and_then(inside).is_some_and(is_at_work) {
+            return main;
+        }
+        // In a pool of threads, the launch follows a task that ends with the wait.
+        let tasks = self.rank.threads(timeline).take(LARGEST_POOL).filter_map(inside);
+        let tasks = tasks.filter(|task| is_at_work(*task));
+        let distance = |task: &Place| timeline[*task].end.abs_diff(late.end) as Nanos;
+        let task = tasks.min_by_key(distance).filter(|task| distance(task) < late.length() / 10);
+        task.map(|task| task.track).or(main)
     }
 
     fn add_compiles(&self, late: &Coverage, window: Interval, losses: &mut Losses) {

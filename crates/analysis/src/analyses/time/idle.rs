@@ -31,6 +31,8 @@ pub(super) struct Idle {
     pub(super) next: Option<usize>,
     /// For `Sync`, the call that blocked.
     pub(super) blocker: Option<Place>,
+    /// Whether a pipeline had nothing for the device to do, whatever its host did.
+    pub(super) is_bubble: bool,
 }
 
 /// All idle time of a device in `window`, in order. `work` is by start. Calls that blocked before
@@ -52,7 +54,13 @@ pub(super) fn explain(
         let next =
             Some(work.partition_point(|one| one.when.start < gap.end)).filter(|n| *n < work.len());
         let mut add = |when: Interval, part, blocker| {
-            all.extend((when.length() > 0).then_some(Idle { when, part, next, blocker }));
+            all.extend((when.length() > 0).then_some(Idle {
+                when,
+                part,
+                next,
+                blocker,
+                is_bubble: false,
+            }));
         };
         let Some(next_work) = next.map(|index| work[index]) else {
             // The step goes on without the device.

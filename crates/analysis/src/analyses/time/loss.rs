@@ -25,6 +25,7 @@ pub(super) const BETWEEN_LAUNCHES: &str = "launching kernels";
 pub(super) const UNMARKED: &str = "unmarked code";
 pub(super) const SMALL_GAPS: &str = "gaps between kernels";
 pub(super) const NOT_LAUNCHED: &str = "work with no recorded launch";
+pub(super) const BUBBLE: &str = "idle before a wait for another stage";
 pub(super) const QUEUED: &str = "queued work that did not start";
 
 #[derive(Clone, Default)]
@@ -41,10 +42,10 @@ pub(crate) struct Loss {
     /// A second name. For a synchronisation, the call that blocks. For the host's work, the
     /// synchronisation that keeps it from overlapping the device's.
     pub(crate) blocker: Option<String>,
-    /// For communication, how long each instance lasted, until [`Losses::find_bubbles`] has read that.
+    /// For communication, how long each instance lasted, until [`Losses::finish`] has read that.
     pub(super) lengths: Vec<Nanos>,
-    /// How much of the gain of a send or a receive is waiting for the other rank to be ready.
-    pub(crate) bubble: Nanos,
+    /// For sends and receives, the time that a quarter of them keep within.
+    pub(super) quickest: Option<Nanos>,
 }
 
 impl Loss {
@@ -60,7 +61,7 @@ impl Loss {
 
     pub(super) fn add(&mut self, other: Self) {
         self.gain = self.gain.saturating_add(other.gain);
-        self.bubble = self.bubble.saturating_add(other.bubble);
+        self.quickest = self.quickest.into_iter().chain(other.quickest).min();
         self.lengths.extend(other.lengths);
         self.count += other.count;
         self.bytes = self.bytes.saturating_add(other.bytes);
@@ -92,20 +93,20 @@ impl Losses {
         self.0.values_mut().flat_map(BTreeMap::values_mut)
     }
 
-    /// Tells the time that sends and receives need for their data from the time that they wait.
-    /// A quarter of them, or more, find the other rank ready, since one of each two comes last.
-    pub(super) fn find_bubbles(&mut self) {
+    /// Leaves a few figures in place of each list of instances.
+    pub(super) fn finish(&mut self) {
         for (name, loss) in self.0.get_mut(&LossKind::Communication).into_iter().flatten() {
             let mut lengths = std::mem::take(&mut loss.lengths);
             if is_send_or_receive(name) && !lengths.is_empty() {
                 let quartile = lengths.len() / 4;
-                let (_, transfer, _) = lengths.select_nth_unstable(quartile);
-                loss.bubble = (loss.gain - transfer.saturating_mul(loss.count as Nanos)).max(0);
+                loss.quickest = Some(*lengths.select_nth_unstable(quartile).1);
             }
         }
     }
 
     pub(super) fn drop_smaller_than(&mut self, least: Nanos) {
-        self.0.values_mut().for_each(|all| all.retain(|_, loss| loss.gain >= least.max(1)));
+        self.0.values_mut().for_each(|all| {
+            all.retain(|_, loss| loss.gain >= least.max(1) || loss.quickest.is_some())
+        });
     }
 }

@@ -11,6 +11,7 @@
 //! ```
 
 mod account;
+mod bubbles;
 mod budget;
 mod causes;
 mod device;

@@ -1,7 +1,7 @@
 //! Names the losses of a device that are not its host's doing.
 
 use super::device::{Device, Part};
-use super::loss::{Loss, LossKind, Losses, NOT_LAUNCHED, QUEUED, SMALL_GAPS};
+use super::loss::{BUBBLE, Loss, LossKind, Losses, NOT_LAUNCHED, QUEUED, SMALL_GAPS};
 use crate::conventions::collectives::is_collective;
 use crate::examined::{Activity, Examined, Work};
 use crate::intervals::Interval;
@@ -46,6 +46,7 @@ pub(super) fn add_losses(device: &Device, window: Interval, file: &Examined, los
     for idle in device.idle_in(window) {
         let was_launched = idle.next.is_some_and(|next| device.work[next].launch.is_some());
         let (kind, name) = match idle.part {
+            _ if idle.is_bubble => (LossKind::Unknown, BUBBLE),
             Part::Latency => (LossKind::Latency, SMALL_GAPS),
             Part::Unknown if was_launched => (LossKind::Unknown, QUEUED),
             Part::Unknown => (LossKind::Unknown, NOT_LAUNCHED),

@@ -1,8 +1,12 @@
 //! The answers that lead a report.
 
+mod agreement;
 mod asking;
+mod causes;
 mod devices;
 mod job;
+mod lineage;
+mod loops;
 mod ranks;
 mod steps;
 
@@ -44,6 +48,13 @@ impl Torch {
         self.0.last_mut().unwrap()
     }
 
+    /// A copy of `bytes`, with its launch.
+    pub(crate) fn copy(&mut self, name: &str, launch: i64, ts: i64, dur: i64, bytes: u64) {
+        let copy = self.kernel(name, Some(launch), ts, dur);
+        copy["cat"] = "gpu_memcpy".into();
+        copy["args"]["bytes"] = bytes.into();
+    }
+
     pub(crate) fn tool(&self) -> Tool {
         Tool::with(list(&self.0))
     }
@@ -72,4 +83,27 @@ pub(crate) fn headline(report: &Value, kind: &str) -> String {
 /// One key of each object in a list.
 pub(crate) fn column(rows: &Value, key: &str) -> Value {
     rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+}
+
+/// A folder `job` with a file for each rank.
+pub(crate) fn folder(ranks: &[Torch]) -> Tool {
+    let tool = Tool::new();
+    std::fs::create_dir(tool.folder.path("job")).unwrap();
+    for (rank, torch) in (0..).zip(ranks) {
+        tool.write(&format!("job/rank{rank}.json"), torch.of_rank(rank, 0));
+    }
+    tool
+}
+
+/// The ranks that a report says hold the others back.
+pub(crate) fn stragglers(report: &Value) -> Vec<u64> {
+    let ranks = finding(report, "ranks")["data"]["ranks"].as_array().unwrap().iter();
+    let late = ranks.filter(|rank| rank["is_straggler"] == true);
+    let mut late: Vec<_> = late.map(|rank| rank["rank"].as_u64().unwrap()).collect();
+    late.sort_unstable();
+    late
+}
+
+pub(crate) fn has(report: &Value, kind: &str) -> bool {
+    report["findings"].as_array().unwrap().iter().any(|finding| finding["kind"] == kind)
 }

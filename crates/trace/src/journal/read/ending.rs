@@ -1,9 +1,9 @@
-//! What a journal shows of how its recorder ended. `docs/trace-format.md` has the keys.
+//! What a journal shows of how its recorder ended.
 
-use super::source::{Ended, Source};
+use super::source::Source;
 use crate::journal::format::Status;
 use crate::journal::host::machine_name;
-use serde_json::Value;
+use crate::schema::{Ended, Ending};
 use std::time::SystemTime;
 
 /// Ranges that are still open have lasted until then, if that is after the last event.
@@ -15,35 +15,31 @@ pub(super) fn last_known_time(Source { header, ended, .. }: &Source) -> u64 {
     }
 }
 
-/// Adds the keys about its end to a recorder's description.
-pub(super) fn describe(source: &Source, last_event: u64, run: &mut Value) {
+/// What is known of a recorder's end.
+pub(super) fn of(source: &Source, last_event: u64) -> Ending {
     let header = &source.header;
-    run["ended"] = match source.ended {
-        Ended::Finished => "finished",
-        Ended::Crashed => "crashed",
-        Ended::Running => "running",
-    }
-    .into();
+    let mut ending = Ending { ended: Some(source.ended), ..Ending::default() };
     match header.status {
-        Some(Status::Exited(code)) => run["exit_status"] = code.into(),
-        Some(Status::Killed(signal)) => run["signal"] = signal.into(),
+        Some(Status::Exited(code)) => ending.exit_status = Some(code.into()),
+        Some(Status::Killed(signal)) => ending.signal = Some(signal.into()),
         None => {}
     }
     let was_witnessed = header.seen_at != 0 || header.status.or(header.program_status).is_some();
     // Version 1 holds no evidence of its own.
     if source.ended != Ended::Crashed || (header.version == 1 && !was_witnessed) {
-        return;
+        return ending;
     }
-    run["last_event_unix_ns"] = header.origin.saturating_add(last_event).into();
     // Nobody holds a copy, and a lock may not reach another machine.
     let lock_tells = source.is_original && header.process.host == machine_name();
-    run["gone"] = (lock_tells || was_witnessed).into();
-    if header.parent_pid != 0 {
-        run["parent_pid"] = header.parent_pid.into();
-    }
-    match header.program_status {
-        Some(Status::Exited(code)) => run["program_status"] = code.into(),
-        Some(Status::Killed(signal)) => run["program_status"] = (128 + u32::from(signal)).into(),
-        None => {}
+    let as_a_shell_says = |status| match status {
+        Status::Exited(code) => u64::from(code),
+        Status::Killed(signal) => 128 + u64::from(signal),
+    };
+    Ending {
+        last_event_unix_ns: Some(header.origin.saturating_add(last_event)),
+        gone: Some(lock_tells || was_witnessed),
+        parent_pid: (header.parent_pid != 0).then_some(header.parent_pid.into()),
+        program_status: header.program_status.map(as_a_shell_says),
+        ..ending
     }
 }

@@ -15,13 +15,14 @@ use crate::model::args::Args;
 use crate::model::description::Description;
 use crate::model::label::Label;
 use crate::model::track::Id;
+use crate::schema::{Ended, category, event, run_key};
 use crate::stages::arrows::Arrows;
 use crate::stages::numbers::Numbers;
 use crate::stages::sort::{Spill, in_memory};
 use replay::{Placement, Replay};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
-use source::{Ended, Source, journal_files};
+use source::{Source, journal_files};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -234,24 +235,25 @@ fn read_recorder(
     }
     let program = run.remove("program");
     let program = program.as_ref().and_then(|name| name.as_str()).unwrap_or("process");
-    let name =
-        run.get("rank").map_or_else(|| program.into(), |rank| format!("{program} (rank {rank})"));
+    let name = run
+        .get(run_key::RANK)
+        .map_or_else(|| program.into(), |rank| format!("{program} (rank {rank})"));
     timeline.describe(pid, Description::Process(name))?;
     let mut description = json!({
         "format": TRACE_FORMAT,
-        "host": header.process.host,
-        "pid": header.process.pid,
-        "dropped": dropped,
-        "switches": switches,
-        "metadata": metadata,
+        run_key::HOST: header.process.host,
+        run_key::PID: header.process.pid,
+        run_key::DROPPED: dropped,
+        run_key::SWITCHES: switches,
+        run_key::METADATA: metadata,
     });
     for (key, value) in run {
         description[key] = value;
     }
-    ending::describe(source, last_event, &mut description);
+    ending::of(source, last_event).write(&mut description);
     timeline.describe(pid, Description::Run(description))?;
     if dropped > 0 {
-        let label = Label::new("debugcaps", "events dropped", &[]);
+        let label = Label::new(category::RECORDER, event::EVENTS_DROPPED, &[]);
         let args = json!({ "count": dropped }).to_string();
         timeline.instant(pid, start, &label, Args::Json(args.as_bytes()))?;
     }

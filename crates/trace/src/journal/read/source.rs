@@ -6,6 +6,7 @@ use crate::journal::file_lock::{self, Attempt};
 use crate::journal::format::{BLOCK, ChunkHeader, Committed, EXTENSION, FileHeader};
 use crate::journal::write::disk::identity;
 use crate::journal::write::file::Journal;
+use crate::schema::Ended;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -14,14 +15,6 @@ use std::sync::Arc;
 
 /// How often a live journal is searched for the chunks that moved while it was read.
 const ROUNDS: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::journal) enum Ended {
-    Finished,
-    /// It has not finished, and no process that we can see holds the file.
-    Crashed,
-    Running,
-}
 
 /// It holds no descriptor, since a run can have more recorders than a process can have files.
 pub(in crate::journal) struct Source {

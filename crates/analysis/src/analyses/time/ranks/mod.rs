@@ -31,7 +31,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 /// An imbalance of this share of the time is more than the noise of a healthy job.
-const UNEVEN: f64 = 0.1;
+pub(super) const UNEVEN: f64 = 0.1;
 /// How many ranks and how many rounds a picture shows.
 const RANKS_DRAWN: usize = 32;
 const ROUNDS_DRAWN: usize = 120;

@@ -88,7 +88,10 @@ pub(in super::super) fn waiting(
 ) -> Union {
     let on_the_host = union_of(&waits.collectives, timeline);
     let on_devices = devices.iter().flat_map(|device| device.communication.parts());
-    let communicating: Union = on_devices.chain(on_the_host.parts()).copied().collect();
+    let idle = devices.iter().flat_map(|device| &device.idle);
+    let bubbles = idle.filter(|idle| idle.is_bubble).map(|idle| &idle.when);
+    let communicating: Union =
+        on_devices.chain(bubbles).chain(on_the_host.parts()).copied().collect();
     if communicating.parts().is_empty() {
         return communicating;
     }
