@@ -156,7 +156,11 @@ case "$(basename "$PAGE" .md)" in
     gzip rank3.json
     ;;
   report-json) demo_trace trace.json 1 ;;
-  gpu | tensor-diff) onnx_models ;;
+  gpu) onnx_models ;;
+  tensor-diff)
+    onnx_models
+    python3 -c 'import numpy; x = numpy.linspace(-2, 2, 64, dtype="f4"); numpy.savez("run", embed=x, log=numpy.log(x), out=2 * numpy.log(x))' 2>/dev/null
+    ;;
   snippets)
     onnx_models
     ln -s "$BUILT/examples/planted" .

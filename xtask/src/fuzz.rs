@@ -5,9 +5,10 @@ use anyhow::{Context, Result, ensure};
 use std::process::Command;
 
 /// A program of `tests/fuzz`, and the folder of inputs that it starts from.
-const TARGETS: [(&str, &str); 3] = [
+const TARGETS: [(&str, &str); 4] = [
     ("journal", "crates/trace/tests/journal/samples"),
     ("switches", "tests/fuzz/switches"),
+    ("tensors", "crates/cli/tests/samples/tensors-1"),
     ("traces", "crates/cli/tests/samples/readers"),
 ];
 

@@ -1,133 +1,110 @@
-"""Runs real models in PyTorch on a CPU, and saves what every module reads and gives.
+"""Runs real models in PyTorch on a CPU, healthy and with planted faults, and saves their tensors.
 
-`models.py FOLDER [MODEL...]` makes a folder for each model. It holds two forms of the f32
-run, healthy runs in f16 and bf16, and runs in those types with a fault. `runs.tsv` has a line for each
-f16 or bf16 run: its file, type, kind of fault, size of fault and faulty layer.
+`models.py FOLDER [NAME...]` makes a folder for each name that has none. Its `comparisons.tsv` has a line for
+each pair to compare: the table it counts in, its two files, their types, and the fault's kind, size and layer.
 """
 
-import collections
 import copy
-import json
+import math
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy
-import skimage.data
-import skimage.transform
 import torch
-import transformers
-from safetensors.torch import save_file
-from torch.utils._python_dispatch import TorchDispatchMode
+from recording import Tensors, WideProducts, backward, forward, inputs_of, load, save
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+DISTILGPT2 = "distilbert/distilgpt2"
+# Each name's table and source. Those of the table `healthy` get no faults. With `-token`, the text is one token long.
 MODELS = {
-    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
-    "minilm-ops": "sentence-transformers/all-MiniLM-L6-v2",
-    "distilgpt2": "distilbert/distilgpt2",
-    "t5": "google-t5/t5-small",
-    "resnet": "microsoft/resnet-50",
-    "dinov2": "facebook/dinov2-small",
+    "minilm": ("models", MINILM),
+    "minilm-ops": ("models", MINILM),
+    "distilgpt2": ("models", DISTILGPT2),
+    "t5": ("models", "google-t5/t5-small"),
+    "resnet": ("models", "microsoft/resnet-50"),
+    "dinov2": ("models", "facebook/dinov2-small"),
+    "gpt2": ("massive", "openai-community/gpt2"),
+    "smollm2": ("massive", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    "minilm-gradients": ("gradients", MINILM),
+    "distilgpt2-gradients": ("gradients", DISTILGPT2),
+    "dinov2-gradients": ("gradients", "facebook/dinov2-small"),
+    "bert": ("healthy", "google-bert/bert-base-uncased"),
+    "flan-t5": ("healthy", "google/flan-t5-small"),
+    "gpt2-ops": ("healthy", "openai-community/gpt2"),
+    "gpt2-token": ("healthy", "openai-community/gpt2"),
+    "smollm2-token": ("healthy", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    "smollm2-token-ops": ("healthy", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    "smollm2-gradients": ("healthy", "HuggingFaceTB/SmolLM2-135M-Instruct"),
 }
 TYPES = {"f16": torch.float16, "bf16": torch.bfloat16}
-TEXT = "The first layer that differs is rarely the one that you suspect, so measure before you guess."
 # What a fault adds to the output of its layer, as a share of that output's root mean square.
 SIZES = [0.003, 0.01, 0.03, 0.1, 0.3]
+# How far into a model the faults are planted.
+DEPTHS = [0.1, 0.5, 0.9]
+BLOCK = re.compile(r"(h|layers)\.\d+")
 
-Tensors = dict[str, torch.Tensor]
-
-
-def inputs_of(name: str, config: transformers.PretrainedConfig) -> Tensors:
-    if hasattr(config, "num_channels"):
-        cat = skimage.transform.resize(skimage.data.chelsea(), (84, 84))
-        pixels = (cat - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-        return {"pixel_values": torch.tensor(pixels.transpose(2, 0, 1)[numpy.newaxis]).float()}
-    ids = transformers.AutoTokenizer.from_pretrained(name)(TEXT, return_tensors="pt")["input_ids"]
-    # The last two tokens are masked, as padding is.
-    inputs = {"input_ids": ids, "attention_mask": (torch.arange(ids.numel()) < ids.numel() - 2)[None].long()}
-    return inputs | {"decoder_input_ids": ids[:, :8]} if config.is_encoder_decoder else inputs
+Infer = Callable[[torch.nn.Module], Tensors]
 
 
-class Recorder(TorchDispatchMode):
-    """Keeps the tensors of each module or, as a graph runtime's dump would, of each operator."""
+class Comparisons:
+    def __init__(self, folder: Path, table: str) -> None:
+        self.folder, self.table = folder, table
+        self.lines: list[str] = []
 
-    def __init__(self, by_operator: bool) -> None:
-        super().__init__()
-        self.by_operator = by_operator
-        self.tensors: Tensors = {}
-        self.calls: collections.Counter[str] = collections.Counter()
-        self.inside: list[tuple[str, list[torch.Tensor]]] = [("model", [])]
+    def add(self, reference: str, file: str, types: str, kind: str = "none", size: float = 0, layer: str = "") -> None:
+        self.lines.append(f"{self.table}\t{reference}\t{file}\t{types}\t{kind}\t{size}\t{layer}\n")
 
-    def keep(self, name: str, inputs: list[torch.Tensor], output: object) -> None:
-        first = output[0] if isinstance(output, (tuple, list)) else output
-        if torch.is_tensor(first):
-            self.calls[name] += 1
-            key = name if self.calls[name] == 1 else f"{name}#{self.calls[name]}"
-            self.tensors |= {f"{key}_src{port}": it for port, it in enumerate(inputs)}
-            self.tensors[key] = copies([first])[0]
-
-    def leave(self, output: object) -> None:
-        name, inputs = self.inside.pop()
-        if not self.by_operator:
-            self.keep(name, inputs, output)
-
-    def __torch_dispatch__(self, operator: Callable, _types: tuple, args: tuple = (), kwargs: dict | None = None) -> object:
-        kind = operator.overloadpacket.__name__
-        is_kept = self.by_operator and not operator.is_view and kind != "_to_copy"
-        inputs = copies([it for it in args if is_kept and torch.is_tensor(it) and it.numel() < 1e5])
-        output = operator(*args, **kwargs or {})
-        if is_kept:
-            self.keep(f"{self.inside[-1][0]}/{kind}", inputs, output)
-        return output
+    def save(self, name: str, tensors: Tensors) -> str:
+        save(tensors, self.folder / name)
+        return name
 
 
-def copies(values: list | tuple) -> list[torch.Tensor]:
-    with torch.utils._python_dispatch._disable_current_modes():
-        return [it.detach().clone(memory_format=torch.contiguous_format) for it in values if torch.is_tensor(it)]
+def narrowed(tensors: Tensors) -> Tensors:
+    """A run in f64, saved as f32, shares no rounding with a run in f32."""
+    return {name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in tensors.items()}
 
 
-def run(model: torch.nn.Module, inputs: Tensors, by_operator: bool) -> Tensors:
-    recorder, hooks = Recorder(by_operator), []
-    for name, module in list(model.named_modules())[1:]:
-        enter = lambda _module, args, name=name: recorder.inside.append((name, copies(args)))
-        hooks.append(module.register_forward_pre_hook(enter))
-        hooks.append(module.register_forward_hook(lambda _module, _args, output: recorder.leave(output)))
-    inputs = {key: it.to(model.dtype) if it.is_floating_point() else it for key, it in inputs.items()}
-    with recorder:
-        model(**inputs)
-    for hook in hooks:
-        hook.remove()
-    return recorder.tensors
-
-
-def plant(model: torch.nn.Module, layer: str, kind: str, column: int, amount: float) -> torch.Tensor:
-    """Changes one element of a layer's weight, or scales them all. Gives the weight as it was."""
-    weight = model.get_submodule(layer.split("/")[0]).weight
+def with_wrong_weights(model: torch.nn.Module, infer: Infer, layer: str, kind: str, column: int, amount: float) -> Tensors:
+    """Changes one element of a layer's weight, or scales them all."""
+    weight = model.get_submodule(layer.split("/")[0]).weight.data
     before = weight.clone()
     if kind == "one":
         weight[(5, column) + tuple(length // 2 for length in weight.shape[2:])] += amount
     else:
         weight *= 1 + amount
-    return before
-
-
-def run_with_fault(model: torch.nn.Module, infer: Callable, layer: str, kind: str, column: int, amount: float) -> Tensors:
-    before = plant(model, layer, kind, column, amount)
-    tensors = infer(model)
-    model.get_submodule(layer.split("/")[0]).weight.copy_(before)
+    with WideProducts():
+        tensors = infer(model)
+    weight.copy_(before)
     return tensors
 
 
-def faults(model: torch.nn.Module, infer: Callable, healthy: Tensors) -> Iterator[tuple[str, str, int, float, float]]:
-    """Layers early, midway and late, each with a kind of fault, a size, and the change that gives that size."""
+def without_block(model: torch.nn.Module, infer: Infer, block: str) -> Tensors:
+    def give_input(_module: torch.nn.Module, args: tuple, output: object) -> object:
+        return (args[0], *output[1:]) if isinstance(output, tuple) else args[0]
+
+    hook = model.get_submodule(block).register_forward_hook(give_input)
+    with WideProducts():
+        tensors = infer(model)
+    hook.remove()
+    return tensors
+
+
+def faulty_layers(model: torch.nn.Module, names: list[str]) -> list[str]:
+    """Matrix products that are early, midway and late among `names`."""
     weights = dict(model.named_parameters())
     is_product = lambda name: weights.get(name.removesuffix("/addmm") + ".weight", torch.zeros(1)).dim() > 1
-    layers = [name for name in healthy if is_product(name) and "emb" not in name and "bias" not in name]
-    for share in [0.1, 0.5, 0.9]:
-        layer = layers[int(len(layers) * share)]
+    layers = [name for name in names if is_product(name) and "emb" not in name and "bias" not in name]
+    return [layers[int(len(layers) * depth)] for depth in DEPTHS]
+
+
+def faults(model: torch.nn.Module, infer: Infer, healthy: Tensors) -> Iterator[tuple[str, str, int, float, float]]:
+    """Each layer with a kind of fault, a size, and the change that gives that size."""
+    for layer in faulty_layers(model, list(healthy)):
         for kind in ["one", "all"]:
             # After a ReLU, a column may meet nothing but zeros.
             for column in range(20, 60):
-                faulty = run_with_fault(model, infer, layer, kind, column, 1.0)[layer]
+                faulty = with_wrong_weights(model, infer, layer, kind, column, 1.0)[layer]
                 effect = ((faulty - healthy[layer]).norm() / healthy[layer].norm()).item()
                 if effect > 0:
                     break
@@ -135,29 +112,80 @@ def faults(model: torch.nn.Module, infer: Callable, healthy: Tensors) -> Iterato
                 yield layer, kind, column, size, size / effect
 
 
-def record(name: str, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    source = MODELS.get(name, name)
-    model = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, attn_implementation="eager").eval()
+def record_forward(name: str, source: str, out: Comparisons) -> None:
+    model = load(source)
     inputs = inputs_of(source, model.config)
-    infer = lambda model: run(model, inputs, name.endswith("-ops"))
+    if "-token" in name:
+        inputs = {key: value[:, :1] for key, value in inputs.items()}
+    infer = lambda model: forward(model, inputs, name.endswith("-ops"))
     healthy = infer(model)
-    outputs = {key: it for key, it in healthy.items() if "_src" not in key}
-    save_file(healthy, folder / "inputs.safetensors", metadata={"order": json.dumps(list(healthy))})
-    save_file(outputs, folder / "outputs.safetensors", metadata={"order": json.dumps(list(outputs))})
-    planted, lines = list(faults(model, infer, healthy)), []
+    outputs = {key: tensor for key, tensor in healthy.items() if "_src" not in key}
+    forms = [out.save("inputs", healthy), out.save("outputs", outputs)]
+    # With the blocks' outputs alone, as `output_hidden_states` gives them, every tensor has the massive values.
+    blocks = [key for key in outputs if BLOCK.fullmatch(key) and out.table == "massive"]
+    block_forms = [out.save("blocks", {key: healthy[key] for key in blocks})] if blocks else []
+
+    out.save("f64", narrowed(infer(copy.deepcopy(model).double())))
+    for form in forms + block_forms:
+        out.add(form, "f64", "f32/f32")
+    planted = list(faults(model, infer, healthy)) if out.table != "healthy" else []
+    has_other_attention = not name.endswith(("-ops", "resnet", "t5"))
     for precision, dtype in TYPES.items():
-        coarse = copy.deepcopy(model).to(dtype)
-        save_file(infer(coarse), folder / f"{precision}.safetensors")
-        lines.append(f"{precision}.safetensors\t{precision}\tnone\t0\t\n")
+        coarse, types = copy.deepcopy(model).to(dtype), f"f32/{precision}"
+        out.save(precision, infer(coarse))
+        for form in forms + block_forms:
+            out.add(form, precision, types)
+        if has_other_attention:
+            out.add(precision, out.save(f"{precision}-sdpa", infer(load(source, "sdpa").to(dtype))), f"{precision}/{precision}")
         for number, (layer, kind, column, size, amount) in enumerate(planted):
-            save_file(run_with_fault(coarse, infer, layer, kind, column, amount), folder / f"{precision}-{number}.safetensors")
-            lines.append(f"{precision}-{number}.safetensors\t{precision}\t{kind}\t{size}\t{layer}\n")
-    (folder / "runs.tsv").write_text("".join(lines))
+            file = out.save(f"{precision}-{number}", with_wrong_weights(coarse, infer, layer, kind, column, amount))
+            for form in forms:
+                out.add(form, file, types, kind, size, layer)
+        for block in [blocks[int(len(blocks) * depth)] for depth in DEPTHS if blocks]:
+            file = out.save(f"{precision}-without-{blocks.index(block)}", without_block(coarse, infer, block))
+            out.add("blocks", file, types, "dropped", 1, block)
+
+
+def record_backward(source: str, out: Comparisons) -> None:
+    model = load(source)
+    inputs = inputs_of(source, model.config)
+    # In f16 the loss is scaled up, as it is in training, and else down to gradients of about 1e-7.
+    runs = {"f32": (torch.float64, 1e-3), "bf16": (torch.bfloat16, 1e-3), "f16": (torch.float16, 256.0)}
+    for precision, (dtype, scale) in runs.items():
+        other, types = copy.deepcopy(model).to(dtype), f"f32/{precision}"
+
+        def infer(model: torch.nn.Module, wrong: dict[str, float], largest: float = 1e5) -> Tensors:
+            gradients = backward(model, inputs, scale, wrong, largest)
+            return narrowed(gradients) if precision == "f32" else gradients
+
+        # The large matrices are saved for the healthy runs only.
+        whole = out.save(f"whole-for-{precision}", infer(model, {}, math.inf))
+        out.add(whole, out.save(f"whole-{precision}", infer(other, {}, math.inf)), types)
+        healthy = infer(model, {})
+        reference = out.save(f"for-{precision}", healthy)
+        out.add(reference, out.save(precision, infer(other, {})), types)
+        for place, layer in enumerate(faulty_layers(model, list(healthy)) if out.table != "healthy" else []):
+            planted = [("all", size, 1 + size) for size in SIZES] + [("sign", 2, -1)]
+            for number, (kind, size, factor) in enumerate(planted):
+                with WideProducts():
+                    faulty = infer(other, {layer: factor})
+                out.add(reference, out.save(f"{precision}-{place}-{number}", faulty), types, kind, size, layer)
+
+
+def record(name: str, folder: Path) -> None:
+    table, source = MODELS[name]
+    folder.mkdir(parents=True, exist_ok=True)
+    out = Comparisons(folder, table)
+    if name.endswith("-gradients"):
+        record_backward(source, out)
+    else:
+        record_forward(name, source, out)
+    (folder / "comparisons.tsv").write_text("".join(out.lines))
 
 
 if __name__ == "__main__":
-    torch.set_grad_enabled(False)
     torch.set_num_threads(1)
     for name in sys.argv[2:] or MODELS:
-        record(name, Path(sys.argv[1], name.replace("/", "-")))
+        if not Path(sys.argv[1], name, "comparisons.tsv").exists():
+            record(name, Path(sys.argv[1], name))
+            print(f"recorded {name}", flush=True)

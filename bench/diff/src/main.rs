@@ -16,13 +16,13 @@ fn main() {
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         [times::RECORD, slow] => pipeline::run(slow),
         ["times"] => times::measure(),
-        ["models"] => models::measure(&models::record()),
-        ["models", folder] => models::measure(folder.as_ref()),
+        ["models"] => models::measure(&harness::build_tool(), &models::record()),
+        ["models", folder] => models::measure(&harness::build_tool(), folder.as_ref()),
         ["speed"] => speed::measure(),
         _ => {
             speed::measure();
             times::measure();
-            models::measure(&models::record());
+            models::measure(&harness::build_tool(), &models::record());
         }
     }
 }

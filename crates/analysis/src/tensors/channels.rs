@@ -9,26 +9,37 @@ const FEWEST_ROWS: usize = 8;
 /// Sums of squares. It is empty for a tensor that cannot be judged so.
 #[derive(Default)]
 pub(super) struct Channels {
+    rows: f64,
     values: Vec<f64>,
     errors: Vec<f64>,
 }
 
-/// Root mean squares of the errors of channels.
+/// One channel, with the root mean square of its errors.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Channel {
+    pub(super) index: usize,
+    pub(super) error: f64,
+    /// That, over the size of its own values and of the tensor's together.
+    pub(super) relative: f64,
+}
+
+/// The channels that stand out.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Standing {
-    /// The two largest, each over the size of its channel and of the tensor together.
-    pub(super) relative: [f64; 2],
-    /// That of the first of those, and the largest of any, as they are.
-    pub(super) absolute: f64,
-    pub(super) largest: f64,
+    /// The two with the largest relative errors.
+    pub(super) first: Channel,
+    pub(super) second: Channel,
+    /// The one with the largest error.
+    pub(super) loudest: Channel,
 }
 
 impl Channels {
     pub(super) fn of(shape: &[usize], elements: usize) -> Self {
-        let count =
-            shape.last().filter(|it| CHANNELS.contains(it) && elements / *it >= FEWEST_ROWS);
-        let zeros = vec![0.0; count.copied().unwrap_or(0)];
-        Self { values: zeros.clone(), errors: zeros }
+        let can_be_judged =
+            |width: &usize| CHANNELS.contains(width) && elements / width >= FEWEST_ROWS;
+        let width = shape.last().copied().filter(can_be_judged).unwrap_or(0);
+        let rows = elements.checked_div(width).unwrap_or(0) as f64;
+        Self { rows, values: vec![0.0; width], errors: vec![0.0; width] }
     }
 
     /// Adds the elements from the place `start` on.
@@ -41,21 +52,32 @@ impl Channels {
                 *values += a * a;
                 *errors += (a - b) * (a - b);
             }
-            (first, a, b) = (0, &a[count..], &b[count..]);
+            first = 0;
+            a = &a[count..];
+            b = &b[count..];
         }
     }
 
-    pub(super) fn standing(&self, elements: usize) -> Standing {
-        let count = self.values.len() as f64;
-        let (usual, mut found) = (self.values.iter().sum::<f64>() / count, Standing::default());
-        for (values, errors) in self.values.iter().zip(&self.errors) {
-            let relative = (errors / (values + usual)).sqrt();
-            let absolute = (errors * count / elements as f64).sqrt();
-            found.largest = found.largest.max(absolute);
-            if relative > found.relative[0] {
-                (found.relative, found.absolute) = ([relative, found.relative[0]], absolute);
-            } else {
-                found.relative[1] = found.relative[1].max(relative);
+    /// The root mean square of the others in the channel of the element at `place`, which is `value`.
+    pub(super) fn size_beside(&self, place: usize, value: f64) -> f64 {
+        let Some(index) = place.checked_rem(self.values.len()) else { return 0.0 };
+        ((self.values[index] - value * value).max(0.0) / self.rows).sqrt()
+    }
+
+    /// `usual` is the size of the tensor's values.
+    pub(super) fn standing(&self, usual: f64) -> Standing {
+        let mut found = Standing::default();
+        for (index, (values, errors)) in self.values.iter().zip(&self.errors).enumerate() {
+            let error = (errors / self.rows).sqrt();
+            let relative = error / (values / self.rows + usual * usual).sqrt();
+            let channel = Channel { index, error, relative };
+            if error > found.loudest.error {
+                found.loudest = channel;
+            }
+            if relative > found.first.relative {
+                found.second = std::mem::replace(&mut found.first, channel);
+            } else if relative > found.second.relative {
+                found.second = channel;
             }
         }
         found

@@ -1,6 +1,7 @@
 //! The index of a folder of our dumps.
 
-use super::listing::{Entry, Listing, Order, Storage, separate_iterations};
+use super::listing::{Entry, Indexed, Listing, Order, Storage, Truth, separate_iterations};
+use super::tensor::element_count;
 use crate::Observer;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -36,6 +37,14 @@ struct Line {
     dtype: String,
     shape: Vec<usize>,
     full_shape: Vec<usize>,
+    #[serde(default, rename = "type")]
+    kind: String,
+    #[serde(default)]
+    order: u64,
+    #[serde(default)]
+    depth: usize,
+    #[serde(default)]
+    exact: bool,
 }
 
 pub(super) fn read(path: &Path, observer: &dyn Observer) -> Result<Listing> {
@@ -63,32 +72,36 @@ pub(super) fn read(path: &Path, observer: &dyn Observer) -> Result<Listing> {
         }
     }
     separate_iterations(&mut entries);
-    Ok(Listing { entries, order: Order::Recorded })
+    Ok(Listing::new(entries, Order::Recorded))
 }
 
 fn entry(line: &[u8], folder: &Path) -> Result<Entry> {
-    let Line { file, format, network, iteration, id, name, call, port, dtype, shape, full_shape } =
-        serde_json::from_slice(line)?;
+    let line: Line = serde_json::from_slice(line)?;
+    let Line { file, format, name, call, dtype, shape, .. } = line;
     let is_inside = file.components().all(|part| matches!(part, Component::Normal(_)));
     ensure!(is_inside, "{} is outside the folder", file.display());
-    let is_cut = shape != full_shape;
-    let computed_in = Some(dtype.clone());
+    let indexed = Indexed {
+        dtype: dtype.clone(),
+        elements: element_count(&shape)?,
+        is_cut: shape != line.full_shape,
+        order: line.order,
+        depth: line.depth,
+    };
     let storage = match format.as_str() {
         "npy" => Storage::Npy,
-        "text" | "text_raw" => Storage::Text(Some((dtype, shape))),
+        "text" | "text_raw" => Storage::Text(Some(Truth { dtype, shape, is_exact: line.exact })),
         "binary" => Storage::Binary { dtype, shape, layout: None },
         _ => bail!("this tool cannot read the format {format}. Update debugcaps"),
     };
-    let name = if call > 1 { format!("{name}#{call}") } else { name };
     Ok(Entry {
-        id,
-        name,
-        port,
-        iteration: Some(iteration),
-        network,
+        id: line.id,
+        name: if call > 1 { format!("{name}#{call}") } else { name },
+        kind: line.kind,
+        port: line.port,
+        iteration: Some(line.iteration),
+        network: line.network,
         file: folder.join(file),
         storage,
-        is_cut,
-        dtype: computed_in,
+        indexed: Some(indexed),
     })
 }

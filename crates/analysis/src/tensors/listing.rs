@@ -1,6 +1,7 @@
 //! The tensors of one side. No values are read until a pair is compared.
 
 use anyhow::Result;
+use debugcaps_gpu::blame;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -10,10 +11,12 @@ use std::sync::LazyLock;
 pub(super) struct Listing {
     pub(super) entries: Vec<Entry>,
     pub(super) order: Order,
+    /// Its last tensor, if that was left out as the other side has none of its kind.
+    pub(super) last_left_out: Option<Entry>,
 }
 
 /// How well the entries' order is known, the best first.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Order {
     /// From an index or an archive.
     Recorded,
@@ -23,8 +26,21 @@ pub enum Order {
     Unknown,
 }
 
+impl Order {
+    /// What it is taken from, if it is not recorded.
+    pub fn guess(self) -> Option<&'static str> {
+        match self {
+            Self::Recorded => None,
+            Self::ByFileTimes => Some("the files' times"),
+            Self::Unknown => Some(
+                "the names. A .npz file keeps its order, and so does the manual's recipe for PyTorch",
+            ),
+        }
+    }
+}
+
 /// A tensor that has not been read.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Entry {
     /// An id such as `relu:act#2`, or what a file's name has in its place.
     #[serde(rename = "layer")]
@@ -32,6 +48,9 @@ pub struct Entry {
     /// The same without the layer's type.
     #[serde(skip)]
     pub(super) name: String,
+    /// The layer's type, which a reference lacks.
+    #[serde(skip)]
+    pub(super) kind: String,
     /// `src0`, `dst0` and so on.
     pub(super) port: String,
     /// A reference has none.
@@ -43,29 +62,43 @@ pub struct Entry {
     pub file: PathBuf,
     #[serde(skip)]
     pub(super) storage: Storage,
-    /// Whether the batch limit left part of it out, where an index says so.
     #[serde(skip)]
+    pub(super) indexed: Option<Indexed>,
+}
+
+/// What only an index says of a tensor.
+#[derive(Clone)]
+pub(super) struct Indexed {
+    /// Before any widening.
+    pub(super) dtype: String,
+    pub(super) elements: usize,
+    /// Whether the batch limit left part of it out.
     pub(super) is_cut: bool,
-    /// Its type before any widening, where an index says so.
-    #[serde(skip)]
-    pub(super) dtype: Option<String>,
+    /// Its layer's place in the inference, and how many layers that is inside.
+    pub(super) order: u64,
+    pub(super) depth: usize,
 }
 
 fn as_text<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
     out.collect_str(&path.display())
 }
 
+#[derive(Clone)]
 pub(super) enum Storage {
     Npy,
     Npz(Member),
-    /// With the true type and shape, where an index gives them.
-    Text(Option<(String, Vec<usize>)>),
-    Binary {
-        dtype: String,
-        shape: Vec<usize>,
-        layout: Option<String>,
-    },
+    Text(Option<Truth>),
+    Binary { dtype: String, shape: Vec<usize>, layout: Option<String> },
     Safetensors(Place),
+}
+
+/// What an index says of a text file, which the file itself does not.
+#[derive(Clone)]
+pub(super) struct Truth {
+    pub(super) dtype: String,
+    pub(super) shape: Vec<usize>,
+    /// Whether each value has all the decimals that it needs.
+    pub(super) is_exact: bool,
 }
 
 impl Entry {
@@ -74,18 +107,38 @@ impl Entry {
         static PORT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(?s)^(.+)_((?:src|dst)\d+)$").unwrap());
         let [name, port] = PORT.captures(name).map_or([name, "dst0"], |parts| parts.extract().1);
-        let (id, name, port) = (name.to_owned(), name.to_owned(), port.to_owned());
         Self {
-            id,
-            name,
-            port,
+            id: name.to_owned(),
+            name: name.to_owned(),
+            kind: String::new(),
+            port: port.to_owned(),
             iteration: None,
             network: 0,
             file,
             storage,
-            is_cut: false,
-            dtype: None,
+            indexed: None,
         }
+    }
+
+    /// Whether its program has said that it is a result of the model.
+    pub fn is_declared_output(&self) -> bool {
+        self.kind.eq_ignore_ascii_case(blame::OUTPUT) && !self.is_input()
+    }
+
+    /// Its network and its iteration.
+    pub(super) fn inference(&self) -> (u64, Option<u64>) {
+        (self.network, self.iteration)
+    }
+
+    /// Tells it from any other entry, even one of the same name.
+    pub(super) fn address(&self) -> *const Self {
+        self
+    }
+
+    /// Whether the two may hold the same values, as far as can be told unread.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let elements = |entry: &Self| entry.indexed.as_ref().map(|indexed| indexed.elements);
+        self.inference() == other.inference() && elements(self) == elements(other)
     }
 
     /// Whether its layer reads it.
@@ -100,8 +153,23 @@ impl Entry {
 
     /// That, and its inference.
     pub fn place(&self) -> String {
-        self.iteration
-            .map_or_else(|| self.label(), |it| format!("{} at iteration {it}", self.label()))
+        self.iteration.map_or_else(
+            || self.label(),
+            |number| format!("{} at iteration {number}", self.label()),
+        )
+    }
+
+    /// How much work it is to read, as far as a bar of progress needs to know.
+    pub(super) fn file_size(&self) -> u64 {
+        match &self.storage {
+            Storage::Npz(member) => member.size,
+            Storage::Safetensors(Place { data_offsets: [start, end], .. }) => {
+                end.saturating_sub(*start)
+            }
+            _ => self.file.metadata().map_or(0, |file| file.len()),
+        }
+        // A damaged header may claim any size, and the sizes are added up.
+        .min(1 << 40)
     }
 
     /// For an error.
@@ -111,6 +179,15 @@ impl Entry {
 }
 
 impl Listing {
+    pub(super) fn new(entries: Vec<Entry>, order: Order) -> Self {
+        Self { entries, order, last_left_out: None }
+    }
+
+    /// Its last output, or if it has only inputs, the last of those.
+    pub(super) fn last(&self) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| !entry.is_input()).or(self.entries.last())
+    }
+
     pub(super) fn iterations(&self) -> BTreeSet<u64> {
         self.entries.iter().filter_map(|entry| entry.iteration).collect()
     }
@@ -125,7 +202,7 @@ impl Listing {
         for entry in std::mem::take(&mut self.entries) {
             let mut ended = Vec::new();
             while let Some(block) =
-                open.pop_if(|it| !is_inside(&entry, it) && it.name != entry.name)
+                open.pop_if(|block| !is_inside(&entry, block) && block.name != entry.name)
             {
                 ended.push(block);
             }
@@ -155,6 +232,7 @@ pub(super) fn some_of(items: impl ExactSizeIterator<Item = String>, limit: usize
 }
 
 /// Where an array lies in an archive.
+#[derive(Clone)]
 pub(super) struct Member {
     pub(super) start: u64,
     /// Once it is unpacked.
@@ -162,7 +240,7 @@ pub(super) struct Member {
     pub(super) is_compressed: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Place {
     pub(super) dtype: String,
     pub(super) shape: Vec<usize>,

@@ -1,25 +1,34 @@
-//! Compares two sets of tensors: finds the first layer that differs, and how the error grows.
+//! Dumps of tensors: the first layer at which two differ, and the first NaN or infinity in one.
 //!
 //! Each side is listed, the tensors are paired by name, and each pair is measured as a stream. The
 //! verdicts then follow from those figures alone, in execution order.
 
+mod bad_layer;
 mod channels;
 mod comparable;
 mod difference;
 mod dtype;
 mod find;
 mod index;
+mod layout;
 mod listing;
 mod map;
 mod npy;
+mod npz;
 mod open;
 mod openvino;
 mod pairing;
 mod pattern;
+mod ranges;
+mod report;
+mod results;
 mod rounding;
 mod safetensors;
+mod scale;
+mod spread;
 mod sums;
 mod tensor;
+mod unnamed;
 mod verdicts;
 
 pub use difference::{Difference, Worst};
@@ -27,14 +36,21 @@ pub use dtype::Precision;
 pub use find::are_at;
 pub use listing::{Entry, Order};
 pub use pattern::Pattern;
+pub use ranges::logarithmic_plot;
+pub use report::report;
+pub use rounding::Sign;
 pub use sums::Tolerance;
 pub use verdicts::Row;
 
+use crate::units::counted;
 use crate::{Observer, parallel};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use difference::Rule;
 use listing::{Listing, some_of};
+use open::Pair;
 use serde::Serialize;
 use std::path::Path;
+use unnamed::ByteTypes;
 use verdicts::Measured;
 
 const USUAL: Tolerance = Tolerance { atol: 1e-5, rtol: 1e-3 };
@@ -68,6 +84,8 @@ pub struct Outcome<'a> {
     format: u32,
     #[serde(flatten)]
     pub tolerance: Tolerance,
+    #[serde(skip)]
+    pub is_tolerance_given: bool,
     /// The type whose rounding was allowed for.
     pub precision: Option<&'static str>,
     /// The place in `tensors` of the first that differs.
@@ -77,6 +95,10 @@ pub struct Outcome<'a> {
     pub tensors: Vec<Row<'a>>,
     pub only_in_a: Vec<&'a Entry>,
     pub only_in_b: Vec<&'a Entry>,
+    /// The declared outputs and last tensors that had nothing to be compared with.
+    pub uncompared_results: Vec<&'a Entry>,
+    /// What the verdict rests on, that the files do not say.
+    pub notes: Vec<String>,
     pub unreadable: Vec<String>,
     /// How many of those come before the first difference.
     #[serde(skip)]
@@ -106,20 +128,17 @@ impl<'a> Sides<'a> {
 
     /// Reads each pair.
     pub fn compare(&self, observer: &dyn Observer) -> Result<Outcome<'_>> {
-        let pairing::Pairs { paired, unpaired: [only_in_a, only_in_b] } = self.pair(observer)?;
-        let Options { atol, rtol, precision, .. } = self.options;
+        let pairs = self.pair(observer)?;
+        let Options { atol, rtol, .. } = self.options;
         let tolerance =
             Tolerance { atol: atol.unwrap_or(USUAL.atol), rtol: rtol.unwrap_or(USUAL.rtol) };
-        let is_strict = atol.or(rtol).is_some();
-        let size = |(a, _): &(&Entry, _)| a.file.metadata().map_or(0, |it| it.len());
-        let progress =
-            observer.progress("Comparing", self.paths[0], Some(paired.iter().map(size).sum()));
-        let measure = |_, &(a, b): &_| Measured::new(a, b, tolerance, precision, is_strict);
-        let results = parallel::map(&paired, measure, |pair| progress(size(pair)));
-        drop(progress);
+        let rule = Rule { tolerance, is_given: atol.or(rtol).is_some(), masks_may_differ: false };
+        let mut byte_types = <[ByteTypes; 2]>::default();
 
-        let (mut measured, mut unreadable, mut unread_at) = (Vec::new(), Vec::new(), Vec::new());
-        for result in results {
+        let mut measured = Vec::new();
+        let mut unreadable = Vec::new();
+        let mut unread_at = Vec::new();
+        for result in self.measure(&pairs.paired, rule, &mut byte_types, observer) {
             match result {
                 Ok(pair) => measured.push(pair),
                 Err(error) => {
@@ -129,44 +148,95 @@ impl<'a> Sides<'a> {
             }
         }
         ensure!(!measured.is_empty(), "no pair could be compared: {}", unreadable[0]);
-        let order = if self.listings[1].order < self.listings[0].order {
-            self.listings[1].order
-        } else {
-            self.listings[0].order
+        let order = self.listings[0].order.min(self.listings[1].order);
+        let precision = if rule.is_given { None } else { verdicts::judge(&mut measured, order) };
+        let first = measured.iter().position(|pair| pair.row.difference.differs);
+        let pattern = match first.map(|first| &measured[first]) {
+            Some(first) => pattern::find(first.pair.open()?, &first.row.difference)?,
+            None => None,
         };
-        let precision = if is_strict { None } else { verdicts::judge(&mut measured, order) };
-        let tensors: Vec<_> = measured.into_iter().map(|it| it.row).collect();
-        let first = tensors.iter().position(|row| row.difference.differs);
-        let pattern = |row: &Row| pattern::find(row.a.open()?, row.b.open()?, &row.difference);
+        let uncompared = |side| results::uncompared(&self.listings, side, &pairs);
+        let uncompared_results = (0..2).flat_map(uncompared).collect();
+        let [only_in_a, only_in_b] = pairs.unpaired;
         Ok(Outcome {
             format: 1,
             tolerance,
-            precision: precision.map(|it| it.name),
+            is_tolerance_given: rule.is_given,
+            precision: precision.map(|precision| precision.name),
             first,
-            pattern: first.map(|first| pattern(&tensors[first])).transpose()?.flatten(),
+            pattern,
             unread_before: unread_at
                 .iter()
-                .filter(|at| first.is_none_or(|first| **at <= first))
+                .filter(|&&at| first.is_none_or(|first| at <= first))
                 .count(),
-            tensors,
+            notes: self.notes(&measured[..first.unwrap_or(measured.len())], &byte_types),
+            tensors: measured.into_iter().map(|pair| pair.row).collect(),
             only_in_a,
             only_in_b,
+            uncompared_results,
             unreadable,
             left_out: self.left_out,
             order,
         })
     }
 
+    fn measure<'b>(
+        &self,
+        paired: &[[&'b Entry; 2]],
+        rule: Rule,
+        byte_types: &mut [ByteTypes; 2],
+        observer: &dyn Observer,
+    ) -> Vec<Result<Measured<'b>>> {
+        let given = self.options.precision;
+        let typed: Vec<_> =
+            paired.iter().map(|&entries| Pair::new(entries, given, byte_types)).collect();
+        let size =
+            |pair: &Result<Pair>| pair.as_ref().map_or(0, |pair| pair.entries[0].file_size());
+        let progress =
+            observer.progress("Comparing", self.paths[0], Some(typed.iter().map(size).sum()));
+        let measure = |_, pair: &Result<Pair<'b>>| match pair {
+            Ok(pair) => Measured::new(*pair, rule, given),
+            Err(error) => Err(anyhow!("{error:#}")),
+        };
+        parallel::map(&typed, measure, |pair| progress(size(pair)))
+    }
+
+    /// `agreeing` are the pairs before the first difference.
+    fn notes(&self, agreeing: &[Measured], byte_types: &[ByteTypes; 2]) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (path, types) in self.paths.iter().zip(byte_types) {
+            notes.extend(types.counts.iter().map(|(name, &count)| {
+                format!(
+                    "{} does not name the one-byte type of {}. {name} fits the other side; --precision names another.",
+                    path.display(),
+                    counted(count, "tensor"),
+                )
+            }));
+        }
+        let mut note = |words: &str, applies: fn(&Measured) -> bool| {
+            let pairs = agreeing.iter().filter(|pair| applies(pair));
+            let labels: Vec<_> = pairs.map(|pair| pair.row.a.label()).collect();
+            if !labels.is_empty() {
+                notes.push(format!("{words}: {}.", some_of(labels.into_iter(), 3)));
+            }
+        };
+        note("Taken for sums that are truly zero, and hold only rounding error", |pair| {
+            pair.row.cancelled
+        });
+        note("Too small to be compared in text of six decimals", |pair| pair.is_lost_in_text());
+        notes
+    }
+
     fn pair(&self, observer: &dyn Observer) -> Result<pairing::Pairs<'_>> {
         if are_single(self.paths, &self.listings) {
-            let paired = vec![(&self.listings[0].entries[0], &self.listings[1].entries[0])];
+            let paired = vec![self.listings.each_ref().map(|listing| &listing.entries[0])];
             return Ok(pairing::Pairs { paired, unpaired: Default::default() });
         }
         let renames = self.options.map.map(map::read).transpose()?.unwrap_or_default();
         let pairs = pairing::pair(&self.listings, &renames, observer);
         if pairs.paired.is_empty() {
             let [a, b] =
-                pairs.unpaired.map(|entries| some_of(entries.iter().map(|it| it.label()), 3));
+                pairs.unpaired.map(|entries| some_of(entries.iter().map(|entry| entry.label()), 3));
             bail!(
                 "no layer of {} pairs with one of {}. The first has {a}; the second has {b}. \
                  Pair differing names with --map FILE, one `NAME IN A = NAME IN B` a line",
@@ -180,5 +250,6 @@ impl<'a> Sides<'a> {
 
 /// Two files of one tensor each are compared whatever their names.
 fn are_single(paths: [&Path; 2], listings: &[Listing; 2]) -> bool {
-    paths.iter().all(|path| path.is_file()) && listings.iter().all(|it| it.entries.len() == 1)
+    paths.iter().all(|path| path.is_file())
+        && listings.iter().all(|listing| listing.entries.len() == 1)
 }

@@ -1,16 +1,17 @@
 //! The text and binary dumps of OpenVINO's GPU plugin, which ours follow.
 
 use super::dtype::DType;
-use super::listing::{Entry, Storage};
+use super::layout::{Layout, Level, scratch_file};
+use super::listing::{Entry, Storage, Truth};
 use super::tensor::{Tensor, element_count};
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor};
+use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 use std::sync::LazyLock;
 
-/// Text has six decimals.
+/// Text has six decimals, unless an index says that it is exact.
 const TEXT_ROUNDING: f64 = 5e-7;
 
 /// The tensor that a file's name describes, in a folder with no index.
@@ -32,20 +33,21 @@ pub(super) fn entry(path: &Path) -> Option<Entry> {
             layout: Some(parts[8].to_owned()),
         },
     };
+    let (kind, layer) = parts[3].split_once('_').unwrap_or(("", &parts[3]));
     Some(Entry {
         id: parts[3].to_owned(),
-        name: parts[3].split_once('_').map_or(&parts[3], |(_, name)| name).to_owned(),
+        name: layer.to_owned(),
+        kind: kind.to_owned(),
         port: parts[4].to_owned(),
         iteration: Some(parts[2].parse().ok()?),
         network: parts[1].parse().ok()?,
         file: path.to_owned(),
         storage,
-        is_cut: false,
-        dtype: None,
+        indexed: None,
     })
 }
 
-pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Result<Tensor> {
+pub(super) fn read_text(file: File, truth: Option<&Truth>) -> Result<Tensor> {
     static AXIS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z]):(\d+)").unwrap());
     static PLAIN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"format: bfv?u?w?z?yx\b").unwrap());
@@ -59,7 +61,7 @@ pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Res
     );
     let is_cut = rest.contains("original shape");
     let (dtype, shape) = match truth {
-        Some((dtype, shape)) => (DType::named(dtype)?, shape.clone()),
+        Some(truth) => (DType::named(&truth.dtype)?, truth.shape.clone()),
         None => {
             let stated: Vec<[&str; 2]> =
                 AXIS.captures_iter(axes).map(|axis| axis.extract().1).collect();
@@ -73,7 +75,9 @@ pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Res
         }
     };
 
-    let mut bytes = Vec::new();
+    let is_exact = truth.is_some_and(|truth| truth.is_exact);
+    let mut bytes = BufWriter::new(scratch_file());
+    let mut count = 0;
     for number in 2.. {
         line.clear();
         if file.read_line(&mut line)? == 0 {
@@ -84,27 +88,35 @@ pub(super) fn read_text(file: File, truth: Option<&(String, Vec<usize>)>) -> Res
             continue;
         }
         let not_a_number = || format!("line {number} is not a number");
-        if dtype.precision().is_none() {
+        count += 1;
+        if dtype.is_integer() {
             let value: i128 =
                 text.trim_end_matches(".000000").parse().with_context(not_a_number)?;
-            bytes.extend(&value.to_le_bytes()[..8]);
+            bytes.write_all(&value.to_le_bytes()[..8])?;
         } else {
             // Microsoft's C library writes `-nan(ind)`.
-            let value: f64 =
-                text.split('(').next().unwrap_or(text).parse().with_context(not_a_number)?;
-            bytes.extend(value.to_le_bytes());
+            let text = text.split('(').next().unwrap_or(text);
+            // Exact text has just enough decimals to tell one f32 from the next.
+            let value = match is_exact && dtype != DType::F64 {
+                true => text.parse::<f32>().map(f64::from),
+                false => text.parse::<f64>(),
+            };
+            bytes.write_all(&value.with_context(not_a_number)?.to_le_bytes())?;
         }
     }
-    let (count, expected) = (bytes.len() / 8, element_count(&shape)?);
+    let expected = element_count(&shape)?;
     ensure!(count == expected, "it has {count} values, and its shape {shape:?} has {expected}");
     let wide = match dtype {
         DType::Signed(_) => DType::Signed(8),
         DType::Unsigned(_) | DType::Bool => DType::Unsigned(8),
         _ => DType::F64,
     };
-    let mut tensor = Tensor::new(Cursor::new(bytes), u64::MAX, wide, shape)?;
-    (tensor.precision, tensor.rounding, tensor.is_cut) =
-        (truth.and(dtype.precision()), TEXT_ROUNDING, is_cut);
+    let mut bytes = bytes.into_inner().map_err(|error| error.into_error())?;
+    bytes.rewind()?;
+    let mut tensor = Tensor::new(bytes, u64::MAX, wide, shape)?;
+    tensor.precision = truth.and(dtype.precision());
+    tensor.rounding = if is_exact { 0.0 } else { TEXT_ROUNDING };
+    tensor.is_cut = is_cut;
     Ok(tensor)
 }
 
@@ -119,24 +131,11 @@ pub(super) fn read_binary(
     let Some(layout) = layout else { return Tensor::new(file, length, dtype, shape.to_vec()) };
     let levels = levels(layout, shape)
         .with_context(|| format!("the layout {layout} is not known. Use the text format"))?;
-    let stored: Vec<_> = levels.iter().map(|level| level.length).collect();
-    let mut tensor = Tensor::new(file, length, dtype, stored)?;
+    let layout = Layout(levels);
+    let mut tensor = Tensor::new(file, length, dtype, layout.stored_shape())?;
     // A dynamic model's buffer is larger too, and then the values come first.
-    tensor.may_have_padding = length > (tensor.len() * dtype.size()) as u64;
-    if levels.iter().map(|level| level.axis).eq(0..shape.len()) {
-        return Ok(tensor);
-    }
-    let place = |index: &[usize]| {
-        levels.iter().fold(0, |place, it| place * it.length + index[it.axis] / it.step % it.length)
-    };
-    tensor.rearranged(shape, place)
-}
-
-/// One loop of a memory layout: `length` moves of `step` along an axis.
-struct Level {
-    axis: usize,
-    step: usize,
-    length: usize,
+    tensor.may_have_padding = length > dtype.bytes_for(tensor.len()) as u64;
+    tensor.in_layout(layout, shape)
 }
 
 /// The loops, outermost first, of a name such as `byxf` or `b_fs_yx_fsv16`: there `fs` counts
@@ -150,7 +149,7 @@ fn levels(layout: &str, shape: &[usize]) -> Option<Vec<Level>> {
             Some((letter, length)) => {
                 blocks.push((
                     axis(letter.parse().ok()?)?,
-                    length.parse().ok().filter(|&it: &usize| it > 0)?,
+                    length.parse().ok().filter(|&length: &usize| length > 0)?,
                 ));
             }
             None => outer.extend(word.trim_end_matches('s').chars().map(axis)),

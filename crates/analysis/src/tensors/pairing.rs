@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 pub(super) struct Pairs<'a> {
     /// In execution order, from the side that knows it best.
-    pub(super) paired: Vec<(&'a Entry, &'a Entry)>,
+    pub(super) paired: Vec<[&'a Entry; 2]>,
     pub(super) unpaired: [Vec<&'a Entry>; 2],
 }
 
@@ -42,66 +42,160 @@ impl Spelling {
     }
 }
 
+/// Which entries a round looks at. A declared output often has the name of the layer that gave it,
+/// so the two are kept apart until each has had its chance.
+#[derive(Clone, Copy)]
+enum Among {
+    DeclaredOutputs,
+    Layers,
+    All,
+}
+
+/// One attempt to pair what is left.
+#[derive(Clone, Copy)]
+struct Round {
+    /// Whether it is for the entries that the map names, or for the rest.
+    is_mapped: bool,
+    among: Among,
+    spelling: Spelling,
+}
+
+impl Round {
+    /// Mapped layers choose first, so that no layer with the same name takes their partner.
+    fn all() -> impl Iterator<Item = Self> {
+        let kinds = [Among::DeclaredOutputs, Among::Layers, Among::All];
+        let of_kind =
+            |is_mapped, among| SPELLINGS.map(|spelling| Self { is_mapped, among, spelling });
+        [true, false]
+            .into_iter()
+            .flat_map(move |is_mapped| kinds.map(|among| of_kind(is_mapped, among)))
+            .flatten()
+    }
+
+    fn looks_at(self, entry: &Entry) -> bool {
+        match self.among {
+            Among::DeclaredOutputs => entry.is_declared_output(),
+            Among::Layers => !entry.is_declared_output(),
+            Among::All => true,
+        }
+    }
+}
+
+/// An entry that looks for a partner.
+struct Seeker<'a> {
+    entry: &'a Entry,
+    /// The name that the map gives it on the other side. Only those of side A have one.
+    target: Option<String>,
+    /// The partner's place on the other side.
+    partner: Option<usize>,
+}
+
+/// What partners must share.
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    iteration: Option<u64>,
+    port: &'a str,
+    name: String,
+}
+
+/// The places on each side of the entries that have one key.
+type Group = [Vec<usize>; 2];
+
+struct Matching<'a> {
+    sides: [Vec<Seeker<'a>>; 2],
+    has_iterations: bool,
+}
+
 pub(super) fn pair<'a>(
-    sides: &'a [Listing; 2],
+    listings: &'a [Listing; 2],
     renames: &[[String; 2]],
     observer: &dyn Observer,
 ) -> Pairs<'a> {
-    let entries = sides.each_ref().map(|side| side.entries.as_slice());
-    let targets = targets(entries, renames, observer);
-    let has_iterations = entries.iter().all(|side| side.iter().all(|it| it.iteration.is_some()));
-    let mut partners = entries.map(|side| vec![None; side.len()]);
-    // Mapped layers choose first, so that no layer with the same name takes their partner.
-    for (is_mapped, spelling) in
-        [true, false].into_iter().flat_map(|it| SPELLINGS.map(|way| (it, way)))
-    {
-        let mut groups = FxHashMap::<_, [Vec<usize>; 2]>::default();
-        for side in 0..2 {
-            for (place, entry) in entries[side].iter().enumerate() {
-                let key = match (side, targets.get(place).and_then(Option::as_ref)) {
-                    _ if partners[side][place].is_some() => continue,
-                    (0, Some(target)) if is_mapped => spelling.of_text(target),
-                    (0, target) if is_mapped || target.is_some() => continue,
-                    _ => spelling.of(entry),
-                };
-                let iteration = entry.iteration.filter(|_| has_iterations);
-                groups.entry((iteration, &entry.port, key)).or_default()[side].push(place);
-            }
-        }
-        for mut group in groups.into_values() {
-            // Several models may have one id, and pair in turn. Several ids would be a guess.
-            let is_one_layer = |side: usize| {
-                group[side]
-                    .windows(2)
-                    .all(|two| entries[side][two[0]].id == entries[side][two[1]].id)
-            };
-            // Where one runtime has fused a layer with others, its inputs are other tensors.
-            let is_typed_input = |side: usize| {
-                let first = group[side].first().map(|&place| &entries[side][place]);
-                first.is_some_and(|it| it.is_input() && it.id != it.name)
-            };
-            let is_by_name = !is_mapped && matches!(spelling, Spelling::Name | Spelling::LooseName);
-            if !(is_one_layer(0) && is_one_layer(1)) || (is_by_name && (0..2).all(is_typed_input)) {
-                continue;
-            }
-            (0..2).for_each(|side| group[side].sort_by_key(|&place| entries[side][place].network));
-            for (&a, &b) in group[0].iter().zip(&group[1]) {
-                (partners[0][a], partners[1][b]) = (Some(b), Some(a));
-            }
-        }
-    }
-    let mut paired: Vec<_> =
-        partners[0].iter().enumerate().filter_map(|(a, b)| Some((a, (*b)?))).collect();
-    if sides[1].order < sides[0].order {
-        paired.sort_by_key(|&(_, b)| b);
-    }
-    let unpaired = |side: usize| {
-        let alone = entries[side].iter().zip(&partners[side]).filter(|(_, it)| it.is_none());
-        alone.map(|(entry, _)| entry).collect()
+    let entries = listings.each_ref().map(|listing| listing.entries.as_slice());
+    let seeker = |entry| Seeker { entry, target: None, partner: None };
+    let mut matching = Matching {
+        sides: entries.map(|side| side.iter().map(seeker).collect()),
+        has_iterations: entries.into_iter().flatten().all(|entry| entry.iteration.is_some()),
     };
-    Pairs {
-        paired: paired.into_iter().map(|(a, b)| (&entries[0][a], &entries[1][b])).collect(),
-        unpaired: [unpaired(0), unpaired(1)],
+    for (seeker, target) in matching.sides[0].iter_mut().zip(targets(entries, renames, observer)) {
+        seeker.target = target;
+    }
+    for round in Round::all().filter(|round| !round.is_mapped || !renames.is_empty()) {
+        for group in matching.groups(round) {
+            if matching.is_certain(&group, round) {
+                matching.pair_in_turn(group);
+            }
+        }
+    }
+    matching.into_pairs(usize::from(listings[1].order < listings[0].order))
+}
+
+impl<'a> Matching<'a> {
+    fn groups(&self, round: Round) -> Vec<Group> {
+        let mut groups = FxHashMap::<Key, Group>::default();
+        for (side, seekers) in self.sides.iter().enumerate() {
+            for (place, seeker) in seekers.iter().enumerate() {
+                if let Some(key) = self.key(side, seeker, round) {
+                    groups.entry(key).or_default()[side].push(place);
+                }
+            }
+        }
+        groups.into_values().collect()
+    }
+
+    /// Nothing for one that has no part in this round.
+    fn key(&self, side: usize, seeker: &Seeker<'a>, round: Round) -> Option<Key<'a>> {
+        let Seeker { entry, target, partner } = seeker;
+        let is_its_round = side == 1 || target.is_some() == round.is_mapped;
+        (partner.is_none() && is_its_round && round.looks_at(entry)).then(|| Key {
+            iteration: entry.iteration.filter(|_| self.has_iterations),
+            port: &entry.port,
+            name: match target {
+                Some(target) => round.spelling.of_text(target),
+                None => round.spelling.of(entry),
+            },
+        })
+    }
+
+    fn is_certain(&self, group: &Group, round: Round) -> bool {
+        let entries =
+            |side: usize| group[side].iter().map(move |&place| self.sides[side][place].entry);
+        // Several models may have one id, and pair in turn. Several ids would be a guess.
+        let is_one_layer =
+            |side| entries(side).zip(entries(side).skip(1)).all(|(a, b)| a.id == b.id);
+        // Where one runtime has fused a layer with others, its inputs are other tensors.
+        let is_typed_input =
+            |side| entries(side).any(|entry| entry.is_input() && entry.id != entry.name);
+        let is_by_name =
+            !round.is_mapped && matches!(round.spelling, Spelling::Name | Spelling::LooseName);
+        (0..2).all(is_one_layer) && !(is_by_name && (0..2).all(is_typed_input))
+    }
+
+    fn pair_in_turn(&mut self, mut group: Group) {
+        for (places, seekers) in group.iter_mut().zip(&self.sides) {
+            places.sort_by_key(|&place| seekers[place].entry.network);
+        }
+        for (&a, &b) in group[0].iter().zip(&group[1]) {
+            self.sides[0][a].partner = Some(b);
+            self.sides[1][b].partner = Some(a);
+        }
+    }
+
+    /// In the order of the side `leading`.
+    fn into_pairs(self, leading: usize) -> Pairs<'a> {
+        let pair = |seeker: &Seeker<'a>| {
+            let mut pair = [seeker.entry; 2];
+            pair[1 - leading] = self.sides[1 - leading][seeker.partner?].entry;
+            Some(pair)
+        };
+        let unpaired = |seekers: &Vec<Seeker<'a>>| {
+            let alone = seekers.iter().filter(|seeker| seeker.partner.is_none());
+            alone.map(|seeker| seeker.entry).collect()
+        };
+        Pairs {
+            paired: self.sides[leading].iter().filter_map(pair).collect(),
+            unpaired: self.sides.each_ref().map(unpaired),
+        }
     }
 }
 
@@ -121,9 +215,10 @@ fn targets(
     let key = |side: usize, name: &str| {
         [name.to_owned(), Spelling::LooseId.of_text(name)]
             .into_iter()
-            .find(|it| known[side].contains(it))
+            .find(|name| known[side].contains(name))
     };
-    let (mut map, mut unknown) = (FxHashMap::default(), BTreeSet::new());
+    let mut map = FxHashMap::default();
+    let mut unknown = BTreeSet::new();
     for [left, right] in renames {
         // One file serves `diff A B` and `diff B A`.
         let fits =

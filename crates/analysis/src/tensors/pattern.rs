@@ -1,7 +1,7 @@
 //! What kind of difference it is, where that is plain.
 
 use super::difference::Difference;
-use super::dtype::BLOCK;
+use super::dtype::{BLOCK, Precision};
 use super::tensor::{Block, Tensor, advance};
 use crate::units::counted;
 use anyhow::Result;
@@ -29,35 +29,25 @@ struct Pair<'a> {
 }
 
 pub(super) fn find(
-    mut a: Tensor,
-    mut b: Tensor,
+    [mut a, mut b]: [Tensor; 2],
     difference: &Difference,
 ) -> Result<Option<Pattern>> {
     if difference.max_error.is_infinite() {
         return Ok(not_finite(difference, [&a, &b]));
     }
-    let count = difference.elements.min(LOOKED_AT);
-    let (mut values, has_parts) = (
-        [first(&mut a, count)?, first(&mut b, count)?],
-        a.dtype.is_complex() || b.dtype.is_complex(),
-    );
-    for index in 0..count {
-        if values.iter().any(|side| !side[index].is_finite()) {
-            (values[0][index], values[1][index]) = (0.0, 0.0);
-        }
+    if a.dtype.is_complex() || b.dtype.is_complex() {
+        return Ok(None);
     }
-    let error = values[0].iter().zip(&values[1]).map(|(a, b)| (a - b).powi(2)).sum();
-    let pair = Pair { values, difference, error };
-    let tests = [
-        Pair::transpose,
-        Pair::zeros,
-        Pair::scale,
-        Pair::offset,
-        Pair::channel,
-        Pair::few_elements,
-    ];
-    let found =
-        (!has_parts && error > 0.0).then(|| tests.iter().find_map(|test| test(&pair))).flatten();
+    let count = difference.elements.min(LOOKED_AT);
+    let mut pair =
+        Pair { values: [first(&mut a, count)?, first(&mut b, count)?], difference, error: 0.0 };
+    pair.change(|a, b| if a.is_finite() && b.is_finite() { [a, b] } else { [0.0; 2] });
+    let mut found = pair.first_of(&[Pair::transpose, Pair::zeros]);
+    if found.is_none() {
+        // The rounding of a massive value may be larger than a fault in all the rest.
+        pair.change(|a, b| difference.spread.scale.damped(a, b));
+        found = pair.first_of(&[Pair::scale, Pair::offset, Pair::channel, Pair::few_elements]);
+    }
     Ok(found.map(|(kind, text)| Pattern { kind, text }))
 }
 
@@ -72,13 +62,17 @@ fn first(tensor: &mut Tensor, count: usize) -> Result<Vec<f64>> {
 }
 
 fn not_finite(difference: &Difference, tensors: [&Tensor; 2]) -> Option<Pattern> {
-    let worst = difference.worst.as_ref()?;
+    // Two finite values may be further apart than any number says.
+    let worst =
+        difference.worst.as_ref().filter(|worst| !worst.a.is_finite() || !worst.b.is_finite())?;
     let (values, side) = ([worst.a, worst.b], usize::from(!worst.b.is_finite()));
     let (name, other) = (["A", "B"][side], values[1 - side]);
     Some(match tensors[side].precision {
-        Some(it) if other.is_finite() && other.abs() > it.largest => {
+        Some(Precision { name: type_name, largest, .. })
+            if other.is_finite() && other.abs() > largest =>
+        {
             let text =
-                format!("It is an overflow: {name} is {}, which ends at {}.", it.name, it.largest);
+                format!("It is an overflow: {name} is {type_name}, which ends at {largest}.");
             Pattern { kind: "overflow", text }
         }
         _ if values[side].is_infinite() => Pattern {
@@ -92,6 +86,18 @@ fn not_finite(difference: &Difference, tensors: [&Tensor; 2]) -> Option<Pattern>
 type Found = Option<(&'static str, String)>;
 
 impl Pair<'_> {
+    fn change(&mut self, changed: impl Fn(f64, f64) -> [f64; 2]) {
+        let [a, b] = &mut self.values;
+        for (a, b) in a.iter_mut().zip(b) {
+            [*a, *b] = changed(*a, *b);
+        }
+        self.error = self.pairs().map(|(a, b)| (a - b).powi(2)).sum();
+    }
+
+    fn first_of(&self, tests: &[fn(&Self) -> Found]) -> Found {
+        self.error.is_normal().then(|| tests.iter().find_map(|test| test(self)))?
+    }
+
     fn pairs(&self) -> impl Iterator<Item = (f64, f64)> {
         self.values[0].iter().copied().zip(self.values[1].iter().copied())
     }
@@ -105,7 +111,7 @@ impl Pair<'_> {
     }
 
     fn zeros(&self) -> Found {
-        let side = self.values.iter().position(|side| side.iter().all(|it| *it == 0.0))?;
+        let side = self.values.iter().position(|side| side.iter().all(|value| *value == 0.0))?;
         Some(("zeros", format!("{} is all zeros.", ["A", "B"][side])))
     }
 

@@ -1,117 +1,259 @@
-//! Tells rounding from a fault, where one side computed in a coarser type.
+//! Tells rounding from a fault.
 //!
-//! Rounding adds a little error in each layer, so the relative error creeps up. A fault makes it
-//! jump. So a tensor may have a few times the largest relative error that has come before it, both
-//! over all its elements and in the one that stands out most. One channel whose error towers over
-//! that of every other is a fault too, as a single wrong weight makes it.
-//! Rounding also errs both ways, so an error that scales the values is held to less.
+//! Rounding adds a little error in each layer, so the relative error creeps up. It errs both ways,
+//! and everywhere. A fault stands out from that in one of four ways, each a [`Sign`].
 //!
 //! Some healthy layers do make the relative error jump, by making the values smaller and not their
 //! error larger: a softmax, a difference, a mean. So a tensor may also have the absolute error of
 //! those just before it. The factors here are set from the models of `cargo xtask bench diff`.
 
-use super::channels::Standing;
+use super::channels::{Channel, Standing};
 use super::difference::Difference;
 use super::dtype::Precision;
+use super::scale::LEAST_SQUASHED;
+use serde::Serialize;
 
-/// By how much the error may jump, over all elements and in the worst.
+/// By how much the error may exceed the largest so far: over all elements, in the worst, and in scale.
 const JUMP: f64 = 4.5;
 const PEAK_JUMP: f64 = 8.0;
+const SLOPE_JUMP: f64 = 1.5;
+/// What the largest so far is at least taken to be, in units of the type's rounding.
+const LEAST_ERROR: f64 = 1.5;
+const LEAST_PEAK: f64 = 6.0;
+const LEAST_SLOPE: f64 = 3.0;
+/// The first error may have built up in layers that were not dumped, as a gradient's has. It may
+/// be this many units, and that of its worst element this many times more.
+const FIRST_ERROR: f64 = 12.0;
+const FIRST_PEAK: f64 = 16.0;
 /// By how much one channel's error may exceed that of the next.
 const LONE_CHANNEL: f64 = 8.0;
-/// An error that follows the values may be this many times the largest so far, and this many units.
-const BIAS_JUMP: f64 = 1.5;
-const LEAST_BIAS: f64 = 16.0;
-/// What the errors are taken to be at the start, in units of the type's rounding.
-const START: f64 = 1.5;
-const PEAK_START: f64 = 6.0;
-/// How many tensors back a layer's inputs are looked for.
+/// The unit of f32 and f64. Two runtimes add up in different orders, and approximate functions
+/// differently, which loses about five bits of an f32.
+const FINEST_UNIT: f64 = 1.0 / (1 << 19) as f64;
+/// How many tensors back a layer's inputs are looked for, and the terms of a sum that has cancelled out.
 const RECENT: usize = 3;
+const RECENT_TERMS: usize = 8;
+/// A softmax or a sigmoid makes a relative error of its input's absolute one. The large logits,
+/// which count most, may have this many times the usual error.
+const OF_LOGITS: f64 = 8.0;
+/// Where a sum has cancelled out, what the finer type leaves is under this share of what the coarser does.
+const LEFT_BY_FINER: f64 = 0.25;
 /// So few elements may all have cancelled out.
 const FEW: usize = 16;
 
-/// The errors of the tensors that have been explained so far.
-#[derive(Default)]
-pub(super) struct History {
-    relative: f64,
-    peak: f64,
-    absolute: [f64; RECENT],
-    in_a_channel: [f64; RECENT],
+/// What shows that an error is no rounding.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sign {
+    /// It is far larger than in any tensor before.
+    Jump,
+    /// It follows the values.
+    Scale,
+    /// One element's is far larger than that of any before.
+    Element,
+    /// One channel's is far larger than that of any other.
+    Channel,
+}
+
+pub(super) enum Judgement {
+    Rounding,
+    /// Both sides hold only the rounding error of a sum that is truly zero, such as the gradient of
+    /// the bias of attention's keys.
+    Cancelled,
+    Fault(Sign),
 }
 
 /// The errors of a pair, less what the smallest numbers of a type or of a file lose.
-struct Errors {
+pub(super) struct Errors {
+    elements: usize,
+    /// Root mean squares, with massive values damped and as they are.
     absolute: f64,
+    undamped: f64,
     relative: f64,
     /// Over the deviation from the mean, which is what a normalisation will make of it.
     centred: f64,
     peak: f64,
-    /// The part of `relative` that is in proportion to the values.
-    bias: f64,
+    /// The part of `relative` that is in proportion to the values, and how much of that chance explains.
+    slope: f64,
+    chance_slope: f64,
+    cosine: f64,
+    largest: f64,
+    /// The root mean square of the side with the finer type, if they differ in type.
+    finer_size: Option<f64>,
+    are_probabilities: bool,
+    channels: Standing,
 }
 
 impl Errors {
-    fn of(difference: &Difference, finest: f64) -> Self {
-        let (count, sums) = (difference.elements.max(1) as f64, &difference.sums);
-        let (whole, mean) = ((sums.squares[2] / count).sqrt(), sums.values / count);
-        let absolute = (whole - finest).max(0.0);
-        let kept = if absolute > 0.0 { absolute / whole } else { 0.0 };
-        let (relative, deviation) =
-            (difference.relative_error * kept, (sums.squares[0] / count - mean * mean).sqrt());
-        let has_spread = difference.elements > FEW && deviation > 2.0 * whole;
-        let centred = if has_spread { relative.max(absolute / deviation) } else { relative };
-        let [a, b, errors] = sums.squares;
-        let bias = if has_spread { kept * ((b - a - errors) / (2.0 * a)).abs() } else { 0.0 };
-        Self { absolute, relative, centred, peak: difference.peak * kept, bias }
+    /// Nothing if the figures are out of range, and so can excuse nothing.
+    pub(super) fn of(
+        difference: &Difference,
+        finest: f64,
+        finer_side: Option<usize>,
+    ) -> Option<Self> {
+        let Difference { elements, largest, spread, .. } = *difference;
+        let sums = spread.damped;
+        let whole_relative = sums.relative_error().filter(|_| difference.max_error.is_finite())?;
+        let root_mean = |squares: f64| (squares / elements as f64).sqrt();
+        let absolute = (root_mean(sums.errors) - finest).max(0.0);
+        let kept = absolute / root_mean(sums.errors);
+        let relative = whole_relative * kept;
+
+        let mean = sums.a_values / elements as f64;
+        let deviation = (sums.a_squares / elements as f64 - mean * mean).max(0.0).sqrt();
+        let slope = sums.slope().abs();
+        let scatter = root_mean((sums.errors - slope * slope * sums.a_squares).max(0.0));
+        // The slope rests on at least this many values. Where one value has it all, or all are
+        // alike, any error looks like a scale.
+        let witnesses = sums.a_squares / largest.min(spread.scale.cap).powi(2);
+        let has_variety = elements > FEW && witnesses >= 3.0 && deviation > 2.0 * scatter;
+        Some(Self {
+            elements,
+            absolute,
+            undamped: (root_mean(difference.sums.errors) - finest).max(0.0),
+            relative,
+            centred: if has_variety { relative.max(absolute / deviation) } else { relative },
+            peak: spread.peak * ((difference.max_error - finest) / difference.max_error).max(0.0),
+            slope: if has_variety { slope * kept } else { 0.0 },
+            chance_slope: scatter / root_mean(sums.a_squares) * (3.0 / witnesses.sqrt()).max(1.0),
+            cosine: sums.cosine(),
+            largest,
+            finer_size: finer_side.map(|side| root_mean([sums.a_squares, sums.b_squares][side])),
+            are_probabilities: spread.scale.are_probabilities,
+            channels: spread.channels,
+        })
+    }
+
+    /// Whether the two sides have nothing in common.
+    fn are_unrelated(&self) -> bool {
+        self.relative > 0.5 && (self.cosine.is_nan() || self.cosine.abs() < 0.5)
+    }
+
+    /// Whether one side is plainly a multiple of the other, which even a few elements can show.
+    fn is_a_multiple(&self) -> bool {
+        self.elements >= 3 && self.relative > 0.2 && self.cosine.abs() > 0.999
+    }
+
+    /// Whether its layer may have made small values of large ones.
+    fn may_be_squashed(&self) -> bool {
+        (LEAST_SQUASHED..=1.0).contains(&self.largest) || self.elements <= FEW
     }
 }
 
+/// What is kept of a tensor whose error has been explained.
+struct Past {
+    elements: usize,
+    absolute: f64,
+    loudest: Channel,
+}
+
+/// The errors of the tensors that have been explained so far.
+#[derive(Default)]
+pub(super) struct History {
+    /// Whether their order says nothing of which comes from which.
+    is_unordered: bool,
+    past: Vec<Past>,
+    relative: f64,
+    peak: f64,
+    slope: f64,
+}
+
+fn unit_of(precision: Precision) -> f64 {
+    precision.unit().max(FINEST_UNIT)
+}
+
 impl History {
-    /// The relative error that a pair may have, and how many times too large its error is.
-    pub(super) fn judge(
-        &self,
-        difference: &Difference,
-        precision: Precision,
-        finest: f64,
-    ) -> (f64, f64) {
-        let (unit, errors) = (precision.unit(), Errors::of(difference, finest));
-        // However slowly it has grown, this much is no rounding.
-        let most = (100.0 * unit).clamp(0.05, 0.5);
-        let allowed = (JUMP * self.relative.max(START * unit)).min(most);
-        let mut excess = (errors.relative / allowed)
-            .max(errors.peak / (PEAK_JUMP * self.peak.max(PEAK_START * unit)));
-        excess = excess.max(errors.bias / (BIAS_JUMP * self.relative).max(LEAST_BIAS * unit));
-        let squashes = difference.sums.largest <= 1.0 || difference.elements <= FEW;
-        let has_shrunk = squashes || errors.relative <= (64.0 * unit).min(0.1);
-        let inherited = self.absolute.into_iter().fold(0.0, f64::max);
-        if has_shrunk
-            && errors.absolute <= inherited
-            && errors.peak <= PEAK_JUMP * PEAK_START * errors.relative
-        {
-            excess = excess.min(1.0);
-        }
-        let Standing { relative: [first, second], absolute, .. } = difference.channels;
-        // A large value that cancels out leaves its error behind, in one channel.
-        let is_new = absolute > 2.0 * self.in_a_channel.into_iter().fold(finest, f64::max);
-        if is_new && !squashes {
-            excess = excess.max(first / (LONE_CHANNEL * second.max(unit)));
-        }
-        (allowed, excess)
+    pub(super) fn new(is_unordered: bool) -> Self {
+        Self { is_unordered, ..Self::default() }
     }
 
-    pub(super) fn add(&mut self, difference: &Difference, finest: f64) {
-        let errors = Errors::of(difference, finest);
+    /// The relative error that the next pair may have.
+    pub(super) fn allowance(&self, precision: Precision) -> f64 {
+        let unit = unit_of(precision);
+        // However slowly it has grown, this much is no rounding.
+        let most = if unit == FINEST_UNIT { 1e-3 } else { (100.0 * unit).clamp(0.05, 0.5) };
+        if self.past.is_empty() {
+            return (FIRST_ERROR * unit).min(most);
+        }
+        (JUMP * self.relative.max(LEAST_ERROR * unit)).min(most)
+    }
+
+    pub(super) fn judge(&self, errors: &Errors, precision: Precision) -> Judgement {
+        let unit = unit_of(precision);
+        let allowed_slope =
+            (SLOPE_JUMP * self.slope.max(LEAST_SLOPE * unit)).max(errors.chance_slope);
+        let mut allowed_peak = PEAK_JUMP * self.peak.max(LEAST_PEAK * unit);
+        if self.past.is_empty() {
+            allowed_peak = allowed_peak.max(FIRST_PEAK * errors.relative);
+        }
+        let is_inherited = self.is_inherited(errors, unit);
+        if errors.are_unrelated() && self.has_cancelled(errors) {
+            Judgement::Cancelled
+        } else if errors.relative > self.allowance(precision) && !is_inherited {
+            Judgement::Fault(Sign::Jump)
+        } else if errors.slope > allowed_slope || errors.is_a_multiple() {
+            Judgement::Fault(Sign::Scale)
+        } else if self.has_a_lone_channel(errors, unit) {
+            Judgement::Fault(Sign::Channel)
+        } else if errors.peak > allowed_peak && !is_inherited {
+            Judgement::Fault(Sign::Element)
+        } else {
+            Judgement::Rounding
+        }
+    }
+
+    pub(super) fn add(&mut self, errors: &Errors) {
         if errors.absolute == 0.0 {
             return;
         }
-        self.absolute.rotate_right(1);
-        self.absolute[0] = errors.absolute;
-        self.in_a_channel.rotate_right(1);
-        self.in_a_channel[0] = difference.channels.largest;
-        // Values within the tolerance may be so small that their relative error means nothing.
-        if difference.outside > 0 && difference.elements > FEW {
-            (self.relative, self.peak) =
-                (self.relative.max(errors.centred), self.peak.max(errors.peak));
+        let Errors { elements, absolute, channels, .. } = *errors;
+        self.past.push(Past { elements, absolute, loudest: channels.loudest });
+        // What has nearly cancelled out says nothing of the errors to come.
+        if elements > FEW && errors.cosine > 0.9 {
+            self.relative = self.relative.max(errors.centred);
+            self.peak = self.peak.max(errors.peak);
+            self.slope = self.slope.max(errors.slope);
         }
+    }
+
+    fn latest(&self, count: usize) -> impl Iterator<Item = &Past> {
+        self.past.iter().rev().take(count)
+    }
+
+    /// Whether the values have shrunk, and the error is still that of the layer's inputs.
+    fn is_inherited(&self, errors: &Errors, unit: f64) -> bool {
+        let most_shrunk = (64.0 * unit).clamp(1e-3, 0.1);
+        let has_shrunk = errors.may_be_squashed() || errors.relative <= most_shrunk;
+        let is_even = errors.peak <= PEAK_JUMP * LEAST_PEAK * errors.relative;
+        let explains = |past: &Past| {
+            let of_logits = (OF_LOGITS * past.absolute).max(most_shrunk);
+            errors.undamped <= past.absolute
+                && (!errors.are_probabilities || errors.relative <= of_logits)
+        };
+        let is_like_its_partner = errors.elements <= FEW || !errors.are_unrelated();
+        has_shrunk
+            && is_even
+            && is_like_its_partner
+            && !errors.is_a_multiple()
+            && self.latest(RECENT).any(explains)
+    }
+
+    /// Whether a larger tensor, of which this may be a sum, has an error as large as all of this.
+    fn has_cancelled(&self, errors: &Errors) -> bool {
+        let mut terms = self.latest(if self.is_unordered { usize::MAX } else { RECENT_TERMS });
+        errors.finer_size.is_none_or(|size| size <= LEFT_BY_FINER * errors.undamped)
+            && terms.any(|past| past.elements > errors.elements && errors.undamped <= past.absolute)
+    }
+
+    fn has_a_lone_channel(&self, errors: &Errors, unit: f64) -> bool {
+        let Standing { first, second, .. } = errors.channels;
+        // A massive value that cancels out leaves its error behind, in its own channel.
+        let left_it = |past: &Past| {
+            past.loudest.index == first.index && first.error <= 2.0 * past.loudest.error
+        };
+        first.relative > LONE_CHANNEL * second.relative.max(unit / 2.0)
+            && errors.absolute > 0.0
+            && !errors.may_be_squashed()
+            && !self.past.iter().any(left_it)
     }
 }

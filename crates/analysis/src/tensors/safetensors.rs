@@ -22,11 +22,11 @@ pub(super) fn list(shards: &[PathBuf]) -> Result<Listing> {
     }
     let places: FxHashMap<_, _> = order.iter().zip(0..).collect();
     let is_known = entries.iter().all(|(key, _)| places.contains_key(key));
-    entries.sort_by_cached_key(|(key, it)| {
-        (places.get(key).filter(|_| is_known), natural_order(&it.name), !it.is_input())
+    entries.sort_by_cached_key(|(key, entry)| {
+        (places.get(key).filter(|_| is_known), natural_order(&entry.name), !entry.is_input())
     });
     let entries = entries.into_iter().map(|(_, entry)| entry).collect();
-    Ok(Listing { entries, order: if is_known { Order::Recorded } else { Order::Unknown } })
+    Ok(Listing::new(entries, if is_known { Order::Recorded } else { Order::Unknown }))
 }
 
 /// The files that an index such as `model.safetensors.index.json` names.
@@ -39,7 +39,7 @@ pub(super) fn shards(index: &Path) -> Result<Vec<PathBuf>> {
     let Index { weight_map } =
         serde_json::from_reader(BufReader::new(text)).context("it is no index of shards")?;
     let names: std::collections::BTreeSet<_> =
-        weight_map.values().filter_map(|it| it.file_name()).collect();
+        weight_map.values().filter_map(|shard| shard.file_name()).collect();
     Ok(names.into_iter().map(|name| index.with_file_name(name)).collect())
 }
 
@@ -54,7 +54,7 @@ fn list_one(path: &Path, order: &mut Vec<String>) -> Result<Vec<(String, Entry)>
         serde_json::from_reader(file.take(length)).context(NOT_ONE)?;
     let metadata = header.remove("__metadata__").unwrap_or_default();
     let listed =
-        metadata["order"].as_str().and_then(|it| serde_json::from_str::<Vec<String>>(it).ok());
+        metadata["order"].as_str().and_then(|list| serde_json::from_str::<Vec<String>>(list).ok());
     order.extend(listed.unwrap_or_default());
     let entry = |(name, place): (String, _)| {
         let mut place: Place =
@@ -78,7 +78,7 @@ impl Place {
         let available = file.metadata()?.len().saturating_sub(start);
         file.seek(SeekFrom::Start(start))?;
         let tensor = Tensor::new(file, available, DType::named(&self.dtype)?, self.shape.clone())?;
-        let length = (tensor.len() * tensor.dtype.size()) as u64;
+        let length = tensor.dtype.bytes_for(tensor.len()) as u64;
         ensure!(end.checked_sub(start) == Some(length), "its shape does not fit its bytes");
         Ok(tensor)
     }

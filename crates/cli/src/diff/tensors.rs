@@ -4,10 +4,15 @@ use super::args::{Args, OfTensors};
 use crate::output::Terminal;
 use crate::render::{Block, Cell, Section, Table, Tone};
 use anyhow::Result;
-use debugcaps_analysis::content::{Bar, Plot};
-use debugcaps_analysis::tensors::{Difference, Entry, Options, Order, Outcome, Row, Sides};
+use debugcaps_analysis::content::Bar;
+use debugcaps_analysis::tensors::{
+    Difference, Entry, Options, Order, Outcome, Row, Sides, Sign, logarithmic_plot,
+};
 use debugcaps_analysis::units::{counted, grouped};
 use std::path::Path;
+
+/// All that have no partner are listed further down.
+const RESULTS_NAMED: usize = 4;
 
 pub(super) fn run(paths: [&Path; 2], common: &Args) -> Result<u8> {
     let OfTensors { atol, rtol, precision, ref map, iteration } = common.tensors;
@@ -20,7 +25,7 @@ pub(super) fn run(paths: [&Path; 2], common: &Args) -> Result<u8> {
     common.show(&outcome, &sections(&outcome, paths))?;
     Ok(match outcome.first {
         Some(_) => 1,
-        None if outcome.unreadable.is_empty() => 0,
+        None if outcome.unreadable.is_empty() && outcome.uncompared_results.is_empty() => 0,
         None => 2,
     })
 }
@@ -28,9 +33,11 @@ pub(super) fn run(paths: [&Path; 2], common: &Args) -> Result<u8> {
 fn sections(outcome: &Outcome, paths: [&Path; 2]) -> Vec<Section> {
     let mut sections = match outcome.first {
         Some(first) => vec![first_difference(outcome, first), growth(outcome, first)],
-        None => vec![agreement(outcome)],
+        None if outcome.uncompared_results.is_empty() => vec![agreement(outcome)],
+        None => vec![uncompared(outcome), agreement(outcome)],
     };
     sections[0].title += &reservations(outcome);
+    sections[0].blocks.extend(outcome.notes.iter().cloned().map(Block::Text));
     if outcome.left_out > 0 {
         let count = counted(outcome.left_out as u64, "tensor");
         sections[0].blocks.push(Block::Text(format!("One side lacks the layers' inputs or their outputs, so {count} of the other went unread.")));
@@ -49,7 +56,7 @@ fn sections(outcome: &Outcome, paths: [&Path; 2]) -> Vec<Section> {
             counted(entries.len() as u64, "tensor"),
             path.display()
         );
-        sections.extend(list(title, "layer", entries.iter().map(|it| it.place()).collect()));
+        sections.extend(list(title, "layer", entries.iter().map(|entry| entry.place()).collect()));
     }
     let title = format!("{} could not be read", counted(outcome.unreadable.len() as u64, "pair"));
     sections.extend(list(title, "cause", outcome.unreadable.clone()));
@@ -58,7 +65,8 @@ fn sections(outcome: &Outcome, paths: [&Path; 2]) -> Vec<Section> {
 
 /// What the first line must not leave unsaid.
 fn reservations(outcome: &Outcome) -> String {
-    let (unpaired, mut parts) = (outcome.only_in_a.len() + outcome.only_in_b.len(), Vec::new());
+    let unpaired = outcome.only_in_a.len() + outcome.only_in_b.len();
+    let mut parts = Vec::new();
     if outcome.unread_before > 0 {
         let before = if outcome.first.is_some() { " before it" } else { "" };
         parts.push(format!(
@@ -66,7 +74,7 @@ fn reservations(outcome: &Outcome) -> String {
             counted(outcome.unread_before as u64, "pair")
         ));
     }
-    if unpaired > 0 && outcome.first.is_none() {
+    if unpaired > 0 && outcome.first.is_none() && outcome.uncompared_results.is_empty() {
         parts.push(format!("{} found no partner", counted(unpaired as u64, "tensor")));
     }
     let differing = outcome.tensors.iter().filter(|row| row.difference.differs).count();
@@ -76,8 +84,40 @@ fn reservations(outcome: &Outcome) -> String {
     if parts.is_empty() { String::new() } else { format!(", but {}", parts.join(" and ")) }
 }
 
-fn tolerance(outcome: &Outcome) -> String {
-    format!("--atol {:e} and --rtol {:e}", outcome.tolerance.atol, outcome.tolerance.rtol)
+fn tolerance(atol: f64, outcome: &Outcome) -> String {
+    // Two figures are enough of one that follows from a tensor's scale.
+    let atol = if outcome.is_tolerance_given {
+        outcome.tolerance.atol
+    } else {
+        format!("{atol:.1e}").parse().unwrap_or(atol)
+    };
+    format!("--atol {atol:e} and --rtol {:e}", outcome.tolerance.rtol)
+}
+
+/// Where all that was compared agrees, but that is not the result.
+fn uncompared(outcome: &Outcome) -> Section {
+    let results = &outcome.uncompared_results;
+    let fact = |entry: &&Entry| {
+        let role = match outcome.order {
+            _ if entry.is_declared_output() => "declared output",
+            Order::Recorded => "last tensor",
+            _ => "may be the last",
+        };
+        (role.to_owned(), format!("{} in {}", entry.place(), entry.file.display()))
+    };
+    let cure = "If it has another name there, pair the two with --map FILE. If one run has more \
+                inferences, choose one with --iteration N.";
+    Section {
+        title: format!(
+            "The result was not compared: {} has no partner on the other side",
+            results[0].place()
+        ),
+        tone: Tone::Error,
+        blocks: vec![
+            Block::Facts(results.iter().take(RESULTS_NAMED).map(fact).collect()),
+            Block::Text(cure.into()),
+        ],
+    }
 }
 
 /// The side with the layer's true id, which a file's name or a reference lacks.
@@ -89,30 +129,37 @@ fn entry<'a>(row: &Row<'a>) -> &'a Entry {
 fn agreement(outcome: &Outcome) -> Section {
     let (rows, count) = (&outcome.tensors, counted(outcome.tensors.len() as u64, "tensor"));
     let largest = |figure: fn(&Difference) -> f64| {
-        let row =
-            rows.iter().max_by(|a, b| figure(&a.difference).total_cmp(&figure(&b.difference)));
+        let row = rows
+            .iter()
+            .filter(|row| !row.cancelled)
+            .max_by(|a, b| figure(&a.difference).total_cmp(&figure(&b.difference)));
         row.map(|row| (figure(&row.difference), entry(row).place()))
             .filter(|(error, _)| *error > 0.0)
     };
     if let Some(precision) =
-        outcome.precision.filter(|_| rows.iter().any(|it| it.difference.outside > 0))
+        outcome.precision.filter(|_| rows.iter().any(|row| row.difference.outside > 0))
     {
-        let detail = largest(|it| it.relative_error).map(|(error, place)| {
+        let cure = if precision == "f32" {
+            "give --atol and --rtol"
+        } else {
+            "run both sides in one precision"
+        };
+        let detail = largest(|difference| difference.damped_error).map(|(error, place)| {
             Block::Text(format!(
                 "The relative error is largest in {place}, at {error:.1e}. A fault of up to a few \
-                 times that can pass for rounding; to rule one out, run both sides in one precision."
+                 times that can pass for rounding; to rule one out, {cure}."
             ))
         });
         let title =
             format!("The sides differ by rounding only: {precision} explains the error in {count}");
         return Section::plain(title, detail.into_iter().chain(plot(rows)).collect());
     }
-    let detail = match largest(|it| it.max_error) {
+    let detail = match largest(|difference| difference.max_error) {
         Some((error, place)) => format!("The largest error is {error:.3e}, in {place}."),
         None => "Their values are equal.".to_owned(),
     };
     Section::plain(
-        format!("No difference in {count}, within {}", tolerance(outcome)),
+        format!("No difference in {count}, within {}", tolerance(outcome.tolerance.atol, outcome)),
         vec![Block::Text(detail)],
     )
 }
@@ -140,7 +187,7 @@ fn first_difference(outcome: &Outcome, first: usize) -> Section {
         ));
     }
     let mut blocks =
-        Vec::from_iter(outcome.pattern.as_ref().map(|it| Block::Text(it.text.clone())));
+        Vec::from_iter(outcome.pattern.as_ref().map(|pattern| Block::Text(pattern.text.clone())));
     blocks
         .push(Block::Facts(facts.into_iter().map(|(label, text)| (label.into(), text)).collect()));
     if a.is_input() {
@@ -148,15 +195,9 @@ fn first_difference(outcome: &Outcome, first: usize) -> Section {
             "It is an input: a weight, or the output of a layer that was not compared.".into(),
         ));
     }
-    let guess = match outcome.order {
-        Order::Recorded => None,
-        Order::ByFileTimes => Some("the files' times"),
-        Order::Unknown => Some(
-            "the names. A .npz file keeps its order, and so does the manual's recipe for PyTorch",
-        ),
-    };
-    blocks.extend(guess.map(|it| {
-        Block::Text(format!("Neither side records execution order, so it is taken from {it}."))
+    blocks.extend(coarse_on_both_sides(row, outcome));
+    blocks.extend(outcome.order.guess().map(|guess| {
+        Block::Text(format!("Neither side records execution order, so it is taken from {guess}."))
     }));
     Section {
         title: format!("The first layer that differs is {}", entry(row).place()),
@@ -165,32 +206,55 @@ fn first_difference(outcome: &Outcome, first: usize) -> Section {
     }
 }
 
-fn errors(
-    Row { difference, explained_error, .. }: &Row,
-    outcome: &Outcome,
-) -> Vec<(&'static str, String)> {
+/// Two runtimes that both compute in f16 differ by its rounding, which two runs of one do not.
+fn coarse_on_both_sides(row: &Row, outcome: &Outcome) -> Option<Block> {
+    let name = row.shared_precision?.name;
+    let may_be_rounding = row.explained_error.is_none() && row.difference.damped_error < 0.05;
+    (matches!(name, "f16" | "bf16") && may_be_rounding && !outcome.is_tolerance_given).then(|| {
+        Block::Text(format!(
+            "Both sides are {name}. If they ran different kernels, --precision {name} allows for their rounding."
+        ))
+    })
+}
+
+fn errors(row: &Row, outcome: &Outcome) -> Vec<(&'static str, String)> {
     let Difference {
-        elements, outside, max_error, relative_error, cosine, worst: Some(worst), ..
-    } = difference
+        elements,
+        outside,
+        max_error,
+        damped_error,
+        cosine,
+        atol,
+        worst: Some(worst),
+        ..
+    } = &row.difference
     else {
         return Vec::new();
     };
-    let [outside, elements] = [outside, elements].map(|it| grouped(*it as u64));
-    let rule = match (explained_error, outcome.precision) {
-        (Some(explained), Some(precision)) if relative_error > explained => (
-            "relative error",
-            format!("{relative_error:.1e}, where {precision} explains up to {explained:.1e}"),
-        ),
-        (Some(_), Some(precision)) => (
-            "relative error",
-            format!(
-                "{relative_error:.1e}, but single values are further off than {precision} explains"
-            ),
-        ),
-        _ if difference.outside == 0 => {
-            ("whole numbers", "must be equal, and these are not".into())
+    let rule = match (row.sign, row.explained_error, outcome.precision) {
+        (Some(sign), Some(explained), Some(precision)) => {
+            let why = match sign {
+                Sign::Jump => format!("where {precision} explains up to {explained:.1e}"),
+                Sign::Scale => {
+                    format!("and in proportion to the values, which {precision}'s rounding is not")
+                }
+                Sign::Element => {
+                    format!("but single values are further off than {precision} explains")
+                }
+                Sign::Channel => {
+                    format!("but one channel is further off than {precision} explains")
+                }
+            };
+            ("relative error", format!("{damped_error:.1e}, {why}"))
         }
-        _ => ("outside", format!("{outside} of {elements} values, with {}", tolerance(outcome))),
+        _ if *outside == 0 => ("exact numbers", "must be equal, and these are not".into()),
+        _ => {
+            let [outside, elements] = [outside, elements].map(|count| grouped(*count as u64));
+            (
+                "outside",
+                format!("{outside} of {elements} values, with {}", tolerance(*atol, outcome)),
+            )
+        }
     };
     let values =
         format!("{:?}, where A has {} and B has {}", worst.index, number(worst.a), number(worst.b));
@@ -208,13 +272,13 @@ fn growth(outcome: &Outcome, first: usize) -> Section {
     let later = rows[first + 1..].iter().filter(|row| !row.a.is_input());
     let shown: Vec<_> = std::iter::once(&rows[first]).chain(later).collect();
     let cells = |row: &&Row| {
-        let Difference { max_error, relative_error, cosine, outside, elements, differs, .. } =
+        let Difference { max_error, damped_error, cosine, outside, elements, differs, .. } =
             row.difference;
         let share =
             if elements == 0 { f64::from(differs) } else { outside as f64 / elements as f64 };
         let figures = [
             format!("{max_error:>9.3e}"),
-            format!("{relative_error:>8.1e}"),
+            format!("{damped_error:>8.1e}"),
             format!("{cosine:>9.6}"),
         ]
         .map(Cell::Text);
@@ -243,24 +307,18 @@ fn growth(outcome: &Outcome, first: usize) -> Section {
 
 /// The relative error of each output, on a logarithmic scale.
 fn plot(rows: &[Row]) -> Option<Block> {
-    let outputs: Vec<_> = rows.iter().filter(|row| !row.a.is_input()).collect();
+    let outputs: Vec<_> = rows.iter().filter(|row| !row.a.is_input() && !row.cancelled).collect();
     let [first, _, .., last] = outputs[..] else { return None };
-    let error = |row: &Row| {
-        if row.difference.max_error.is_finite() { row.difference.relative_error } else { 1.0 }
+    let bar = |row: &&Row| {
+        let Difference { max_error, damped_error, differs, .. } = row.difference;
+        let value = if max_error.is_finite() { damped_error } else { 1.0 };
+        Bar { label: format!("{}: {value:.1e}", entry(row).place()), value, is_marked: differs }
     };
-    let powers = outputs.iter().map(|row| error(row).log10()).filter(|it| it.is_finite());
-    let high = powers.clone().reduce(f64::max)?.ceil();
-    let low = powers.fold(high - 1.0, f64::min).floor().max(high - 8.0);
-    let bar = |row: &&Row| Bar {
-        label: format!("{}: {:.1e}", entry(row).place(), error(row)),
-        value: ((error(row).log10() - low) / (high - low)).clamp(0.0, 1.0),
-        is_marked: row.difference.differs,
-    };
-    let plot = Plot::Bars {
-        bars: outputs.iter().map(bar).collect(),
-        ends: [first, last].map(|it| entry(it).label()),
-    };
-    Some(Block::Plot(format!("Relative error by layer, from 1e{low} to 1e{high}"), plot))
+    logarithmic_plot(
+        "Relative error by layer",
+        outputs.iter().map(bar).collect(),
+        [first, last].map(|row| entry(row)),
+    )
 }
 
 /// A value that came from an f32 is shown with an f32's digits.

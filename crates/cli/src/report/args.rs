@@ -21,6 +21,7 @@ Examples:
   debugcaps report trace.json --slowest gemm         What launched it, and with what?
   debugcaps report trace.json --group-by 'op,Input Dims'
   debugcaps report trace.json --step 6 --where kind=device
+  debugcaps report dump/                             The first NaN among a model's tensors
   debugcaps report clang.log --find memcpy           Which compiler pass brought it in?
   debugcaps report trace.json --html report.html     One page to attach to a bug";
 

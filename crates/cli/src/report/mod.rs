@@ -9,6 +9,7 @@ mod passes;
 mod sections;
 mod steps;
 mod tables;
+mod tensors;
 
 pub(crate) use args::Args;
 
@@ -22,6 +23,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(page) = &args.html {
         let is_input = args.files.iter().any(|file| whole_file::replaces(page, file));
         ensure!(!is_input, "{} is the trace itself; give --html another name", page.display());
+    }
+    if tensors::are_asked_for(args) {
+        return tensors::run(args);
     }
     if passes::are_asked_for(args)? {
         return passes::run(args);

@@ -172,12 +172,16 @@ fn shapes_may_differ_by_ones_and_flattening_and_no_more() {
 #[test]
 fn the_first_line_owns_up_to_what_was_not_compared() {
     let tool = Tool::new();
-    for (side, last) in [("a", 1.5), ("b", 2.5), ("c", 1.5)] {
+    for side in ["a", "b", "c"] {
         std::fs::create_dir(tool.folder.path(side)).unwrap();
+    }
+    tool.write("c/.npy", floats([0.0], "1,"));
+    let early = std::fs::File::options().write(true).open(tool.folder.path("c/.npy"));
+    early.unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    for (side, last) in [("a", 1.5), ("b", 2.5), ("c", 1.5)] {
         tool.write(&format!("{side}/1.npy"), npy_of("<U1", "1,", b"x\0\0\0"));
         tool.write(&format!("{side}/2.npy"), floats([last], "1,"));
     }
-    tool.write("c/.npy", floats([0.0], "1,"));
     let line = |other| {
         tool.command(&format!("diff a {other}")).outcome().stdout.lines().next().unwrap().to_owned()
     };

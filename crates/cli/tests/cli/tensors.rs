@@ -1,5 +1,11 @@
 //! `debugcaps diff` of dumps and references.
 
+mod one_dump;
+mod results;
+mod saved;
+mod scales;
+mod types;
+
 use crate::tool::*;
 use debugcaps::gpu::{DType, Network, Step, Tensor};
 use serde_json::{Value, json};
@@ -106,11 +112,13 @@ fn the_first_layer_that_differs_is_named_and_then_how_the_error_grows() {
 }
 
 #[test]
-fn a_dump_that_stops_early_is_compared_as_far_as_it_goes_with_a_warning() {
+fn a_dump_that_stops_early_is_compared_as_far_as_it_goes_and_does_not_pass() {
     let tool = Tool::new();
     dump(&tool, "a", &[], chain(0.0));
     dump(&tool, "b", &[("DUMP_ITERATIONS", "0")], chain(0.5));
-    let outcome = tool.run("diff a b");
+    let outcome = tool.command("diff a b").outcome();
+    assert_eq!(outcome.status.code(), Some(2));
+    assert_has(&outcome.stdout, "The result was not compared: mul:a#2 at iteration 2");
     assert_has(&outcome.stdout, "No difference in 8 tensors");
     assert_has(&outcome.stderr, "a has iterations 0, 1, 2, and b has iterations 0");
     assert_eq!(tool.run("diff a b --iteration 0").stderr, "");
@@ -192,7 +200,7 @@ fn a_dump_with_a_batch_limit_is_compared_as_far_as_it_goes() {
 fn a_folder_of_npy_files_is_a_reference_and_the_unpaired_are_listed() {
     let tool = Tool::new();
     dump(&tool, "dump", &[], chain(0.5));
-    let files = [("m/b", 4.0), ("a#2", 16.0), ("z", 2.0), ("extra", 1.0), ("._z", 9.0)];
+    let files = [("extra", 1.0), ("m/b", 4.0), ("a#2", 16.0), ("z", 2.0), ("._z", 9.0)];
     for (name, factor) in files {
         write_all(&tool, &[(&format!("reference/{name}.npy"), times(factor))]);
     }
@@ -236,7 +244,7 @@ fn a_map_pairs_differing_names_however_it_is_typed() {
     }
     tool.write("map", "z = stem\nzz = stem");
     assert_has(
-        &tool.run("diff dump r --map map").stderr,
+        &tool.refuses("diff dump r --map map"),
         "do not name a layer on each side: `zz = stem`",
     );
     tool.write("map", "z = stem\nlonely");
@@ -304,7 +312,8 @@ fn the_latest_run_of_a_folder_is_taken_and_a_cut_index_is_read() {
     dump(&tool, "b", &[], chain(0.5));
     let index = tool.read("b/debugcaps-index.jsonl");
     tool.write("b/debugcaps-index-2.jsonl", &index[..index.len() / 3 - 100]);
-    let outcome = tool.run("diff a b");
+    let outcome = tool.command("diff a b").outcome();
+    assert_has(&outcome.stdout, "No difference in 7 tensors");
     assert_has(&outcome.stderr, "b holds 2 runs");
     assert_has(&outcome.stderr, "is skipped");
     diff(&tool, "a b/debugcaps-index.jsonl", 1);

@@ -76,7 +76,9 @@ fn archives_shards_and_rare_types_give_numpys_own_figures() {
     let figures: std::collections::BTreeMap<String, (f64, u64)> =
         serde_json::from_str(&printed).unwrap();
     for (name, (max_error, outside)) in figures {
-        let result = diff(&tool, &format!("{name}-a.npz {name}-b.npz"), 1);
+        // NumPy's files do not name this one.
+        let option = if name == "float8_e4m3fn" { "--precision float8_e4m3fn" } else { "" };
+        let result = diff(&tool, &format!("{name}-a.npz {name}-b.npz {option}"), 1);
         let first = first(&result);
         assert_eq!(
             json!([first["a"]["layer"], first["outside"]]),
@@ -89,4 +91,25 @@ fn archives_shards_and_rare_types_give_numpys_own_figures() {
         let result = diff(&tool, &format!("whole.npz {shards}"), 1);
         assert_eq!((&result["first"], &first(&result)["max_error"]), (&json!(1), &json!(1.0)));
     }
+}
+
+const SAVE_NOTES: &str = "
+import zipfile, numpy as np
+for name, last in [('a', 2.5), ('b', 2.5), ('c', np.nan)]:
+    np.savez(name, prompt='a cat', config={'layers': 2}, x=np.float32([1.5, last]))
+    with zipfile.ZipFile(f'{name}.npz', 'a') as archive:
+        archive.writestr('README.txt', 'made on Monday')
+";
+
+#[test]
+fn members_of_an_archive_that_are_no_arrays_are_skipped_by_name() {
+    let tool = Tool::new();
+    let mut python = tool.folder.command("python3");
+    python.env("PYTHONPATH", test_support::interop::numpy()).args(["-c", SAVE_NOTES]).succeeds();
+    assert_has(
+        &tool.run("diff a.npz b.npz").stderr,
+        "no array of numbers: prompt, config, README.txt",
+    );
+    assert_eq!(first(&diff(&tool, "a.npz c.npz", 1))["a"]["layer"], "x");
+    assert!(tool.run("report c.npz").stdout.starts_with("x has the first NaN"));
 }
