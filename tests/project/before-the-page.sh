@@ -113,7 +113,7 @@ case "$(basename "$PAGE" .md)" in
   kernels) python_programs ;;
   report)
     cp "$ROOT/tests/project/train.py" .
-    pytorch_trace 20 >bert.json.gz
+    pytorch_trace 20 | tee resnet.json.gz >bert.json.gz
     mkdir traces
     pytorch_trace 20 0 >traces/0.json.gz
     pytorch_trace 900 1 >traces/1.json.gz

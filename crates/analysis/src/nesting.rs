@@ -77,14 +77,14 @@ impl<T> Nesting<T> {
             let holds_most = it.end.saturating_sub(start) > length / 2 && it.length() >= length;
             !it.is_flat && it.end > start && (it.end >= end || holds_most)
         };
-        self.open.iter().rev().take(SEARCHED).find(holds).map(|it| &it.value)
+        self.open.iter().rev().take(SEARCHED).find(holds).map(|slice| &slice.value)
     }
 
     /// The open slice that started last, with its start.
     pub(crate) fn latest(&self) -> Option<(Nanos, &T)> {
         let recent = &self.open[self.open.len().saturating_sub(SEARCHED)..];
-        let open = recent.iter().filter(|it| it.end >= self.now);
-        open.max_by_key(|it| it.start).map(|it| (it.start, &it.value))
+        let open = recent.iter().filter(|slice| slice.end >= self.now);
+        open.max_by_key(|slice| slice.start).map(|slice| (slice.start, &slice.value))
     }
 
     /// Opens a slice, once all that end by its start are closed.
@@ -92,7 +92,7 @@ impl<T> Nesting<T> {
     pub(crate) fn open(&mut self, start: Nanos, end: Nanos, is_flat: bool, value: T) {
         self.now = start;
         if self.open.len() >= self.dig_at {
-            self.buried.extend(self.open.extract_if(.., |it| it.end <= start));
+            self.buried.extend(self.open.extract_if(.., |slice| slice.end <= start));
             self.dig_at = 2 * self.open.len() + 4 * SEARCHED;
         }
         let mut place = self.open.len();

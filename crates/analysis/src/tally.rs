@@ -26,7 +26,7 @@ impl Figures {
         let (count, max_ns) =
             (durations.len() as u64, durations.iter().copied().fold(0, Nanos::max));
         let total_ns = durations.iter().copied().fold(0, Nanos::saturating_add);
-        let [median, tail] = nearest_ranks(count).map(|it| it as usize);
+        let [median, tail] = nearest_ranks(count).map(|rank| rank as usize);
         let p50_ns = *durations.select_nth_unstable(median).1;
         let p99_ns = *durations[median..].select_nth_unstable(tail - median).1;
         Self {

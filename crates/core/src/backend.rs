@@ -23,6 +23,9 @@ pub use crate::likeness::nearest;
 pub use crate::message::{printable, say, warn};
 pub use crate::value::formatted;
 pub use debugcaps_trace::Site;
+/// The names that the tool gives a meaning to. A backend needs them only to have findings there.
+#[doc(hidden)]
+pub use debugcaps_trace::schema;
 
 /// Begins a range on this thread. `name` replaces the site's, and `values` follow its keys.
 #[inline(always)]

@@ -58,10 +58,6 @@ pub use switches::{SWITCHES, Switches};
 pub use tensor::{DType, Element, Fetch, Tensor};
 pub use verdict::{BadValue, Verdict};
 
-/// The category of every event.
-#[cfg(feature = "blame")]
-const CATEGORY: &str = "debugcaps_gpu";
-
 /// Says how to rebuild if an `OV_GPU_` variable is set and the feature is off. Call it where the
 /// library creates its handle.
 ///

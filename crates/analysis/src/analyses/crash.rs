@@ -88,22 +88,25 @@ impl Crash {
             |end: &&fate::End| end.fate < Fate::Dismissed || with_open_slices.contains(end.pid);
         let gravest = ends.iter().filter(is_notable).min_by_key(|end| end.fate);
         // The headline names only what those processes were inside.
-        let alike = ends
-            .iter()
-            .filter(|end| gravest.is_some_and(|it| it.fate == end.fate) && end.was_recording());
+        let alike = ends.iter().filter(|end| {
+            gravest.is_some_and(|worst| worst.fate == end.fate) && end.was_recording()
+        });
         let concerned: FxHashSet<_> = alike.map(|end| end.pid).collect();
         let is_concerned = |pid: &Id| gravest.is_none() || concerned.contains(pid);
         let mut threads = self.threads(timeline);
         threads.sort_by_key(|thread| !is_concerned(thread.pid));
         let is_panic_past = match ended {
-            Some(Ended::Crashed) => self.panics.last().is_some_and(|it| it.was_survived(timeline)),
+            Some(Ended::Crashed) => {
+                self.panics.last().is_some_and(|panic| panic.was_survived(timeline))
+            }
             other => other == Some(Ended::Running),
         };
         for panic in &mut self.panics {
             panic.time_ns -= timeline.catalog.span().0;
         }
         let inside = inside(&threads[..threads.partition_point(|thread| is_concerned(thread.pid))]);
-        let panic = self.panics.last().map(|it| it.message.lines().next().unwrap_or_default());
+        let panic =
+            self.panics.last().map(|panic| panic.message.lines().next().unwrap_or_default());
         let (tone, mut headline) = match (panic.filter(|_| !is_panic_past), gravest) {
             (Some(panic), _) => (Tone::Error, format!("The program panicked: {panic}")),
             (None, Some(end)) => end.verdict(inside)?,
@@ -112,7 +115,9 @@ impl Crash {
                 None => (Tone::Warning, panic.map(|_| "The program went on".to_owned())?),
             },
         };
-        headline.extend(panic.filter(|_| is_panic_past).map(|it| format!(", after a panic: {it}")));
+        headline.extend(
+            panic.filter(|_| is_panic_past).map(|message| format!(", after a panic: {message}")),
+        );
         let mut blocks: Vec<_> = self.panics.iter().map(|panic| panic.block(timeline)).collect();
         if self.panic_count > PANICS_KEPT as u64 {
             blocks.push(Block::Text(format!("Those are the last of {}.", self.panic_count)));

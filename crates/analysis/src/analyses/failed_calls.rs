@@ -44,7 +44,7 @@ impl Analysis for FailedCalls {
         failure.count += 1;
         if event.time < failure.time_ns {
             (failure.time_ns, failure.log) =
-                (event.time, member(&args, "log").map(|it| text(it).into()));
+                (event.time, member(&args, "log").map(|log| text(log).into()));
         }
     }
 
@@ -56,10 +56,10 @@ impl Analysis for FailedCalls {
 impl FailedCalls {
     fn findings(self, timeline: &Timeline) -> Vec<Finding> {
         let mut failures: Vec<_> = self.0.into_values().collect();
-        failures.iter_mut().for_each(|it| it.time_ns -= timeline.catalog.span().0);
-        failures.sort_by_key(|it| it.time_ns);
+        failures.iter_mut().for_each(|failure| failure.time_ns -= timeline.catalog.span().0);
+        failures.sort_by_key(|failure| failure.time_ns);
         let Some(Failure { call, error, .. }) = failures.first() else { return Vec::new() };
-        let headline = match failures.iter().map(|it| it.count).sum::<u64>() {
+        let headline = match failures.iter().map(|failure| failure.count).sum::<u64>() {
             1 => format!("{call} failed with {error}"),
             count => format!("{count} calls failed; the first is {call}, with {error}"),
         };

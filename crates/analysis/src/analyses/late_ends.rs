@@ -57,7 +57,7 @@ impl LateEnds {
         });
         let mut late: Vec<_> =
             streams.flat_map(|track| on_stream(track, &self.of_graphs, timeline)).collect();
-        late.sort_by_key(|it| Reverse(it.duration_ns - it.at_most_ns));
+        late.sort_by_key(|kernel| Reverse(kernel.duration_ns - kernel.at_most_ns));
         let count = late.len() as u64;
         late.truncate(KERNELS_KEPT);
         let Some(Late { name, covered, .. }) = late.first() else { return Vec::new() };
@@ -99,7 +99,7 @@ fn on_stream<'a>(
         let is_inside =
             |it: &&Slice| it.start > kernel.start && it.end.saturating_add(TOLERANCE) < kernel.end;
         let Some(next) = kernels.next_if(is_inside) else { continue };
-        let more = std::iter::from_fn(|| kernels.next_if(|it| it.end <= kernel.end)).count();
+        let more = std::iter::from_fn(|| kernels.next_if(|later| later.end <= kernel.end)).count();
         late.push(Late {
             name: timeline.name(kernel),
             pid: &track.pid,

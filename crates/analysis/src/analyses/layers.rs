@@ -1,4 +1,4 @@
-//! What the gpu backend recorded: the first bad layer, and the time of each layer.
+//! The first bad layer, and the time of each layer, from the gpu backend or from OpenVINO's own tasks.
 
 use super::{Analysis, Finding, Gravest, Summary};
 use crate::content::{Block, Cell, Table, Tone};
@@ -13,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::borrow::Cow;
 
+/// The category of the ITT task that OpenVINO names for a node. The task around it is named for its type.
+const OPENVINO_NODES: &str = "ov::op::cpu::details";
+
 #[derive(Default)]
 pub(super) struct Layers {
     layers: FxHashMap<Key, Layer>,
@@ -21,6 +24,7 @@ pub(super) struct Layers {
     spreads: Vec<(Id, Spread)>,
     /// How many layers ran, by process, network and iteration.
     counts: FxHashMap<(Id, u64, u64), u64>,
+    has_nodes: bool,
 }
 
 /// A process, one of its networks, and a layer's id.
@@ -87,7 +91,7 @@ struct Spread {
 
 impl Analysis for Layers {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &[category::GPU];
+    const CATEGORIES: &[&str] = &[category::GPU, OPENVINO_NODES];
 
     fn event(&mut self, event: &Event) {
         let (args, start) = (&*event.args.json(), event.time);
@@ -104,6 +108,7 @@ impl Analysis for Layers {
                     serde_json::from_slice(args).map(|spread| (event.track.pid.clone(), spread)),
                 );
             }
+            _ if event.category() == OPENVINO_NODES => self.has_nodes = true,
             (What::Slice { .. }, name) => {
                 let Ok(slice) = serde_json::from_slice::<Slice>(args) else { return };
                 self.slice(event.track.pid.clone(), name, slice, start, event.end() - start);
@@ -112,8 +117,11 @@ impl Analysis for Layers {
         }
     }
 
-    fn summarise(self, file: &Examined) -> Gravest {
+    fn summarise(mut self, file: &Examined) -> Gravest {
         let timeline = &file.timeline;
+        if self.has_nodes {
+            self.add_nodes(timeline);
+        }
         let (bad, precedence) =
             self.first_bad_layer(timeline.catalog.anchor().unwrap_or(0)).unzip();
         let most = self.most_in_an_inference();
@@ -140,18 +148,41 @@ impl Layers {
                 let layer = self.layers.entry((pid, slice.network, id)).or_default();
                 layer.debugging_ns = layer.debugging_ns.saturating_add(length);
             }
-            None if name.contains(':') => {
-                *self.counts.entry((pid.clone(), slice.network, slice.iteration)).or_default() += 1;
-                let layer = self.layers.entry((pid, slice.network, name.to_owned())).or_default();
-                layer.count += 1;
-                layer.total_ns = layer.total_ns.saturating_add(length);
-                if layer.first_start.is_none_or(|first| start < first) {
-                    layer.first_start = Some(start);
-                    layer.kind = slice.kind.into();
-                    (layer.inputs, layer.outputs) = (slice.inputs.into(), slice.outputs.into());
+            None if name.contains(':') => self.ran(pid, name, slice, start, length),
+            _ => {}
+        }
+    }
+
+    fn ran(&mut self, pid: Id, name: &str, slice: Slice, start: Nanos, length: Nanos) {
+        *self.counts.entry((pid.clone(), slice.network, slice.iteration)).or_default() += 1;
+        let layer = self.layers.entry((pid, slice.network, name.to_owned())).or_default();
+        layer.count += 1;
+        layer.total_ns = layer.total_ns.saturating_add(length);
+        if layer.first_start.is_none_or(|first| start < first) {
+            layer.first_start = Some(start);
+            layer.kind = slice.kind.into();
+            layer.inputs = slice.inputs.into();
+            layer.outputs = slice.outputs.into();
+        }
+    }
+
+    fn add_nodes(&mut self, timeline: &Timeline) {
+        for track in &timeline.tracks {
+            let mut before = None;
+            for node in &track.slices {
+                let around = before.replace(node).map_or("", |outer| timeline.name(outer));
+                if timeline.label(node).category() == OPENVINO_NODES {
+                    let kind = around.strip_suffix("::execute").unwrap_or_default().into();
+                    let slice = Slice { kind, ..Slice::default() };
+                    self.ran(
+                        track.pid.clone(),
+                        timeline.name(node),
+                        slice,
+                        node.start,
+                        node.duration(),
+                    );
                 }
             }
-            _ => {}
         }
     }
 
@@ -199,8 +230,8 @@ impl Layers {
         }));
         let others: Vec<_> = sources[1..].iter().map(|(_, (_, other))| other).collect();
         if !others.is_empty() {
-            let row = |it: &&BadValue| {
-                vec![Cell::Count(it.iteration), Cell::text(&it.output), Cell::text(&it.layer)]
+            let row = |bad: &&BadValue| {
+                vec![Cell::Count(bad.iteration), Cell::text(&bad.output), Cell::text(&bad.layer)]
             };
             blocks.push(Block::Text(
                 "These have bad values too, and were seen to get none:".to_owned(),

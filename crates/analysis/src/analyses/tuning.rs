@@ -108,8 +108,11 @@ impl Analysis for Tuning {
 
 impl Tuning {
     fn findings(self) -> Vec<Finding> {
-        let mut searches: Vec<_> =
-            self.searches.values().filter_map(|it| Some((it.totals.as_ref()?, it))).collect();
+        let mut searches: Vec<_> = self
+            .searches
+            .values()
+            .filter_map(|search| Some((search.totals.as_ref()?, search)))
+            .collect();
         searches.sort_by_key(|(totals, _)| totals.tone());
         let (headline, mut blocks) = match searches.as_slice() {
             [] => return Vec::new(),

@@ -42,7 +42,9 @@ pub(crate) fn can_follow(rest: &[u8], place: Place) -> bool {
         (Place::Member, b'}') | (Place::Item, b']') => {
             matches!(after.first(), None | Some(b',' | b'}' | b']' | b'{' | b'['))
         }
-        (Place::Item, b',') => after.first().is_none_or(|it| b"\"{[]-0123456789tfn".contains(it)),
+        (Place::Item, b',') => {
+            after.first().is_none_or(|next| b"\"{[]-0123456789tfn".contains(next))
+        }
         (Place::Item, b'{') => is_event(rest),
         _ => false,
     }
@@ -105,8 +107,10 @@ impl<'a> Mender<'a> {
     fn string(&mut self, place: Place) -> Option<()> {
         let rest = self.rest().strip_prefix(b"\"")?;
         let mut scanner = Scanner::new(self.rest());
-        let sound = scanner.value(0).ok().filter(|it| can_follow(&scanner.bytes[it.end..], place));
-        if let Some(sound) = sound.filter(|it| it.len() == 2 || self.may_end(&rest[..it.len() - 2]))
+        let sound =
+            scanner.value(0).ok().filter(|span| can_follow(&scanner.bytes[span.end..], place));
+        if let Some(sound) =
+            sound.filter(|span| span.len() == 2 || self.may_end(&rest[..span.len() - 2]))
         {
             strict::rewrite(&scanner.bytes[sound.clone()], &mut self.out);
             self.at += sound.end;

@@ -102,7 +102,7 @@ impl<'a> Scanner<'a> {
                 self.at += 1;
                 self.rest_of_string()?;
             }
-            b'{' | b'[' => self.on_a_copy(|it| it.container(first, depth))?,
+            b'{' | b'[' => self.on_a_copy(|scanner| scanner.container(first, depth))?,
             _ => self.scalar()?,
         }
         Ok(start..self.at)
@@ -125,9 +125,9 @@ impl<'a> Scanner<'a> {
         if depth >= MAX_DEPTH {
             return Err(Stop::Deep);
         }
-        self.on_a_copy(
-            |it| if opener == b'{' { it.object(depth, |_, _| {}) } else { it.array(depth) },
-        )
+        self.on_a_copy(|scanner| {
+            if opener == b'{' { scanner.object(depth, |_, _| {}) } else { scanner.array(depth) }
+        })
     }
 
     #[inline(always)]

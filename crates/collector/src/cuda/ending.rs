@@ -11,6 +11,7 @@ use crate::system::Address;
 use debugcaps::Value;
 use debugcaps::backend::{self, Site, warn};
 use debugcaps_trace::journal::host::unnoticed;
+use debugcaps_trace::schema::event;
 
 /// None takes more than four arguments.
 static HOOKS: [Hook; 12] = [
@@ -29,7 +30,7 @@ static HOOKS: [Hook; 12] = [
 ];
 
 /// From the launch with that id on, a kernel with no record may well have run.
-static STOPPED: Site = Site::new(CATEGORY, "kernels stopped", &["reason", "from_correlation"]);
+static STOPPED: Site = Site::new(CATEGORY, event::KERNELS_STOPPED, &["reason", "from_correlation"]);
 
 pub(crate) fn hook(name: &str) -> Option<&'static Hook> {
     HOOKS.iter().find(|hook| hook.name == name)

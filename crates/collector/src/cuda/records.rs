@@ -8,6 +8,7 @@ use super::session::CATEGORY;
 use crate::text::{Foreign, Narrow};
 use debugcaps::Value;
 use debugcaps::backend::{self, Site};
+use debugcaps_trace::schema::category;
 use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
@@ -30,7 +31,7 @@ static KERNELS: Site = Site::new(
     &["correlation", "device", "stream", "grid", "block", "registers", "shared_memory", "graph"],
 );
 static TRANSFERS: Site =
-    Site::new("debugcaps_copy", "copy", &["correlation", "device", "stream", "bytes"]);
+    Site::new(category::COPY, "copy", &["correlation", "device", "stream", "bytes"]);
 static ORIGIN: LazyLock<Origin> = LazyLock::new(|| Origin {
     instant: Instant::now(),
     unix_nanos: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,

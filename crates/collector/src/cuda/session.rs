@@ -2,10 +2,11 @@
 
 use super::cupti::{Cupti, Subscriber};
 use debugcaps_core::__private::guest::PerProcess;
+use debugcaps_trace::schema::category;
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-pub(super) const CATEGORY: &str = "debugcaps_cuda";
+pub(super) const CATEGORY: &str = category::CUDA;
 
 pub(super) static CUPTI: OnceLock<Cupti> = OnceLock::new();
 

@@ -3,8 +3,9 @@
 use super::driver::{Driver, Words};
 use debugcaps::Range;
 use debugcaps::backend::Site;
+use debugcaps_trace::schema::category;
 
-pub(super) const CATEGORY: &str = "debugcaps_opencl";
+pub(super) const CATEGORY: &str = category::OPENCL;
 
 pub(super) struct Function {
     pub(super) slot: usize,

@@ -9,6 +9,7 @@ use super::queues::{self, Queue};
 use debugcaps::backend::{self, Site, warn};
 use debugcaps::{Link, Value};
 use debugcaps_trace::journal::host::{keeping_errno, lock};
+use debugcaps_trace::schema::category;
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
@@ -25,7 +26,7 @@ const COMPLETE: usize = 0;
 const PATIENCE: Duration = Duration::from_millis(50);
 
 static KERNEL: Site = Site::new(CATEGORY, "kernel", &["command_id", "error", "global", "local"]);
-static COPY: Site = Site::new("debugcaps_copy", "copy", &["command_id", "error", "bytes"]);
+static COPY: Site = Site::new(category::COPY, "copy", &["command_id", "error", "bytes"]);
 
 /// How many commands have been enqueued, and of how many we are not waiting to hear.
 static ENQUEUED: AtomicU64 = AtomicU64::new(0);

@@ -3,11 +3,12 @@
 use super::events::mark;
 use super::start::is_wanted;
 use super::token::Origin;
+use debugcaps_trace::schema::{category, event};
 use debugcaps_trace::{Site, Value};
 use std::sync::Once;
 
 pub(crate) fn record_panics() {
-    static PANIC: Site = Site::new("debugcaps", "panic", &["message", "location"]);
+    static PANIC: Site = Site::new(category::RECORDER, event::PANIC, &["message", "location"]);
     static HOOKED: Once = Once::new();
     // Changing the hook during a panic would itself panic.
     if std::thread::panicking() {

@@ -3,9 +3,10 @@
 use super::call::Call;
 use super::masks;
 use super::summary::{Seen, Summary, joined, summaries};
-use crate::CATEGORY;
 use crate::verdict::BadValue;
 use debugcaps_core::Value;
+use debugcaps_core::backend::schema::category::GPU as CATEGORY;
+use debugcaps_core::backend::schema::event;
 use debugcaps_core::backend::{self, Site, printable};
 use std::sync::Arc;
 
@@ -127,7 +128,7 @@ impl Source {
     /// Starts a trace if there is none, so that the answer outlasts the terminal and a crash.
     pub fn mark(&self, network: u64, iteration: u64) {
         #[rustfmt::skip]
-        static BAD_VALUE: Site = Site::new(CATEGORY, "bad value", &[
+        static BAD_VALUE: Site = Site::new(CATEGORY, event::BAD_VALUE, &[
             "layer", "network", "iteration", "port", "verdict", "nan", "positive_inf",
             "negative_inf", "first_index", "output", "inputs", "inputs_finite",
         ]);

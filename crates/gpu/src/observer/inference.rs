@@ -6,10 +6,11 @@ use super::dump::Dumper;
 use super::model::{Model, Scratch};
 use super::names::Graph;
 use super::{profile, unscanned};
-use crate::CATEGORY;
 use crate::blame::{Blame, Carriers, joined};
 use crate::settings::{Listing, Validation};
 use crate::tensor::Tensor;
+use debugcaps_core::backend::schema::category::GPU as CATEGORY;
+use debugcaps_core::backend::schema::event;
 use debugcaps_core::backend::{self, Site, printable};
 use debugcaps_core::{AsyncRange, Value};
 use std::sync::atomic::AtomicBool;
@@ -52,7 +53,7 @@ pub(super) struct State {
 impl Inference {
     #[cold]
     pub(super) fn begin(model: &Arc<Model>, iteration: u64, checks: Checks) -> Arc<Self> {
-        static INFERENCE: Site = Site::new(CATEGORY, "inference", &["network", "iteration"]);
+        static INFERENCE: Site = Site::new(CATEGORY, event::INFERENCE, &["network", "iteration"]);
         let switches = model.switches;
         let mut state =
             State { scratch: lock(&model.spare).pop().unwrap_or_default(), ..State::default() };
@@ -127,7 +128,7 @@ impl Inference {
     fn announce_carriers(&self, Carriers { count, first }: Carriers) {
         static SPREAD: Site = Site::new(
             CATEGORY,
-            "bad values passed on",
+            event::BAD_VALUES_PASSED_ON,
             &["network", "iteration", "count", "layers"],
         );
         if count == 0 || !self.has_named_a_source.load(Relaxed) {

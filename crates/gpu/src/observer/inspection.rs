@@ -5,9 +5,10 @@ use super::current::Scope;
 use super::inference::Inference;
 use super::values::Port;
 use super::{profile, scan};
-use crate::CATEGORY;
 use crate::blame::{BadInput, Call, Seen};
 use crate::tensor::Tensor;
+use debugcaps_core::backend::schema::category::GPU as CATEGORY;
+use debugcaps_core::backend::schema::event;
 use debugcaps_core::backend::{self, Site, printable};
 use debugcaps_core::{Range, Value};
 use std::sync::Arc;
@@ -84,9 +85,10 @@ impl Inspection {
         side: fn(usize) -> Port,
         tensors: &[Tensor<'_>],
     ) -> Vec<Seen> {
-        static FETCH: Site = Site::new(CATEGORY, "fetch tensor", &["layer", "network", "port"]);
-        static DUMP: Site = Site::new(CATEGORY, "dump tensor", &["layer", "network", "port"]);
-        static SCAN: Site = Site::new(CATEGORY, "scan tensor", &["layer", "network", "port"]);
+        static FETCH: Site =
+            Site::new(CATEGORY, event::FETCH_TENSOR, &["layer", "network", "port"]);
+        static DUMP: Site = Site::new(CATEGORY, event::DUMP_TENSOR, &["layer", "network", "port"]);
+        static SCAN: Site = Site::new(CATEGORY, event::SCAN_TENSOR, &["layer", "network", "port"]);
         let (call, model) = (&self.call, &inference.model);
         let mut seen = Vec::new();
         for (index, tensor) in tensors.iter().enumerate() {

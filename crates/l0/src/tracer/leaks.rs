@@ -8,16 +8,18 @@ use super::decode::Arguments;
 use super::roles::{FAMILIES, Role, is_a_maker, products};
 use super::traced::{CATEGORY, Function};
 use debugcaps_core::Value;
+use debugcaps_core::backend::schema::event;
 use debugcaps_core::backend::{self, Site, say};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::UNIX_EPOCH;
 
-static CREATED: Site = Site::new(CATEGORY, "L0 created", &["id", "kind", "handle", "call", "size"]);
-static RELEASED: Site = Site::new(CATEGORY, "L0 released", &["id", "handle"]);
+static CREATED: Site =
+    Site::new(CATEGORY, event::L0_CREATED, &["id", "kind", "handle", "call", "size"]);
+static RELEASED: Site = Site::new(CATEGORY, event::L0_RELEASED, &["id", "handle"]);
 static DOUBLE_FREE: Site =
-    Site::new(CATEGORY, "L0 double free", &["id", "kind", "handle", "call", "first_call"]);
-static UNTRACKED: Site = Site::new(CATEGORY, "L0 untracked", &["call"]);
+    Site::new(CATEGORY, event::L0_DOUBLE_FREE, &["id", "kind", "handle", "call", "first_call"]);
+static UNTRACKED: Site = Site::new(CATEGORY, event::L0_UNTRACKED, &["call"]);
 static ALLOCATED: Site = Site::new(CATEGORY, "L0 allocated bytes", &["value"]);
 
 /// Released handles are remembered to notice a second release, up to about this many.

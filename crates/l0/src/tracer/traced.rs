@@ -5,11 +5,12 @@ use super::filter;
 use super::roles::Role;
 use crate::environment::{LOADER_LOGGING, Request};
 use crate::switches::{MODES, Modes};
+use debugcaps_core::backend::schema::category;
 use debugcaps_core::backend::{Site, warn};
 use std::sync::{Once, OnceLock};
 
 /// The category of our events.
-pub(super) const CATEGORY: &str = "debugcaps_l0";
+pub(super) const CATEGORY: &str = category::LEVEL_ZERO;
 
 /// The first loaders that log calls, and that count leaks.
 pub(super) const FIRST_TO_LOG: [i32; 3] = [1, 20, 5];

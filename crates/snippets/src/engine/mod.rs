@@ -11,6 +11,7 @@ pub(crate) use request::Request;
 
 use crate::formats::diff;
 use crate::ir::Ir;
+use debugcaps_core::backend::schema::{category, event};
 use debugcaps_core::backend::{self, Site, say};
 use debugcaps_core::{Range, ToValue, Value};
 use dumper::{Dumper, Side, Written};
@@ -18,7 +19,7 @@ use limit::{Limit, Witness};
 use snapshot::{Snapshot, shielded};
 use std::fmt::Write;
 
-const CATEGORY: &str = "debugcaps_snippets";
+const CATEGORY: &str = category::SNIPPETS;
 /// The name under which the IR just before code generation is chosen and written.
 const FINAL: &str = "Final";
 
@@ -64,7 +65,8 @@ impl Engine {
         name: &'a str,
         ir: &dyn Ir,
     ) -> Option<RunningPass<'a>> {
-        static SKIPPED: Site = Site::new(CATEGORY, "pass skipped", &["pass", "subgraph", "number"]);
+        static SKIPPED: Site =
+            Site::new(CATEGORY, event::PASS_SKIPPED, &["pass", "subgraph", "number"]);
         let Some(limit) = &self.limit else { return Some(self.begin(name, None, None, ir)) };
         let number = limit.count(name, &self.subgraph);
         if limit.allows(number) {
@@ -145,7 +147,7 @@ impl Engine {
     }
 
     fn dump_slice(&self, pass: &str) -> Range {
-        static DUMP: Site = Site::new(CATEGORY, "dump IR", &["pass", "subgraph"]);
+        static DUMP: Site = Site::new(CATEGORY, event::DUMP_IR, &["pass", "subgraph"]);
         self.slice(&DUMP, None, &[pass.to_value(), self.subgraph.to_value()])
     }
 

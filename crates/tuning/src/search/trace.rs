@@ -3,6 +3,7 @@
 use crate::reason::Reason;
 use crate::summary::{Refusals, Stage, Summary};
 use crate::text::shortened;
+use debugcaps_core::backend::schema::{category, event};
 use debugcaps_core::backend::{self, Site};
 use debugcaps_core::{AsyncRange, Range, ToValue, Value};
 use std::fmt::Debug;
@@ -10,13 +11,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-const CATEGORY: &str = "debugcaps_tuning";
+const CATEGORY: &str = category::TUNING;
 /// Later steps of a search are only counted, so that it cannot flood the trace.
 const STEPS_TRACED: u64 = 10_000;
 
 /// Records an instant with these arguments.
 macro_rules! instant {
-    ($name:literal, $($key:ident = $value:expr),+ $(,)?) => {{
+    ($name:expr, $($key:ident = $value:expr),+ $(,)?) => {{
         static SITE: Site = Site::new(CATEGORY, $name, &[$(stringify!($key)),+]);
         backend::mark(&SITE, None, &[$($value.to_value()),+]);
     }};
@@ -51,14 +52,14 @@ impl Tracer {
     pub(super) fn finish(self, summary: &Summary) {
         let search = self.search;
         for (rank, refusals) in summary.refusals.iter().enumerate() {
-            self.reason("tuning refusals", rank, Some(refusals), &refusals.example);
+            self.reason(event::TUNING_REFUSALS, rank, Some(refusals), &refusals.example);
         }
         for (rank, miss) in summary.nearest_misses.iter().enumerate() {
-            self.reason("tuning near miss", rank, None, miss);
+            self.reason(event::TUNING_NEAR_MISS, rank, None, miss);
         }
         for (rank, failures) in summary.failures.iter().enumerate() {
             instant!(
-                "tuning failures",
+                event::TUNING_FAILURES,
                 search = search,
                 rank = rank,
                 count = failures.count,
@@ -70,7 +71,7 @@ impl Tracer {
         }
         for (rank, timing) in summary.fastest.iter().enumerate() {
             instant!(
-                "tuning time",
+                event::TUNING_TIME,
                 search = search,
                 rank = rank,
                 candidate = timing.candidate,
@@ -78,7 +79,7 @@ impl Tracer {
             );
         }
         instant!(
-            "tuning summary",
+            event::TUNING_SUMMARY,
             search = search,
             name = summary.name,
             tried = summary.tried,

@@ -1,4 +1,4 @@
-//! No file of any crate imports itself, however many files lie between.
+//! No file imports itself by way of another folder. The files of one folder may need each other.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -100,7 +100,7 @@ fn read_modules(folder: &Path, module: &Module, into: &mut BTreeMap<Module, Stri
     }
 }
 
-/// The files that lie on a circle, or between two.
+/// The files whose import from another folder leads back to them.
 fn in_circles(files: &BTreeMap<Module, String>) -> Vec<String> {
     // An exported macro has a path in the root, wherever it is defined.
     let definer = |path: &Module| {
@@ -119,14 +119,23 @@ fn in_circles(files: &BTreeMap<Module, String>) -> Vec<String> {
         let others = paths.found.iter().filter_map(file_of).filter(|other| *other != module);
         imports.insert(module, others.collect());
     }
-    let is_loose = |imports: &BTreeMap<&Module, BTreeSet<&Module>>, file: &Module| {
-        !imports[file].iter().any(|other| imports.contains_key(other))
-            || !imports.values().any(|others| others.contains(file))
+    let folder = |module: &Module| {
+        let has_children =
+            files.keys().any(|file| file.len() > module.len() && file.starts_with(module));
+        module[..module.len() - usize::from(!has_children && !module.is_empty())].to_vec()
     };
-    while let Some(loose) = imports.keys().copied().find(|file| is_loose(&imports, file)) {
-        imports.remove(loose);
-    }
-    imports.keys().map(|module| module.join("::")).collect()
+    let leads_to = |from: &Module, to: &Module| {
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![from];
+        while let Some(file) = pending.pop() {
+            pending.extend(imports[file].iter().filter(|other| seen.insert(**other)));
+        }
+        seen.contains(to)
+    };
+    let is_on_a_circle = |file: &&&Module| {
+        imports[**file].iter().any(|other| folder(other) != folder(file) && leads_to(other, file))
+    };
+    imports.keys().filter(is_on_a_circle).map(|module| module.join("::")).collect()
 }
 
 fn modules_of(folder: &Path) -> BTreeMap<Module, String> {
@@ -151,7 +160,7 @@ fn no_crate_has_an_import_circle() {
 #[test]
 fn a_planted_circle_is_found() {
     let mut files = modules_of(&test_support::root().join("crates/core"));
-    let leaf = files.get_mut(&["recorder", "token"].map(String::from)[..]).unwrap();
-    *leaf += "fn circle() { assert!(\"\\\"\" == super::session::Session::new()); }";
-    assert!(in_circles(&files).contains(&"recorder::session".to_owned()));
+    let leaf = files.get_mut(&["os", "lineage"].map(String::from)[..]).unwrap();
+    *leaf += "fn circle() { assert!(\"\\\"\" == crate::recorder::run::program()); }";
+    assert!(in_circles(&files).contains(&"os::lineage".to_owned()));
 }

@@ -2,7 +2,8 @@
 
 mod markers;
 
-use super::{Analysis, Finding, Gravest};
+use super::analysis::{Analysis, Gravest};
+use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::Examined;
 use crate::json::{member, text};
@@ -197,14 +198,14 @@ impl LevelZero {
 
     fn double_frees(&mut self, timeline: &Timeline) -> Option<Finding> {
         let all = &mut self.double_frees;
-        all.sort_by_key(|it| it.released_again.place.time_ns);
+        all.sort_by_key(|free| free.released_again.place.time_ns);
         for it in all.iter_mut() {
             it.made = self.created.get(&it.key).map(|object| object.made.clone());
             let place = self.released.get(&it.key).cloned();
             it.released = place.map(|place| Call { call: it.first_call.clone(), place });
         }
-        let calls = all.iter_mut().flat_map(|it| {
-            it.made.iter_mut().chain(&mut it.released).chain([&mut it.released_again])
+        let calls = all.iter_mut().flat_map(|free| {
+            free.made.iter_mut().chain(&mut free.released).chain([&mut free.released_again])
         });
         markers::find(timeline, calls.map(Call::locate));
         let first = all.first()?;

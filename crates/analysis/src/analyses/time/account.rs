@@ -4,8 +4,8 @@ use super::device::{Device, Parts};
 use super::devices::{self, Busy, Gap};
 use super::host::Host;
 use super::loss::Losses;
-use super::ranks::{self, Pace};
-use super::steps::{self, RankSteps};
+use super::ranks::pace::{self, Pace};
+use super::steps::of_rank::{self, RankSteps};
 use super::turns::Turns;
 use super::waits::{Names, Waits};
 use super::{phases, transfers};
@@ -79,7 +79,7 @@ impl Account {
         let timeline = &file.timeline;
         let recorded = kept_in_the_file(rank, file);
         let turns = Turns::new(rank, timeline, recorded == Kept::Some);
-        let steps = steps::of_rank(rank, &turns, file);
+        let steps = of_rank::find(rank, &turns, file);
         let waits = Waits::new(rank, file, names);
         let whole = Windows::whole(rank, &turns, steps.warm_up, recorded, file)?;
         let selected = whole.selected(rank, &turns, file).filter(|_| recorded != Kept::Some);
@@ -87,7 +87,7 @@ impl Account {
         let devices = Device::explained(rank, whole.judged, &waits, file);
         let explained = selected.is_some().then_some(&devices[..]);
         let busy = devices::measure(rank, explained, file, gaps);
-        let waiting = ranks::waiting(&devices, &waits, rank, timeline);
+        let waiting = pace::waiting(&devices, &waits, rank, timeline);
         let losses_in = |window| losses(rank, &devices, &waits, &waiting, window, file);
         let budget = selected
             .as_ref()

@@ -1,7 +1,7 @@
 //! The losses of all ranks as one list, the largest gain first, and a sentence on each.
 
 use super::account::{Account, Budget};
-use super::loss::{BETWEEN_LAUNCHES, BUBBLE, Loss, LossKind, NOT_LAUNCHED, UNMARKED};
+use super::loss::{BETWEEN_LAUNCHES, BUBBLE, Cause, Loss, LossKind, NOT_LAUNCHED, UNMARKED};
 use super::ranks::{RankWaits, UNEVEN};
 use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone, shortened};
@@ -24,15 +24,6 @@ const WORTH_LISTING: f64 = 0.005;
 const TRIVIAL: Nanos = 1_000_000;
 /// An instance with this share of the judged time has no moment of its own.
 const THROUGHOUT: f64 = 0.95;
-
-#[derive(Clone)]
-pub(super) struct Cause {
-    pub(super) kind: LossKind,
-    pub(super) name: String,
-    pub(super) members: Vec<Member>,
-    /// Its gain and its count are means over the ranks.
-    pub(super) loss: Loss,
-}
 
 /// What a gain is measured against. Each is a mean over the ranks.
 struct Scale {

@@ -1,6 +1,7 @@
 //! Time that a rank has lost, under the name of what is behind it.
 
 use crate::conventions::collectives::is_send_or_receive;
+use crate::examined::Member;
 use crate::intervals::Interval;
 use crate::units::Nanos;
 use serde::Serialize;
@@ -109,4 +110,14 @@ impl Losses {
             all.retain(|_, loss| loss.gain >= least.max(1) || loss.quickest.is_some())
         });
     }
+}
+
+/// A loss of a whole job.
+#[derive(Clone)]
+pub(super) struct Cause {
+    pub(super) kind: LossKind,
+    pub(super) name: String,
+    pub(super) members: Vec<Member>,
+    /// Its gain and its count are means over the ranks.
+    pub(super) loss: Loss,
 }

@@ -28,7 +28,8 @@ mod waits;
 
 pub(crate) use account::Account;
 
-use super::{Analysis, Cycles, Finding, Summary};
+use super::analysis::{Analysis, Cycles, Summary};
+use crate::content::Finding;
 use crate::conventions::collectives::{GROUP_KEYS, SEQUENCE_KEY};
 use crate::examined::Examined;
 

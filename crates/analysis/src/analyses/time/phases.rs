@@ -4,6 +4,7 @@
 //! nearly all of that time, as `main` does, the answer is what lies inside that.
 
 use super::loss::{Loss, LossKind, Losses, UNMARKED};
+use super::turns::serves_requests;
 use super::waits::{Waits, union_of};
 use crate::conventions::counters::without_counters;
 use crate::conventions::host::is_loading;
@@ -92,8 +93,8 @@ pub(super) fn add_losses(
     for (name, loss) in level.by_name {
         losses.add(LossKind::Host, &without_counters(timeline.text(name)), loss);
     }
-    // With no steps, the program may have been at rest.
-    if !rank.marks.is_empty() && outermost_total > 0 {
+    // With no steps, or between requests, the program may have been at rest.
+    if !rank.marks.is_empty() && !serves_requests(rank) && outermost_total > 0 {
         losses.add(LossKind::Unknown, UNMARKED, Loss::once(unmarked, window));
     }
 }

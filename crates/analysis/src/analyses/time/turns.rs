@@ -48,7 +48,7 @@ impl Turns {
             let (before, after) = (marked(index - 1), marked(index));
             before.end > after.start.midpoint(after.end)
         });
-        let are_end_to_end = !are_concurrent && !has_gaps && !REQUESTS.contains(&rank.family);
+        let are_end_to_end = !are_concurrent && !has_gaps && !serves_requests(rank);
 
         // A lone step that the host waits for shows no sign that the device was behind.
         let was_behind = count > 1 || work_end(0) > marked(0).end;
@@ -71,6 +71,10 @@ impl Turns {
         let end = all.iter().map(|turn| turn.end).max();
         Self { judged: end.map(|end| Interval::new(marked(0).start, end)), all, are_end_to_end }
     }
+}
+
+pub(super) fn serves_requests(rank: &Rank) -> bool {
+    REQUESTS.contains(&rank.family)
 }
 
 /// The end of each step's work on the devices, and that of the work which was queued before the first.

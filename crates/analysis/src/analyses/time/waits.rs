@@ -79,8 +79,12 @@ impl Waits {
         let of_steps = rank.marks.first().map(|mark| mark.place.track).filter(is_a_thread);
         let most_launches = || Some(*self.launches.iter().max_by_key(|(_, all)| all.len())?.0);
         let busiest = || {
-            let weight =
-                |index: &SlotIndex| (covered(timeline[*index].work()), std::cmp::Reverse(*index));
+            let loop_start =
+                rank.marks.first().map_or(Nanos::MIN, |mark| timeline[mark.place].start);
+            let weight = |index: &SlotIndex| {
+                let in_the_loop = timeline[*index].work().filter(|slice| slice.start >= loop_start);
+                (covered(in_the_loop), std::cmp::Reverse(*index))
+            };
             rank.tracks.iter().copied().filter(is_a_thread).max_by_key(weight)
         };
         of_steps.or_else(most_launches).or_else(busiest)

@@ -175,3 +175,23 @@ fn a_selection_and_its_export_give_one_answer_on_how_busy_a_device_was() {
     assert_eq!(headline(&selected, "device_time"), headline(&exported, "device_time"));
     assert!(!has(&selected, "causes") && !has(&exported, "causes"));
 }
+
+#[test]
+fn no_finding_rests_on_what_a_selection_removed() {
+    let mut events = vec![metadata("debugcaps_run", json!({"pid": 1, "ended": "finished"}))];
+    events.push(with(metadata("debugcaps_track", json!({"kind": "device"})), json!({"tid": 9})));
+    for id in 0..5 {
+        let of_opencl = |event, args| with(event, json!({"cat": "debugcaps_opencl", "args": args}));
+        let call = slice("clEnqueueNDRangeKernel", id * 100, 20);
+        events.push(of_opencl(call, json!({"command": "add", "command_id": id})));
+        events.push(of_opencl(
+            with(slice("add", id * 100 + 30, 1), json!({"tid": 9})),
+            json!({"command_id": id}),
+        ));
+    }
+    let tool = Tool::with(list(&events));
+    tool.run("export in.json --min-duration 5us -o long.json");
+    assert_eq!(alarms(&tool.report("long.json")), json!([]));
+    events.pop();
+    assert!(has(&Tool::with(list(&events)).report("in.json"), "unfinished_commands"));
+}

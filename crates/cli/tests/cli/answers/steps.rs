@@ -124,9 +124,27 @@ fn kernels_without_steps_get_a_hint_at_what_to_record() {
 fn a_long_loop_is_judged_whole_and_its_slowest_steps_are_listed() {
     let mut times = vec![(10, 20); 10_050];
     times[10_040].0 = 5000;
-    let report = looping(&times).tool().report("in.json");
+    let tool = looping(&times).tool();
+    let printed = tool.run("report in.json --top 0").stdout;
+    assert_has(&printed, "the 50 quickest steps are not listed");
+    assert!(!printed.contains("--top 0 shows all"));
+    let report = tool.report("in.json");
     let data = &finding(&report, "steps")["data"];
     assert_eq!((data["steps"].as_array().unwrap().len(), &data["omitted"]), (10_000, &json!(50)));
     assert_eq!(data["steps"][9999]["step"], 10_040);
     assert_has(&headline(&report, "steps"), "Step 10040 took");
+}
+
+#[test]
+fn a_slow_step_is_put_down_to_the_users_range_and_not_to_the_system_call_inside_it() {
+    let mut torch = Torch::default();
+    let mut at = 0;
+    for number in 0..8 {
+        let loading = if number == 5 { 40_000 } else { 1000 };
+        torch.host("nvtx", "step", at, loading + 100);
+        torch.host("nvtx", "load_batch", at + 1, loading);
+        torch.host("osrt_api", "usleep", at + 2, loading - 2);
+        at += loading + 100;
+    }
+    assert_has(&headline(&torch.tool().report("in.json"), "steps"), "load_batch grew by 39.0 ms");
 }

@@ -12,12 +12,16 @@ fn a_program_that_ends_by_itself_raises_no_alarm() {
     for way in ["exec", "exec-bare", "quick_exit", "_exit", "_Exit", "system-call"] {
         let (trace, _) = tool.record(&format!("--collect roctx ./host leaves {way}"));
         assert_eq!(trace.run()["ended"], "finished", "{way}");
-        assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]), "{way}");
+        assert_eq!(crate::tool::alarms(&tool.report("t.json")), serde_json::json!([]), "{way}");
 
         tool.traced(
             tool.recording("--collect roctx sh -c").arg(format!("./host leaves {way}; true")),
         );
-        assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]), "{way}, in a child");
+        assert_eq!(
+            crate::tool::alarms(&tool.report("t.json")),
+            serde_json::json!([]),
+            "{way}, in a child"
+        );
     }
 }
 
@@ -25,7 +29,7 @@ fn a_program_that_ends_by_itself_raises_no_alarm() {
 fn a_worker_that_its_pool_ends_is_a_warning_only_inside_a_range() {
     let tool = Tool::with_hard_host();
     tool.record("--collect roctx ./host dismisses idle");
-    assert_eq!(tool.report("t.json")["findings"], serde_json::json!([]));
+    assert_eq!(crate::tool::alarms(&tool.report("t.json")), serde_json::json!([]));
 
     assert!(!tool.run("report t.json").stdout.contains("crashed"));
 

@@ -1,7 +1,8 @@
 //! The collector under the vendors' own clients, headers and libraries.
 
 use super::{PROGRAMS, names, process_names};
-use crate::tool::Tool;
+use crate::answers::finding;
+use crate::tool::{Tool, alarms};
 use serde_json::json;
 use std::path::Path;
 use std::process::Command;
@@ -30,6 +31,10 @@ for _ in range(3):
     assert_eq!(runs[0].category, "ov::op::cpu::exec");
     assert!(runs[0].path.starts_with("SyncInferenceCPU::infer"), "{runs:?}");
     assert!(trace.one("Compile model").end < runs[0].start);
+    let report = tool.report("t.json");
+    assert_eq!(finding(&report, "steps")["data"]["steps"].as_array().unwrap().len(), 3);
+    let layer = &finding(&report, "layers")["data"]["layers"][0];
+    assert_eq!((&layer["type"], &layer["count"]), (&json!("FullyConnected"), &json!(3)));
     assert_perfetto_imports(&tool.folder.path("t.json"));
 }
 
@@ -245,7 +250,7 @@ with nvtx.annotate('all'), multiprocessing.get_context('fork').Pool(3) as pool:
     pool.map(work, range(9), 1)";
     let tool = Tool::new();
     assert_eq!(python(&tool, &nvtx(), script).0.named("work").len(), 9);
-    assert_eq!(tool.report("t.json")["findings"], json!([]));
+    assert_eq!(alarms(&tool.report("t.json")), json!([]));
 }
 
 #[test]
@@ -282,5 +287,5 @@ fn a_range_that_is_popped_with_a_payload_ends_and_has_its_values() {
         trace.named("ncclAllReduce")[1].args,
         json!({"op": -2, "bytes": 4096, "scale": 0.5})
     );
-    assert_eq!(tool.report("t.json")["findings"], json!([]));
+    assert_eq!(alarms(&tool.report("t.json")), json!([]));
 }

@@ -8,15 +8,12 @@
 
 mod blame;
 mod meetings;
-mod pace;
+pub(super) mod pace;
 mod pairing;
 mod rounds;
 
-pub(super) use pace::{Pace, waiting};
-
 use super::account::Account;
-use super::causes::Cause;
-use super::loss::{Loss, LossKind};
+use super::loss::{Cause, Loss, LossKind};
 use crate::content::Finding;
 use crate::content::{Block, Cell, Plot, Table, Tone};
 use crate::examined::{Member, named};
@@ -24,6 +21,7 @@ use crate::intervals::{median, total};
 use crate::units::{Nanos, counted, duration, percent, share};
 use blame::Blame;
 use meetings::Arrivals;
+use pace::Pace;
 use rounds::Round;
 use serde::Serialize;
 use serde_json::json;

@@ -3,7 +3,7 @@
 //! A round is a stretch that all ranks begin and end together. The finest that the traces allow is
 //! taken: from one collective of all the ranks to the next, or else a step, or else the whole time.
 
-use super::super::steps::Numbering;
+use super::super::steps::of_rank::Numbering;
 use super::meetings::Meeting;
 use super::pace::{Pace, Stretch};
 use crate::intervals::{Interval, median, total};

@@ -2,16 +2,17 @@
 
 mod growth;
 mod judge;
+pub(super) mod of_rank;
 
 use super::account::Account;
-use super::turns::Turns;
 use crate::content::Finding;
 use crate::content::{Bar, Block, Cell, Plot, Table, Tone, shortened};
-use crate::examined::{Examined, Member, Rank};
+use crate::examined::Member;
 use crate::intervals::total;
 use crate::units::{Nanos, counted, duration, share};
 use growth::Growth;
 use judge::{Kinds, Verdict};
+use of_rank::{Numbering, RankStep, StepId};
 use serde::Serialize;
 use serde_json::json;
 use std::cmp::Reverse;
@@ -21,54 +22,6 @@ use std::collections::BTreeMap;
 const LISTED: usize = 10_000;
 /// In a longer loop, each bar is the slowest of several steps.
 const BARS: usize = 1000;
-
-/// The steps of one rank in one file.
-#[derive(Default)]
-pub(super) struct RankSteps {
-    all: Vec<RankStep>,
-    /// How many of the first went on warm-up.
-    pub(super) warm_up: usize,
-    are_end_to_end: bool,
-    /// By place in `all`.
-    grew: Vec<(usize, Vec<Growth>)>,
-}
-
-struct RankStep {
-    number: i64,
-    start: Nanos,
-    duration: Nanos,
-}
-
-pub(super) fn of_rank(rank: &Rank, turns: &Turns, file: &Examined) -> RankSteps {
-    let durations: Vec<_> = turns.all.iter().map(|turn| turn.length()).collect();
-    let Some(judged) = judge::judge(&durations) else { return RankSteps::default() };
-    let steps = rank.marks.iter().zip(&turns.all).map(|(mark, turn)| RankStep {
-        number: mark.number,
-        start: file.timeline.since_start(turn.start),
-        duration: turn.length(),
-    });
-    RankSteps {
-        all: steps.collect(),
-        warm_up: judged.verdicts.iter().take_while(|verdict| **verdict == Verdict::WarmUp).count(),
-        are_end_to_end: turns.are_end_to_end,
-        grew: growth::explain(rank, turns, &judged, file),
-    }
-}
-
-/// How often the numbers have started again, and the number. It is the same step on every rank.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct StepId(u32, i64);
-
-/// Gives each of a rank's steps its id, in order of time.
-#[derive(Default)]
-pub(super) struct Numbering(Option<StepId>);
-
-impl Numbering {
-    pub(super) fn next(&mut self, number: i64) -> StepId {
-        let round = self.0.map_or(0, |StepId(round, last)| round + u32::from(number <= last));
-        *self.0.insert(StepId(round, number))
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Step<'a> {
