@@ -105,11 +105,23 @@ PYTHON
   ln -s "$BUILT/examples/onnx" .
 }
 
+# loops.c, and a project of which one file overflows. `clang` is release 22.
+c_project() {
+  mkdir bin
+  ln -s "$(command -v clang-22)" bin/clang
+  PATH="$PWD/bin:$PATH"
+  cp crates/cli/tests/programs/loops.c .
+  echo 'int grows(int x) { return x + 1 > x; }' >f13.c
+  echo 'int grows(int); int main(void) { return grows(2147483647); }' >main.c
+  printf 'CC = clang\nCFLAGS = -O2\ntest: f13.o main.o\n\tclang -o test f13.o main.o\nclean:\n\trm -f test *.o\n' >Makefile
+}
+
 case "$(basename "$PAGE" .md)" in
   README)
     python_programs
     pytorch_trace 20 >bert.json.gz
     ;;
+  compilers) c_project ;;
   kernels) python_programs ;;
   report)
     cp "$ROOT/tests/project/train.py" .

@@ -7,6 +7,7 @@ use std::process::Command;
 /// A program of `tests/fuzz`, and the folder of inputs that it starts from.
 const TARGETS: [(&str, &str); 4] = [
     ("journal", "crates/trace/tests/journal/samples"),
+    ("passes", "crates/cli/tests/samples/passes"),
     ("switches", "tests/fuzz/switches"),
     ("tensors", "crates/cli/tests/samples/tensors-1"),
     ("traces", "crates/cli/tests/samples/readers"),

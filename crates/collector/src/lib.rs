@@ -15,6 +15,7 @@
 #![allow(unsafe_code, reason = "every module is an interface to C")]
 
 mod choice;
+mod compiler;
 mod cuda;
 mod domain;
 mod entry;
@@ -42,6 +43,7 @@ use debugcaps_core::__private::guest;
 
 /// Runs before the program's `main`, which may clear the environment.
 extern "C" fn on_load() {
+    compiler::hand_over();
     chosen();
     linked::hook_those_of_the_start();
     guest::note_exec();

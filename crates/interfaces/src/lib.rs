@@ -3,6 +3,8 @@
 //!
 //! To add an interface, give it a row here and a file in the collector.
 
+pub mod compilers;
+
 /// The tool sets this to what `--collect` chose, as a comma list.
 pub const CHOICE: &str = "DCAPS_COLLECT";
 /// Set if `--collect` names `roctx`. The collector then stands in for that library where it is missing.

@@ -6,7 +6,7 @@
 
 use crate::ir::Ir;
 use crate::ir::diff::{aligned, gaps};
-use crate::step::{Function, MODULE, Observer, Order, Step};
+use crate::step::{Function, MODULE, MOST_UNSEEN, Observer, Order, Step};
 use crate::summary::Filter;
 use rustc_hash::FxBuildHasher;
 use std::collections::{BTreeMap, BTreeSet};
@@ -76,6 +76,13 @@ impl Parting {
             Cause::FirstDump(pass) | Cause::Pass(Culprit { pass, .. }) => Some(pass),
         }
     }
+
+    /// Whether it may only follow from a function's parting, as the declaration of a new callee does.
+    /// The log does not show when that appeared.
+    fn is_an_echo(&self) -> bool {
+        let is_vague = matches!(&self.cause, Cause::Pass(culprit) if !culprit.or_passes.is_empty());
+        is_vague && *self.subgraph == *MODULE
+    }
 }
 
 /// All that a comparison needs of one compile. It has no text.
@@ -89,6 +96,8 @@ pub struct Compile {
 struct History {
     input: Option<State>,
     moments: Vec<Moment>,
+    /// The passes since the last whole text of whose results nothing was printed.
+    unprinted: Vec<Rc<str>>,
 }
 
 /// A function after one pass.
@@ -149,14 +158,26 @@ impl Observer for Compile {
                 State { since: Some(FxBuildHasher.hash_one((last.since, part))), ..last }
             }
         };
+        let unseen = if state == last {
+            Vec::new()
+        } else if last.since.is_none() {
+            step.or_passes()
+        } else {
+            // A pass that printed a loop would have shown a difference by itself.
+            history.unprinted.iter().filter(|&pass| pass != step.pass).cloned().collect()
+        };
+        let is_unprinted = step.part.is_none() && step.changed != Some(false);
+        if step.after.is_some() {
+            history.unprinted.clear();
+        } else if is_unprinted
+            && history.unprinted.len() < MOST_UNSEEN
+            && !history.unprinted.contains(step.pass)
+        {
+            history.unprinted.push(step.pass.clone());
+        }
         history.moments.push(Moment {
             pass: step.pass.clone(),
-            // The others have moments of their own.
-            unseen: if last.since.is_none() && state != last {
-                step.unseen.to_vec()
-            } else {
-                Vec::new()
-            },
+            unseen,
             order: step.order,
             state,
             is_known_change: step.changed == Some(true),
@@ -189,7 +210,7 @@ pub struct Comparison {
 /// Compares every function.
 pub fn compare(compiles: [&Compile; 2]) -> Comparison {
     let names: BTreeSet<_> = compiles.iter().flat_map(|compile| compile.functions.keys()).collect();
-    let absent = History { input: Some(State::of(&Ir::absent())), moments: Vec::new() };
+    let absent = History { input: Some(State::of(&Ir::absent())), ..History::default() };
     let mut partings = Vec::new();
     for &name in &names {
         let found = compiles.map(|compile| compile.functions.get(name));
@@ -205,7 +226,8 @@ pub fn compare(compiles: [&Compile; 2]) -> Comparison {
         }
         partings.push(parting);
     }
-    partings.sort_by_key(|parting| (parting.order, *parting.subgraph == *MODULE));
+    partings
+        .sort_by_key(|parting| (parting.is_an_echo(), parting.order, *parting.subgraph == *MODULE));
     Comparison { functions: names.iter().filter(|name| ****name != *MODULE).count(), partings }
 }
 

@@ -120,12 +120,17 @@ impl Observer for Finder {
             (Some(before), Some(after), _) if !before.is_same_as(after) => {
                 // A loop's dump may have told of matches that `before` does not have.
                 let count = if step.unseen.is_empty() { None } else { last };
-                self.record(step, count.unwrap_or_else(|| self.count(before)), after, step.unseen);
+                self.record(
+                    step,
+                    count.unwrap_or_else(|| self.count(before)),
+                    after,
+                    &step.or_passes(),
+                );
             }
             // A loop is only a part, but a first match in it is a first match in the function.
             (_, None, Some(part)) if last == Some(0) && step.changed != Some(false) => {
-                let or_passes = if step.changed.is_some() { &[] } else { step.unseen };
-                self.record(step, 0, part, or_passes);
+                let or_passes = if step.changed.is_some() { Vec::new() } else { step.or_passes() };
+                self.record(step, 0, part, &or_passes);
             }
             _ => {}
         }

@@ -6,6 +6,9 @@ use std::rc::Rc;
 /// The name under which all that stands outside functions is followed, such as globals.
 pub const MODULE: &str = "[module]";
 
+/// A longer list of suspects helps nobody, and a log must not make it grow without end.
+pub(crate) const MOST_UNSEEN: usize = 32;
+
 /// Sees the steps of a log, in the order in which they become known.
 pub trait Observer {
     /// A function as it was before any pass, if the log shows that.
@@ -69,6 +72,11 @@ pub struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
+    /// The other passes that may have made its [`change`](Self::change).
+    pub fn or_passes(&self) -> Vec<Rc<str>> {
+        self.unseen.iter().filter(|&pass| pass != self.pass).cloned().collect()
+    }
+
     /// The two texts, if both are known and they differ. It is the work of this pass, or of the
     /// [`unseen`](Self::unseen).
     pub fn change(&self) -> Option<[&'a Rc<Ir>; 2]> {
@@ -89,6 +97,7 @@ pub struct Ending {
 }
 
 /// A crash, a failed pass or a failed verifier.
+#[derive(Default)]
 pub struct Failure {
     /// The pass, if the log shows which it was.
     pub pass: Option<Rc<str>>,

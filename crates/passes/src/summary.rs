@@ -35,6 +35,8 @@ pub struct PassTotal {
     pub time_ns: Option<i64>,
     /// How many of the runs that could be judged changed the IR.
     pub changed: Option<u64>,
+    /// How many runs could not be judged.
+    pub unknown: u64,
     /// The sum of the changes of size that are known to be its own.
     pub size_change: Option<i64>,
     last_run: Option<u64>,
@@ -115,7 +117,9 @@ impl Summary {
         let total = &mut self.passes[place];
         // Passes on several functions may end in another order than they began in.
         let is_new = |last: &mut Option<u64>| last.replace(run.number) != Some(run.number);
-        total.runs += u64::from(is_new(&mut total.last_run));
+        let is_new_run = is_new(&mut total.last_run);
+        total.runs += u64::from(is_new_run);
+        total.unknown += u64::from(is_new_run && run.changed.is_none());
         if let Some(time) = run.time_ns {
             total.time_ns = Some(total.time_ns.unwrap_or(0).saturating_add(time));
         }
@@ -208,7 +212,7 @@ impl Summariser {
         }
         let mut change = Change {
             pass: step.pass.to_string(),
-            or_passes: step.unseen.iter().map(ToString::to_string).collect(),
+            or_passes: step.or_passes().iter().map(ToString::to_string).collect(),
             subgraph: step.function.name.to_string(),
             size_before: Some(before.size()),
             size_after: Some(after.size()),
@@ -239,7 +243,8 @@ impl Observer for Summariser {
             return;
         }
         if self.filter.has_pass(step.pass) {
-            let own_input = step.before.filter(|_| step.unseen.is_empty());
+            let own_input =
+                step.before.filter(|_| step.unseen.iter().all(|pass| pass == step.pass));
             let sizes = own_input
                 .zip(step.after)
                 .map(|(before, after)| [before, after].map(|ir| i64::from(ir.size())));

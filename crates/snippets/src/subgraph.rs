@@ -59,6 +59,24 @@ impl Subgraph {
         Some(result)
     }
 
+    /// Whether one rewrite may run. It takes a number as an optional pass does, so `debugcaps bisect`
+    /// can narrow a pass down to one of its rewrites. Ask just before the rewrite changes anything.
+    ///
+    /// ```
+    /// let subgraph = debugcaps::snippets::Subgraph::new("main");
+    /// let mut ir = String::from("nop add nop");
+    /// subgraph.required("RemoveNops", &mut ir, |ir| {
+    ///     let kept = ir.split(' ').filter(|&op| op != "nop" || !subgraph.allows("remove a nop"));
+    ///     *ir = kept.collect();
+    /// });
+    /// assert_eq!(ir, "add");
+    /// ```
+    #[must_use = "the rewrite must be left out if this is false"]
+    #[inline(always)]
+    pub fn allows(&self, name: &str) -> bool {
+        self.engine().is_none_or(|engine| engine.allows(name))
+    }
+
     /// Runs a pass that is never skipped.
     #[inline(always)]
     pub fn required<I: Ir + ?Sized, R>(

@@ -14,22 +14,28 @@ pub(crate) const DIFF_BYTES_SHOWN: usize = 8 << 20;
 /// More names than this are counted, in a sentence.
 const PASSES_NAMED: usize = 3;
 
+const NOT_ALL_SHOWN: &str = "The log cannot tell what a pass did unless it has the whole function on both \
+    sides of it. For LLVM's loop passes, add -print-module-scope.";
+
 /// `passes`: what each pass did in all.
 pub fn totals(summary: &Summary) -> Finding {
     let mut passes: Vec<_> = summary.passes.iter().collect();
     passes.sort_by_key(|pass| (Reverse(pass.time_ns), Reverse(pass.changed), &pass.name));
     let time = passes.iter().filter_map(|pass| pass.time_ns).reduce(i64::saturating_add);
+    let has_unknown = time.is_none() && passes.iter().any(|pass| pass.unknown > 0);
     let row = |pass: &&PassTotal| {
         let mut cells = vec![Cell::text(&pass.name), Cell::Count(pass.runs)];
         if let Some((own, time)) = pass.time_ns.zip(time) {
             cells.extend([Cell::Time(own), Cell::Share(share(own, time))]);
         }
         cells.push(pass.changed.map_or(Cell::text(""), Cell::Count));
+        cells.extend(has_unknown.then_some(Cell::Count(pass.unknown)));
         cells.push(pass.size_change.map_or(Cell::text(""), |change| Cell::Number(change as f64)));
         cells
     };
     let timed: &[_] = if time.is_some() { &["Time", "Share"] } else { &[] };
-    let columns = [&["Pass", "Runs"], timed, &["Changed", "Size change"]].concat();
+    let unknown: &[_] = if has_unknown { &["Cannot tell"] } else { &[] };
+    let columns = [&["Pass", "Runs"], timed, &["Changed"], unknown, &["Size change"]].concat();
     let mut blocks = vec![Block::Table(Table::new(&columns, passes.iter().map(row)))];
     let in_json = |pass: &&PassTotal| {
         json!({
@@ -48,6 +54,12 @@ pub fn totals(summary: &Summary) -> Finding {
             let (table, functions) = functions(&summary.subgraphs);
             blocks.push(Block::Table(table));
             data["functions"] = functions;
+            for (row, pass) in data["passes"].as_array_mut().into_iter().flatten().zip(&passes) {
+                row["unknown"] = pass.unknown.into();
+            }
+            if has_unknown {
+                blocks.push(Block::Text(NOT_ALL_SHOWN.into()));
+            }
             format!(
                 "Compiler passes ran {} on {}",
                 counted(runs, "time"),
@@ -158,8 +170,7 @@ pub fn caption(change: &Change) -> String {
 
 /// A pass, with the earlier ones that the log cannot tell it from.
 pub(super) fn either(pass: &str, earlier: &[impl AsRef<str>]) -> String {
-    let earlier: Vec<_> =
-        earlier.iter().map(AsRef::as_ref).filter(|other| *other != pass).collect();
+    let earlier: Vec<_> = earlier.iter().map(AsRef::as_ref).collect();
     match earlier.len() {
         0 => pass.into(),
         1..=PASSES_NAMED => format!("{pass} (or {})", earlier.join(", ")),
@@ -250,7 +261,7 @@ pub fn failure(failure: &Failure) -> Finding {
         (None, last) => {
             blocks.push(Block::Text(
                 "To name the pass, add -print-before-all and -verify-each for LLVM, or \
-                 --mlir-print-ir-before-all for MLIR."
+                 --mlir-print-ir-before-all and --mlir-disable-threading for MLIR."
                     .into(),
             ));
             last.as_ref().map_or("The compile failed".into(), |last| {

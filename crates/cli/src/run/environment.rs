@@ -14,14 +14,14 @@ use tempfile::TempDir;
 const FILE_NAME: &str = "debugcaps-collector";
 
 /// The collector's shared library.
-pub(super) struct Collector {
+pub(crate) struct Collector {
     path: PathBuf,
     /// Holds a link to it, if `LD_PRELOAD` cannot spell its own path.
     _link: Option<TempDir>,
 }
 
 impl Collector {
-    pub(super) fn find() -> Result<Self> {
+    pub(crate) fn find() -> Result<Self> {
         let tool = std::env::current_exe().context("cannot find the path of this program")?;
         let path = tool.with_file_name(FILE_NAME);
         if !path.is_file() {
@@ -80,15 +80,17 @@ impl Collector {
         Ok(())
     }
 
+    /// Has every process of `command` load it.
+    pub(crate) fn preload(&self, command: &mut Command) {
+        command.env("LD_PRELOAD", self.in_front("LD_PRELOAD"));
+        // Or a program that has AddressSanitizer would refuse to start behind us.
+        let options = ["verify_asan_link_order=0".into()].into_iter().chain(var_os("ASAN_OPTIONS"));
+        command.env("ASAN_OPTIONS", Vec::from_iter(options).join(OsStr::new(":")));
+    }
+
     fn lead_here(&self, way: Way, command: &mut Command) {
         match way {
-            Way::Preloaded => {
-                command.env("LD_PRELOAD", self.in_front("LD_PRELOAD"));
-                // Or a program that has AddressSanitizer would refuse to start behind us.
-                let options =
-                    ["verify_asan_link_order=0".into()].into_iter().chain(var_os("ASAN_OPTIONS"));
-                command.env("ASAN_OPTIONS", Vec::from_iter(options).join(OsStr::new(":")));
-            }
+            Way::Preloaded => self.preload(command),
             Way::Listed(variable) => {
                 let list = self.in_front(variable);
                 command.env(variable, &list).env(format!("{COPY_OF}{variable}"), list);

@@ -13,6 +13,8 @@ mod recording;
 mod relay;
 
 pub(crate) use args::Args;
+#[cfg(has_collector)]
+pub(crate) use environment::Collector;
 
 use anyhow::Result;
 use std::process::ExitCode;

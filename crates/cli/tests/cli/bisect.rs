@@ -55,6 +55,42 @@ fn a_pass_that_changed_no_text_is_blamed_with_a_caution() {
 }
 
 #[test]
+fn a_pass_of_25_rewrites_is_bisected_to_one() {
+    let outcome = bisect(&Tool::new(), "rewrite 19");
+    assert_has(&outcome.stdout, "Pass 26, Fold19 on main, is the first");
+    assert_has(&outcome.stdout, "one rewrite");
+}
+
+#[test]
+fn every_pass_is_minus_one() {
+    let tool = Tool::new();
+    bisect_script(&tool, "echo $DEBUGCAPS_PASS_LIMIT >> limits; $0 wrong 9");
+    assert!(tool.read("limits").starts_with(b"-1\n0\n100\n"));
+}
+
+#[test]
+fn limits_that_cannot_be_tested_are_passed_over() {
+    let skipping = |from: i32, to: i32| {
+        let script = format!(
+            "n=$DEBUGCAPS_PASS_LIMIT; test $n -ge {from} -a $n -le {to} && exit 125; $0 wrong 137"
+        );
+        bisect_script(&Tool::new(), &script)
+    };
+    for (from, to) in [(0, 120), (100, 135), (138, 199)] {
+        assert_has(&skipping(from, to).stdout, "Pass 137, Step7 on main, is the first");
+    }
+    let outcome = skipping(135, 138);
+    assert_has(&outcome.stdout, "One of these is the first");
+    let listed = outcome
+        .stdout
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("Pass ")?.split(' ').next());
+    assert_eq!(Vec::from_iter(listed), ["135", "136", "137", "138", "139"]);
+    assert_eq!(outcome.status.code(), Some(1));
+    assert_has(&skipping(-1, -1).stdout, "The command cannot test");
+}
+
+#[test]
 fn the_processes_of_a_command_share_one_count() {
     let outcome = bisect_script(&Tool::new(), "$0 wrong 0 first && cd / && $0 wrong 33 second");
     assert_has(&outcome.stdout, "Pass 233, Step3 on second, ");

@@ -10,6 +10,7 @@ mod interop;
 mod journals;
 mod layers;
 mod level_zero;
+mod logs;
 mod merge;
 mod passes;
 mod producers;

@@ -19,6 +19,13 @@ fn main() -> ExitCode {
         subgraph.optional(&format!("Step{}", number % 10), &mut ir, |ir| match fault {
             "abort" if number == planted => std::process::abort(),
             "hidden" if number == planted => hidden = 1,
+            "rewrite" if number == 7 => {
+                for rewrite in (1..=25).filter(|rewrite| subgraph.allows(&format!("Fold{rewrite}")))
+                {
+                    *ir += if rewrite == planted { "add 100\n" } else { "add 0\n" };
+                }
+            }
+            "rewrite" => {}
             "huge" if number == planted => *ir += &"add 0\n".repeat(10_000),
             _ if number == planted => *ir += "add 100\n",
             _ if number % 50 == 0 => *ir += "add 0\n",

@@ -6,4 +6,4 @@ mod witness;
 
 pub use lines::{Numbered, Pass};
 pub use search::{Answer, Span, first_failing, needed_together};
-pub use witness::Witness;
+pub use witness::{After, Witness};

@@ -4,7 +4,7 @@ use super::lines::{Numbered, Pass};
 use crate::dump::Side;
 use crate::ir::{Ir, diff, lines};
 use crate::read::{Folder, llvm, sections};
-use crate::step::{Function, Observer, Step};
+use crate::step::{Function, MODULE, Observer, Step};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -15,8 +15,18 @@ use std::rc::Rc;
 pub struct Witness {
     /// The text before it.
     pub before: Vec<u8>,
-    /// The text after it, and a diff, unless the pass never returned.
-    pub after: Option<(Vec<u8>, String)>,
+    /// `None` if the pass never returned.
+    pub after: Option<After>,
+}
+
+/// What a pass left.
+pub struct After {
+    /// The text.
+    pub text: Vec<u8>,
+    /// A unified diff of each function that it changed.
+    pub diff: String,
+    /// The names of those functions.
+    pub changed: Vec<String>,
 }
 
 impl Witness {
@@ -43,9 +53,8 @@ impl Witness {
         })?;
         let before = before.filter(|_| latest == number).map(|body| Printed::new(&body));
         Ok(before.map(|before| {
-            let after = after.map(|body| Printed::new(&body));
-            let after = after.map(|after| (before.diff_to(&after, number), after.text));
-            Self { before: before.text, after: after.map(|(diff, text)| (text, diff)) }
+            let after = after.map(|body| Printed::new(&body).compared_with(&before, number));
+            Self { before: before.text, after }
         }))
     }
 
@@ -57,7 +66,9 @@ impl Witness {
         Ok(last.texts.map(|(before, after)| Self {
             after: after.map(|after| {
                 let [from, to] = ["before", "after"].map(|side| format!("{side} {pass}"));
-                (after.shown().into(), diff::unified([&before, &after], [&from, &to]))
+                let diff = diff::unified([&before, &after], [&from, &to]);
+                let changed = if diff.is_empty() { Vec::new() } else { last.functions };
+                After { text: after.shown().into(), diff, changed }
             }),
             before: before.shown().into(),
         }))
@@ -83,16 +94,22 @@ impl Printed {
         }
     }
 
-    fn diff_to(&self, after: &Self, number: usize) -> String {
+    fn compared_with(self, before: &Self, number: usize) -> After {
         let absent = Ir::absent();
-        let names: BTreeSet<_> = self.functions.keys().chain(after.functions.keys()).collect();
-        let of_function = |name: &String| {
-            let texts = [self, after].map(|side| side.functions.get(name).unwrap_or(&absent));
+        let names: BTreeSet<_> = before.functions.keys().chain(self.functions.keys()).collect();
+        let mut diff = String::new();
+        let mut changed = Vec::new();
+        for name in names {
+            let texts = [before, &self].map(|side| side.functions.get(name).unwrap_or(&absent));
             let [from, to] =
                 ["before", "after"].map(|side| format!("{side} pass {number} on {name}"));
-            diff::unified(texts, [&from, &to])
-        };
-        names.into_iter().map(of_function).collect()
+            let of_function = diff::unified(texts, [&from, &to]);
+            if !of_function.is_empty() && name != MODULE {
+                changed.push(name.clone());
+            }
+            diff += &of_function;
+        }
+        After { text: self.text, diff, changed }
     }
 }
 

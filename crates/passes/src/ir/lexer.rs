@@ -10,7 +10,7 @@ use std::hash::Hasher;
 const IN_NAME: [bool; 256] =
     table(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.-");
 const STARTS_TOKEN_IN_LLVM: [bool; 256] = table(b"\"%!#;");
-const STARTS_TOKEN_IN_MLIR: [bool; 256] = table(b"\"%^/(");
+const STARTS_TOKEN_IN_MLIR: [bool; 256] = table(b"\"%^/(#");
 const STARTS_TOKEN_IN_RUST: [bool; 256] = table(b"\"_ab/");
 
 /// The one comment that matters: it is all that a function's dump shows of its attributes.
@@ -45,11 +45,20 @@ pub(super) struct Lexer<'a> {
     expanded: Vec<u8>,
     shape: Vec<u8>,
     names: Vec<u64>,
+    /// Whether the last line began one of LLVM's functions.
+    is_at_entry: bool,
 }
 
 impl<'a> Lexer<'a> {
     pub(super) fn new(syntax: Syntax, aliases: Option<&'a Aliases>) -> Self {
-        Self { syntax, aliases, expanded: Vec::new(), shape: Vec::new(), names: Vec::new() }
+        Self {
+            syntax,
+            aliases,
+            expanded: Vec::new(),
+            shape: Vec::new(),
+            names: Vec::new(),
+            is_at_entry: false,
+        }
     }
 
     /// A hash of the line's shape, or `None` if nothing in it matters.
@@ -64,6 +73,10 @@ impl<'a> Lexer<'a> {
         if self.syntax.is_debug_information(code) {
             return None;
         }
+        // It lists properties such as `NoPHIs`, which passes that print nothing set too.
+        if code.starts_with(b"# Machine code for function ") {
+            return Some(0);
+        }
         if code.starts_with(ATTRIBUTES) {
             return Some(hash(code));
         }
@@ -72,6 +85,11 @@ impl<'a> Lexer<'a> {
             Syntax::Machine if code.starts_with(b"bb.") => 3 + digits(&code[3..]),
             _ => 0,
         };
+        let begins_function = self.syntax == Syntax::Llvm && line.starts_with(b"define ");
+        // The first block has a label only if it has a name.
+        if std::mem::replace(&mut self.is_at_entry, begins_function) && label > 0 {
+            return None;
+        }
         if label > 0 {
             self.names.push(hash(&code[..label]));
         }
@@ -88,6 +106,9 @@ impl<'a> Lexer<'a> {
             _ => self.split(code, &STARTS_TOKEN_IN_LLVM, llvm_token),
         }
         self.expanded = expanded;
+        if self.syntax == Syntax::Machine {
+            remove_instruction_number(&mut self.shape);
+        }
         let shape = self.shape.trim_ascii_end();
         (!shape.is_empty()).then(|| hash(shape))
     }
@@ -160,17 +181,23 @@ fn machine_token(shape: &[u8], rest: &[u8]) -> Token {
         [b'%', b'i', b'r', b'.' | b'-', ..] => Token::Name(1 + word(&rest[1..])),
         [b'%' | b'#', ..] => Token::Text(1),
         [b'!', number @ ..] if shape.ends_with(b"debug-location ") => {
-            let mut kept = &shape[..shape.len() - "debug-location ".len()];
-            kept = &kept[..kept.len() - separator(kept)];
-            let number_length = kept.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-            if let Some(start) =
-                kept[..kept.len() - number_length].strip_suffix(b"debug-instr-number ")
-            {
-                kept = &start[..start.len() - separator(start)];
+            let kept = &shape[..shape.len() - "debug-location ".len()];
+            Token::Ignored {
+                back: shape.len() - kept.len() + separator(kept),
+                length: 1 + digits(number),
             }
-            Token::Ignored { back: shape.len() - kept.len(), length: 1 + digits(number) }
         }
         _ => llvm_token(shape, rest),
+    }
+}
+
+/// Debug information refers to a machine instruction by such a number.
+fn remove_instruction_number(shape: &mut Vec<u8>) {
+    const KEY: &[u8] = b"debug-instr-number ";
+    let is_at = |&dash: &usize| dash >= 5 && shape[dash - 5..].starts_with(KEY);
+    if let Some(start) = memchr::memchr_iter(b'-', shape).find(is_at).map(|dash| dash - 5) {
+        let end = start + KEY.len() + digits(&shape[start + KEY.len()..]);
+        shape.drain(start - separator(&shape[..start])..end);
     }
 }
 
@@ -181,6 +208,10 @@ fn mlir_token(shape: &[u8], rest: &[u8]) -> Token {
         [b'/', b'/', ..] => Token::Comment,
         [b'(', ..] if shape.ends_with(b" loc") => {
             Token::Ignored { back: " loc".len(), length: parenthesised(rest) }
+        }
+        // An operation that knows an attribute's kind prints `layout(<…>)`, or else `layout(#alias)`.
+        [b'#', kind @ ..] if shape.ends_with(b"(") && kind.get(word(kind)) == Some(&b'<') => {
+            Token::Ignored { back: 0, length: 1 + word(kind) }
         }
         _ => Token::Text(1),
     }

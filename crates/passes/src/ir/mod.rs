@@ -109,7 +109,13 @@ impl Ir {
             if matches!(line, [] | [b';' | b'}', ..]) || line.starts_with(b"define ") {
                 blocks.extend(open.take().map(|hasher| hasher.finish()));
             } else {
-                open.get_or_insert_default().write(line);
+                // A loop's dump numbers metadata and attributes anew in each block.
+                let hasher = open.get_or_insert_default();
+                for part in line.split(|byte| b"!#".contains(byte)) {
+                    hasher.write(
+                        &part[part.iter().take_while(|byte| byte.is_ascii_digit()).count()..],
+                    );
+                }
             }
         }
         blocks.extend(open.map(|hasher| hasher.finish()));

@@ -37,6 +37,8 @@ enum Text {
     Unchanged,
     /// The pass removed the loop or the function.
     Removed,
+    /// The same, in the words of `-print-after-all`. The whole module may follow.
+    Invalidated,
     FilteredOut,
     /// It is a pass manager, whose passes have their own dumps.
     Ignored,
@@ -61,7 +63,7 @@ impl<'a> Header<'a> {
             (" filtered out", Text::FilteredOut),
             (" ignored", Text::Ignored),
             (" invalidated", Text::Removed),
-            (" (invalidated)", Text::Follows),
+            (" (invalidated)", Text::Invalidated),
         ];
         if let Some(found) =
             endings.into_iter().find_map(|(end, text)| Some((rest.strip_suffix(end)?, text)))
@@ -138,8 +140,8 @@ pub(super) struct Reader {
 impl Reader {
     pub(super) fn read(&mut self, header: &Header, body: &[u8], tracker: &mut Tracker) {
         let mut listener = Listener::default();
-        let content = match header.text {
-            Text::Follows => content(body, |line| listener.hear(line)),
+        let mut content = match header.text {
+            Text::Follows | Text::Invalidated => content(body, |line| listener.hear(line)),
             _ => {
                 lines(body).for_each(|line| listener.hear(line));
                 Content::default()
@@ -157,11 +159,16 @@ impl Reader {
         let is_changed = match header.text {
             Text::Follows => (self.is_changed_only && header.side == Side::After).then_some(true),
             Text::Unchanged => Some(false),
-            Text::Removed => Some(true),
+            Text::Removed | Text::Invalidated => Some(true),
             Text::FilteredOut | Text::Ignored => None,
         };
         if header.text != Text::Ignored {
             let target = header.target().unwrap_or_else(|| content.implied_target());
+            // Before instruction selection there is a frame for the machine code, and nothing in it.
+            let is_frame = |piece: &Piece| {
+                piece.syntax == Syntax::Machine && memmem::find(&piece.text, b"bb.").is_none()
+            };
+            content.pieces.retain(|piece| !is_frame(piece));
             tracker.dump(&Dump {
                 pass: header.pass,
                 side: header.side,

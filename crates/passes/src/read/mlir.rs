@@ -21,6 +21,8 @@ use std::rc::Rc;
 /// The inliner runs the canonicalizer on each function, between its own changes to that function.
 const INSIDE_THE_INLINER: &str = "(canonicalize)";
 const INLINER: &str = "(inline)";
+/// IREE's pass that only runs other passes. What is new in its dump is the work of a pass around it.
+const ADAPTOR: &str = "(iree-op-pipeline-adaptor)";
 /// How much of the log waits for the next header, which tells whether it is the inliner's work.
 const MOST_HELD: usize = 16 << 20;
 
@@ -84,6 +86,9 @@ pub(super) struct Reader {
 impl Reader {
     /// `line` is the text of `header`.
     pub(super) fn read(&mut self, line: &str, header: Header, body: &[u8], tracker: &mut Tracker) {
+        if header.pass.ends_with(ADAPTOR) {
+            return;
+        }
         // The inliner's own dump comes after those that were made inside it.
         let may_be_inside = header.side == Side::After && header.pass.ends_with(INSIDE_THE_INLINER);
         if may_be_inside
@@ -155,6 +160,9 @@ impl Reader {
             let message = said_before.map_or("The pass failed.".into(), |trouble| trouble.message);
             tracker.fail_in(dump, message);
         } else {
+            if let Some(trouble) = said_before {
+                tracker.hear_error(trouble);
+            }
             tracker.dump(&dump);
         }
         self.error = Some(listener);

@@ -8,8 +8,11 @@
 //! A pass that closes with no whole text stays a suspect. The next change that is seen is then
 //! the work of any of the suspects, and is reported so.
 
+mod failure;
 mod functions;
 mod state;
+
+pub(crate) use failure::Trouble;
 
 use crate::dump::{Content, Dump, Piece, Side, Target};
 use crate::ir::{Ir, Syntax};
@@ -22,7 +25,7 @@ use std::rc::Rc;
 /// Stands for a pass when a function changed between two dumps, and no pass was open on it.
 const NOT_PRINTED: &str = "(a pass that was not printed)";
 /// In LLVM such a pass may add a global or remove a function, and its dump does not show that.
-const ON_A_FUNCTION: &str = "an earlier pass on a function";
+const ON_A_FUNCTION: &str = "a pass on a function";
 const BEFORE_MACHINE_CODE: &str = "an IR pass of the code generator";
 
 pub(crate) struct Tracker<'a> {
@@ -42,6 +45,8 @@ pub(crate) struct Tracker<'a> {
     last_function: Option<Slot>,
     last: Option<Last>,
     has_both_sides: bool,
+    /// An error after which only passes on functions have run, and the function that it followed.
+    error: Option<(Failure, Slot)>,
     ending: Ending,
 }
 
@@ -51,16 +56,6 @@ struct Last {
     side: Side,
     function: Option<Slot>,
     input: Option<Input>,
-}
-
-/// What the compiler said as it failed.
-#[derive(Default)]
-pub(crate) struct Trouble {
-    pub(crate) pass: Option<String>,
-    pub(crate) function: Option<String>,
-    pub(crate) message: String,
-    /// Whether a verifier spoke, and so the pass has ended.
-    pub(crate) is_after_the_pass: bool,
 }
 
 impl<'a> Tracker<'a> {
@@ -78,6 +73,7 @@ impl<'a> Tracker<'a> {
             last_function: None,
             last: None,
             has_both_sides: false,
+            error: None,
             ending: Ending::default(),
         }
     }
@@ -98,21 +94,29 @@ impl<'a> Tracker<'a> {
             .copied()
             .filter(|_| !matches!(dump.target, Target::Module | Target::Part));
         self.last_function = function.or(self.last_function);
+        self.reconsider_error(&dump.target, function);
         let pass = self.intern(dump.pass);
         let (run, input);
         if dump.side == Side::Before {
             self.close(dump, &shown, None);
+            if let Some((part, slot)) = dump.content.part.zip(function) {
+                self.enter_loop(slot, &pass, part);
+            }
             input = self.input(function);
             run = self.open(&pass, &dump.target, &targets);
-            if let Some((part, slot)) = dump.content.part.zip(function) {
-                self.functions[slot].enter_loop(&pass, Rc::new(Ir::new(part, Syntax::Llvm, None)));
+            if function.is_none() {
+                // It may change functions that no dump shows for a long while.
+                self.module = None;
             }
         } else {
-            input = self.input(function);
             let opened = targets.iter().find_map(|&slot| self.functions[slot].open.clone());
             let opened = opened.filter(|run| run.pass == pass);
             self.has_both_sides |= opened.is_some();
             let was_opened = opened.is_some();
+            let is_its_start =
+                |last: &&Last| opened.as_ref().is_some_and(|run| run.number == last.run.number);
+            let start = self.last.as_ref().filter(is_its_start);
+            input = start.map_or_else(|| self.input(function), |start| start.input.clone());
             run = opened.unwrap_or_else(|| self.open(&pass, &dump.target, &targets));
             self.close(dump, &shown, Some(&run));
             self.close_unseen(dump, &targets, was_opened);
@@ -122,6 +126,9 @@ impl<'a> Tracker<'a> {
 
     /// What follows is of another compile, whose functions may have the same names.
     pub(crate) fn begin_compile(&mut self) {
+        if let Some((failure, _)) = self.error.take() {
+            self.ending.failure.get_or_insert(failure);
+        }
         for slot in self.functions.slots() {
             self.abandon(slot);
         }
@@ -145,38 +152,6 @@ impl<'a> Tracker<'a> {
     /// Whether a function of this compile has that name.
     pub(crate) fn knows(&self, name: &str) -> bool {
         !self.functions.named(name).is_empty()
-    }
-
-    /// Notes a failure, unless there was one already.
-    pub(crate) fn fail(&mut self, trouble: Trouble) {
-        if self.ending.failure.is_some() {
-            return;
-        }
-        let named = trouble.function.and_then(|name| self.functions.named(&name).first().copied());
-        let said = trouble.pass.map(|pass| self.intern(&pass));
-        let blamed = self.last.as_ref().filter(|last| match &said {
-            Some(pass) if trouble.is_after_the_pass => last.run.pass.contains(&**pass),
-            None if trouble.is_after_the_pass => false,
-            _ => last.side == Side::Before && named.is_none_or(|slot| Some(slot) == last.function),
-        });
-        let function = blamed.map_or(named, |last| last.function);
-        let is_guess = said.is_none() && function.is_some();
-        let failure = Failure {
-            may_be_another_thread: is_guess && self.are_functions_apart && self.functions.len() > 2,
-            input: blamed.map_or_else(|| self.input(function), |last| last.input.clone()),
-            pass: blamed.map(|last| last.run.pass.clone()).or(said),
-            function: function.map(|slot| self.functions[slot].function.name.clone()),
-            last_pass: self.last.as_ref().map(|last| last.run.pass.clone()),
-            message: trouble.message,
-        };
-        self.ending.failure = Some(failure);
-    }
-
-    /// Notes that the pass of `dump` failed. What it left is not worth comparing.
-    pub(crate) fn fail_in(&mut self, dump: Dump, message: String) {
-        let pass = Some(dump.pass.to_owned());
-        self.dump(&Dump { content: Content::default(), ..dump });
-        self.fail(Trouble { pass, message, is_after_the_pass: true, function: None });
     }
 
     pub(crate) fn note(&mut self, note: impl Into<String>) {
@@ -293,35 +268,44 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    /// Takes the loop that `pass` is given, which may close the pass before it.
+    fn enter_loop(&mut self, slot: Slot, pass: &Rc<str>, part: &[u8]) {
+        let part = Rc::new(Ir::new(part, Syntax::Llvm, None));
+        let state = &mut self.functions[slot];
+        if let Some(changed) = state.enter_loop(pass, &part)
+            && let Some(run) = state.open.take()
+        {
+            state.finish_unseen(&run, Some(changed), Some(part), self.observer);
+            if changed {
+                self.note_change_in(slot);
+            }
+        }
+    }
+
     /// Closes the passes on the functions that `dump` shows. `ended` is the pass that it follows.
     fn close(&mut self, dump: &Dump, shown: &[Option<Slot>], ended: Option<&Run>) {
         let content = &dump.content;
         let module = content.module.and(shown.first().copied().flatten());
-        // What may have made or removed a function since the last whole module.
-        let module_run =
-            module.and_then(|slot| self.functions[slot].open.clone()).or(ended.cloned());
-        let suspects = module.map_or(Vec::new(), |slot| self.functions[slot].unseen.clone());
-        let is_on_one = matches!(&dump.target, Target::Functions(names) if names.len() == 1)
-            || matches!(dump.target, Target::Loop(_));
-        // The module comes last, since closing a pass on a function may make it a suspect there.
-        for (piece, slot) in content
-            .pieces
-            .iter()
-            .zip(shown)
-            .cycle()
-            .skip(usize::from(module.is_some()))
-            .take(shown.len())
-        {
+        // What changed, made or removed a function on which no pass is open.
+        let begun = self.last.as_ref().filter(|last| module.is_some() && last.side == Side::Before);
+        let module_run = module.and_then(|slot| self.functions[slot].open.clone());
+        let module_run = module_run.or(ended.cloned()).or(begun.map(|last| last.run.clone()));
+        let mut suspects = module.map_or(Vec::new(), |slot| self.functions[slot].unseen.clone());
+        let follows_function_pass = match ended {
+            Some(_) => !matches!(dump.target, Target::Module),
+            None => begun.is_some_and(|last| last.function.is_some()),
+        };
+        if follows_function_pass && !self.are_functions_apart {
+            // LLVM removes the functions that it has inlined between two passes.
+            suspects.push(self.intern(NOT_PRINTED));
+        }
+        for (piece, slot) in content.pieces.iter().zip(shown) {
             let Some(slot) = *slot else { continue };
-            let is_module = Some(slot) == module;
             if self.functions[slot].text.is_none() && module.is_some() && self.has_seen_module {
                 self.functions[slot].replace(Rc::new(Ir::absent()));
                 self.functions[slot].unseen.clone_from(&suspects);
             }
-            let is_target = self.functions[slot].open.is_some();
-            let is_changed = dump.is_changed.filter(|_| is_on_one && is_target);
-            let otherwise = if is_module { ended } else { module_run.as_ref() };
-            self.show(slot, piece, dump, is_changed, otherwise);
+            self.show(slot, piece, dump, module_run.as_ref());
         }
         let Some(text) = content.module else { return };
         let dump_number = self.ending.dumps;
@@ -334,7 +318,7 @@ impl<'a> Tracker<'a> {
                 let run = run.unwrap_or_else(|| self.not_printed());
                 let state = &mut self.functions[slot];
                 suspects.iter().for_each(|pass| state.suspect(pass));
-                state.finish_with_text(&run, Rc::new(Ir::absent()), None, self.observer);
+                state.finish_with_text(&run, Rc::new(Ir::absent()), dump.is_changed, self.observer);
             }
         }
         self.has_seen_module = true;
@@ -344,14 +328,7 @@ impl<'a> Tracker<'a> {
     }
 
     /// Takes a function's text. If it has changed and no pass is open on it, `otherwise` did that.
-    fn show(
-        &mut self,
-        slot: Slot,
-        piece: &Piece,
-        dump: &Dump,
-        is_changed: Option<bool>,
-        otherwise: Option<&Run>,
-    ) {
+    fn show(&mut self, slot: Slot, piece: &Piece, dump: &Dump, otherwise: Option<&Run>) {
         let aliases = dump.content.aliases.as_ref();
         let state = &mut self.functions[slot];
         let open = state.open.take();
@@ -362,10 +339,19 @@ impl<'a> Tracker<'a> {
         let kept = state.text.clone().filter(|text| text.is_printed_as(&piece.text, aliases));
         let text =
             kept.unwrap_or_else(|| Rc::new(Ir::new(&piece.text, piece.syntax, aliases.cloned())));
+        let differs = || state.text.as_ref().is_some_and(|before| !before.is_same_as(&text));
+        // The compiler's word is on all that the pass ran on.
+        let is_changed = dump.is_changed.filter(|_| match &dump.target {
+            Target::Functions(names) => names.len() == 1 && open.is_some(),
+            Target::Loop(_) => open.is_some(),
+            Target::Module | Target::Part => piece.syntax == Syntax::LlvmGlobals && differs(),
+        });
         let run = match (open, &state.text) {
             (Some(run), _) => run,
-            (None, Some(before)) if !before.is_same_as(&text) => {
-                otherwise.cloned().unwrap_or_else(|| self.not_printed())
+            (None, Some(_)) if differs() => {
+                let blamed =
+                    state.last_unseen.as_ref().filter(|_| dump.side != Side::After).or(otherwise);
+                blamed.cloned().unwrap_or_else(|| self.not_printed())
             }
             (None, before) => {
                 if before.is_none() {

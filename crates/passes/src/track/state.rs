@@ -1,12 +1,9 @@
 //! What is known of one function while a log is read.
 
 use crate::ir::{Ir, Syntax};
-use crate::step::{Function, Observer, Order, Step};
+use crate::step::{Function, MOST_UNSEEN, Observer, Order, Step};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
-
-/// A longer list of suspects helps nobody, and a log must not make it grow without end.
-const MOST_UNSEEN: usize = 32;
 
 /// A pass that has begun.
 #[derive(Clone)]
@@ -22,6 +19,8 @@ pub(super) struct State {
     pub(super) text: Option<Rc<Ir>>,
     /// The passes that may have changed it since.
     pub(super) unseen: Vec<Rc<str>>,
+    /// The last of those.
+    pub(super) last_unseen: Option<Run>,
     /// The pass whose result the next dump shows.
     pub(super) open: Option<Run>,
     /// The place of its last pass.
@@ -47,6 +46,7 @@ impl State {
             function,
             text: None,
             unseen: Vec::new(),
+            last_unseen: None,
             open: None,
             order,
             shown_in: 0,
@@ -101,19 +101,24 @@ impl State {
         observer.step(&Step { changed, before, after, part: part.as_ref(), ..self.step(run) });
         if changed != Some(false) {
             self.suspect(&run.pass);
+            self.last_unseen = Some(run.clone());
         }
     }
 
     pub(super) fn replace(&mut self, text: Rc<Ir>) {
         self.text = Some(text);
         self.unseen.clear();
+        self.last_unseen = None;
         self.loops = None;
     }
 
-    /// Notes the loop that `pass` is about to run on.
-    pub(super) fn enter_loop(&mut self, pass: &Rc<str>, part: Rc<Ir>) {
+    /// Notes the loop that `pass` is about to run on. Inside a row, that is also the result of the
+    /// pass before it. Gives whether that changed the loop, if it can be told.
+    pub(super) fn enter_loop(&mut self, pass: &Rc<str>, part: &Rc<Ir>) -> Option<bool> {
         let loops = Loops { first_pass: pass.clone(), last_part: None, blocks: None };
-        self.loops.get_or_insert(loops).last_part = Some(part);
+        let loops = self.loops.get_or_insert(loops);
+        let last_part = loops.last_part.replace(part.clone())?;
+        (loops.first_pass != *pass).then(|| !last_part.is_same_as(part))
     }
 
     /// Whether `pass` changed the loop that it left as `part`, if that can be told.

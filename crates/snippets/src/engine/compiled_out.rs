@@ -25,6 +25,10 @@ impl Engine {
         RunningPass
     }
 
+    pub(crate) fn allows(&self, _: &str) -> bool {
+        true
+    }
+
     pub(crate) fn is_marking(&self) -> bool {
         false
     }

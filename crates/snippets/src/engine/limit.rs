@@ -8,6 +8,7 @@
 //! | `count` | One byte for each number given out |
 //! | `passes-1.tsv` | A line for each: the number, the pid, the pass and the subgraph |
 //! | `before.txt`, `after.txt`, `change.diff` | The IR around the last pass that the limit allows |
+//! | `rewrite` | Nothing. It stands for those three if the last was no pass, but one rewrite |
 
 use super::snapshot::text_of;
 use crate::formats::diff;
@@ -55,6 +56,13 @@ impl Limit {
 
     pub(super) fn allows(&self, number: u64) -> bool {
         number <= self.last
+    }
+
+    /// Tells `debugcaps bisect` why the last number that the limit allows has no IR.
+    pub(super) fn note_rewrite(&self, number: u64) {
+        if let Some(dir) = self.bisect_dir.as_deref().filter(|_| number == self.last) {
+            save(dir, "rewrite", "");
+        }
     }
 
     pub(super) fn witness(&self, number: u64, ir: &dyn Ir) -> Option<Witness<'_>> {

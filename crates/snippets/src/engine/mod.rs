@@ -65,8 +65,6 @@ impl Engine {
         name: &'a str,
         ir: &dyn Ir,
     ) -> Option<RunningPass<'a>> {
-        static SKIPPED: Site =
-            Site::new(CATEGORY, event::PASS_SKIPPED, &["pass", "subgraph", "number"]);
         let Some(limit) = &self.limit else { return Some(self.begin(name, None, None, ir)) };
         let number = limit.count(name, &self.subgraph);
         if limit.allows(number) {
@@ -75,11 +73,27 @@ impl Engine {
         if let Some(dumper) = &self.dumper {
             dumper.saw(name);
         }
+        self.mark_skipped(name, number);
+        None
+    }
+
+    pub(crate) fn allows(&self, name: &str) -> bool {
+        let Some(limit) = &self.limit else { return true };
+        let number = limit.count(name, &self.subgraph);
+        limit.note_rewrite(number);
+        if !limit.allows(number) {
+            self.mark_skipped(name, number);
+        }
+        limit.allows(number)
+    }
+
+    fn mark_skipped(&self, name: &str, number: u64) {
+        static SKIPPED: Site =
+            Site::new(CATEGORY, event::PASS_SKIPPED, &["pass", "subgraph", "number"]);
         if self.is_marking {
             let values = [name.to_value(), self.subgraph.to_value(), number.to_value()];
             backend::mark(&SKIPPED, None, &values);
         }
-        None
     }
 
     pub(crate) fn begin_required<'a>(&'a self, name: &'a str, ir: &dyn Ir) -> RunningPass<'a> {

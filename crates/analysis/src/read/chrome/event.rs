@@ -1,6 +1,7 @@
 //! One event of a Chrome trace, from its text to the model.
 
 use super::fields::{Fields, Key};
+use super::pass_names::real_name;
 use crate::json::{member, members, push_member, text, unquoted, utf8};
 use crate::units::{MAX_NANOS, Nanos, parse_micros};
 use debugcaps_trace::model::{
@@ -61,7 +62,8 @@ impl Decoder {
                 .unwrap_or((What::Other { is_timed: time.is_some() }, false)),
         };
         let track = Track { pid: id(value(Key::Pid)), tid: id(value(Key::Tid)) };
-        let label = self.labels.get(&utf8(value(Key::Cat)), &utf8(value(Key::Name)));
+        let name = real_name(value(Key::Name), value(Key::Args));
+        let label = self.labels.get(&utf8(value(Key::Cat)), &name);
         let args = match value(Key::Args) {
             args @ ([] | [b'{', ..]) => args,
             b"null" => b"",

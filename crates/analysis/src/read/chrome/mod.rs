@@ -2,6 +2,7 @@
 
 mod event;
 mod fields;
+mod pass_names;
 
 pub(super) use event::meaning;
 

@@ -82,3 +82,24 @@ fn the_perfetto_ui_loads_what_view_serves() {
     assert_eq!(lines.next().as_deref(), Some("a,b"));
     assert!(browser.wait().unwrap().success() && viewer.child.wait().unwrap().success());
 }
+
+#[test]
+fn the_page_of_a_log_steps_through_a_functions_passes() {
+    let tool = Tool::new();
+    let markup = "@\"</script><img src=x>\"()";
+    tool.write(
+        "log",
+        crate::logs::sample("llvm.log")
+            .replace("  ret i32 %same", &format!("  call void {markup}\n  ret i32 %same")),
+    );
+    tool.run("report log --html page.html");
+    let seen = script(&tool, "step-page.cjs").arg(tool.folder.path("page.html")).succeeds().stdout;
+    let expected = json!({
+        "problems": [],
+        "caption": "InstSimplifyPass on first: size 3 → 1",
+        "removed": ["-  %same = add i32 %x, 0\n", format!("-  call void {markup}\n"), "-  ret i32 %same\n"],
+        "isLast": true,
+        "whole": format!("define i32 @first(i32 %x) {{\n  %same = add i32 %x, 0\n  call void {markup}\n  ret i32 %same\n}}\n"),
+    });
+    assert_eq!(serde_json::from_str::<Value>(&seen).unwrap(), expected);
+}

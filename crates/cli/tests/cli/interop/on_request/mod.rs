@@ -1,4 +1,5 @@
 //! Cases with large downloads, for `cargo xtask interop --on-request`.
 
+mod compilers;
 mod spark;
 mod sycl;
