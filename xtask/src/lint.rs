@@ -9,6 +9,7 @@ const OTHER_WORKSPACES: [&str; 3] = ["bench", "tests/consumers", "tests/fuzz"];
 
 pub(crate) fn check() -> Result<()> {
     cargo("fmt --all --check").run()?;
+    crate::javascript::check()?;
     let with_hosts = with_hosts()?;
     let libraries = format!("--lib --package {}", with_hosts.join(" --package "));
     // The tests of CubeCL's host need all of burn.

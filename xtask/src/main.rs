@@ -7,6 +7,7 @@ mod dist;
 mod features;
 mod fuzz;
 mod gpu_check;
+mod javascript;
 mod lint;
 mod platforms;
 mod python;

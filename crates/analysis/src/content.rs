@@ -2,6 +2,7 @@
 //!
 //! Every string here is plain text. The renderers escape it, so it may come from a trace.
 
+use crate::overview::{Moment, Overview};
 use crate::units::{self, Nanos};
 pub use debugcaps_core::backend::printable;
 use std::borrow::Cow;
@@ -62,6 +63,12 @@ pub enum Tone {
 pub enum Block {
     /// A sentence or two, on one line.
     Text(String),
+    /// What else to type, which only a terminal shows.
+    Hint(String),
+    /// Where on a page the sentence before it, or else the heading, leads.
+    Moment(Moment),
+    /// What those moments are shown on.
+    Overview(Overview),
     /// Lines whose layout matters, under a caption. If they hold a unified diff, it is coloured.
     Lines {
         /// What they are.
@@ -83,13 +90,6 @@ pub enum Block {
 
 /// A picture. Its values are from 0 to 1.
 pub enum Plot {
-    /// Rows of cells, each as dark as its value.
-    Strips {
-        /// Each row's label and cells.
-        rows: Vec<(String, Vec<f64>)>,
-        /// What the first and the last cell stand for.
-        ends: [String; 2],
-    },
     /// A bar for each row, split into parts.
     Parts {
         /// What the parts are.
@@ -98,15 +98,22 @@ pub enum Plot {
         rows: Vec<(String, Vec<f64>)>,
     },
     /// Upright bars.
-    Bars {
-        /// From left to right.
-        bars: Vec<Bar>,
-        /// What the first and the last stand for.
-        ends: [String; 2],
-    },
+    Bars(Bars),
 }
 
-/// One of [`Plot::Bars`].
+/// Values in a row.
+pub struct Bars {
+    /// From left to right.
+    pub bars: Vec<Bar>,
+    /// What the first and the last stand for.
+    pub ends: [String; 2],
+    /// What the base and the top stand for.
+    pub scale: [String; 2],
+    /// The place of the one that the sentence names.
+    pub blamed: Option<usize>,
+}
+
+/// One of [`Bars`].
 pub struct Bar {
     /// What it stands for, with its value in words.
     pub label: String,
@@ -165,6 +172,8 @@ pub enum Cell {
     Number(f64),
     /// A part of a whole, from 0 to 1.
     Share(f64),
+    /// A number that has words of its own, such as `+3.1%` or `2.0e-3`.
+    Figure(f64, String),
 }
 
 impl Cell {
@@ -176,7 +185,7 @@ impl Cell {
     /// As people read it.
     pub fn shown(&self) -> Cow<'_, str> {
         match *self {
-            Self::Text(ref text) => printable(text),
+            Self::Text(ref text) | Self::Figure(_, ref text) => printable(text),
             Self::Count(count) => units::grouped(count).into(),
             Self::Time(nanos) => units::duration(nanos).into(),
             Self::Number(number) => figures(number).into(),
@@ -190,7 +199,7 @@ impl Cell {
             Self::Text(_) => None,
             Self::Count(count) => Some(count as f64),
             Self::Time(nanos) => Some(nanos as f64),
-            Self::Number(number) | Self::Share(number) => Some(number),
+            Self::Number(number) | Self::Share(number) | Self::Figure(number, _) => Some(number),
         }
     }
 }

@@ -25,6 +25,7 @@ mod lineage;
 mod merged;
 mod nesting;
 mod observer;
+pub mod overview;
 mod parallel;
 pub mod passes;
 mod perfetto;

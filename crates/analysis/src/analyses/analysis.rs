@@ -59,7 +59,7 @@ struct OfKind {
 impl Gravest {
     pub(crate) fn of(file: &Examined, findings: impl IntoIterator<Item = Finding>) -> Self {
         let of_kind = |mut finding: Finding| {
-            if !file.is_only_file {
+            if !file.is_only_file() {
                 finding.headline = format!("{}: {}", file.label(), finding.headline);
                 finding.data["file"] = file.timeline.catalog.path.to_string_lossy().into();
             }

@@ -125,7 +125,8 @@ impl Crash {
         blocks.extend(threads.iter().take(THREADS_SHOWN).map(|thread| thread.block(timeline)));
         if threads.len() > THREADS_SHOWN {
             let more = counted((threads.len() - THREADS_SHOWN) as u64, "more thread");
-            blocks.push(Block::Text(format!("--json lists {more}.")));
+            blocks.push(Block::Text(format!("That leaves out {more}.")));
+            blocks.push(Block::Hint("--json lists them.".into()));
         }
         blocks.extend(gravest.and_then(fate::End::evidence).map(Block::Text));
         if tone == Tone::Error {
@@ -133,7 +134,7 @@ impl Crash {
                 blocks.push(Block::Text("No thread was inside a marked range.".to_owned()));
             }
             let path = timeline.catalog.path.display();
-            blocks.push(Block::Text(format!("See how it got there: debugcaps view {path}")));
+            blocks.push(Block::Hint(format!("See how it got there: debugcaps view {path}")));
         }
         let data = json!({
             "ended": ended.map(Ended::label),

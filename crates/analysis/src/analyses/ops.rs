@@ -102,7 +102,7 @@ impl Summary for Kernels {
         let table = Block::Table(Table::new(&["kernels", "total", "%", "op"], ops.iter().map(row)));
         let mut blocks = match &ops[..] {
             [Op { op: None, .. }] => vec![Block::Text(NO_OP.into()), Block::More(vec![table])],
-            _ => vec![table, Block::Text("--slowest KERNEL shows what launched a kernel.".into())],
+            _ => vec![table, Block::Hint("--slowest KERNEL shows what launched a kernel.".into())],
         };
         blocks.extend(self.launches());
         let data = json!({ "ops": ops });

@@ -6,7 +6,9 @@ use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::conventions::collectives::{SEQUENCE_KEY, is_collective, kernel_communicates};
 use crate::conventions::counters::without_counters;
 use crate::examined::{Examined, Member, Rank, named};
+use crate::intervals::Interval;
 use crate::json::integer;
+use crate::overview::Moment;
 use crate::timeline::{Slice, Timeline};
 use crate::units::{Nanos, counted, grouped};
 use debugcaps_trace::model::{Id, Kind};
@@ -35,6 +37,8 @@ struct Sighting {
     situation: Situation,
     /// How long it had been in its innermost range.
     open_ns: Nanos,
+    /// That time.
+    moment: Moment,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -96,6 +100,9 @@ impl Stuck {
         if !missing.is_empty() {
             blocks.insert(0, Block::Text(format!("There is no file of {}.", named(&missing))));
         }
+        let odd_ones = &groups[0].members;
+        let moment = Moment { members: odd_ones.clone(), ..ranks[&odd_ones[0]].moment.clone() };
+        blocks.insert(0, Block::Moment(moment));
         let endings = || groups.iter().filter_map(|group| group.situation.ended.as_deref());
         let has_failed = endings().any(|ending| ending != "finished");
         let is_passing = !has_failed && groups.iter().all(|group| group.open_ns < LINGERS);
@@ -140,7 +147,9 @@ impl Sighting {
                 .or_else(|| has_all.then(|| count_up_to(collective, rank, timeline)));
         }
         let time = timeline.catalog.anchor().unwrap_or(0).saturating_add(timeline.catalog.span().1);
-        Self { member: rank.member.clone(), time, situation, open_ns }
+        let end = timeline.since_start(timeline.catalog.span().1);
+        let moment = Moment::new(file.input, Interval::new(end - open_ns, end), &[]);
+        Self { member: rank.member.clone(), time, situation, open_ns, moment }
     }
 }
 

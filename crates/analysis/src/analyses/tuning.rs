@@ -120,7 +120,7 @@ impl Tuning {
             _ => overview(&searches),
         };
         if searches.len() > SEARCHES_SHOWN {
-            blocks.push(Block::Text("--json has the details of every search.".into()));
+            blocks.push(Block::Hint("--json has the details of every search.".into()));
         }
         let data = json!({ "searches": Vec::from_iter(searches.iter().map(|(_, it)| it)) });
         vec![Finding { kind: "tuning", tone: searches[0].0.tone(), headline, blocks, data }]

@@ -1,7 +1,7 @@
 //! The figures of one run, by name and by op.
 
 use crate::conventions::counters::without_counters;
-use crate::examined::Examined;
+use crate::examined::{Examined, Setting};
 use crate::intake::{Input, Reading, take_in};
 use crate::tally::Figures;
 use crate::timeline::{Asked, Builder};
@@ -51,7 +51,8 @@ impl Run {
                 .warn(&format!("{path} lost {events}, so its counts and totals are too low"));
         }
         let length = catalog.span().1.saturating_sub(catalog.span().0);
-        let file = Examined::new(slices.finish(catalog), 0, true, &[])?;
+        let file =
+            Examined::new(slices.finish(catalog), 0, Setting { files: 1, is_drawn: false }, &[])?;
         let timeline = &file.timeline;
         let mut by_name = FxHashMap::<_, Lists>::default();
         for track in &timeline.tracks {

@@ -16,11 +16,19 @@ use anyhow::Result;
 use debugcaps_trace::stages::in_memory;
 use string_interner::{DefaultStringInterner, Symbol};
 
+/// What is the same for all files of a job.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting {
+    pub(crate) files: usize,
+    /// Whether a page will draw it.
+    pub(crate) is_drawn: bool,
+}
+
 pub(crate) struct Examined {
     pub(crate) timeline: Timeline,
     /// Its place among the job's files.
     pub(crate) input: usize,
-    pub(crate) is_only_file: bool,
+    pub(crate) job: Setting,
     /// Those that have a track, in the order of their indexes.
     pub(crate) ranks: Vec<Rank>,
     /// What a selection keeps, if there is one.
@@ -34,13 +42,13 @@ impl Examined {
     pub(crate) fn new(
         timeline: Timeline,
         input: usize,
-        is_only_file: bool,
+        job: Setting,
         inherited: &[String],
     ) -> Result<Self> {
         let tracer = Tracer::new(&timeline, inherited, in_memory)?;
         let mut ops = DefaultStringInterner::default();
-        let ranks = rank::find(&timeline, &tracer, is_only_file, &mut ops)?;
-        Ok(Self { timeline, input, is_only_file, ranks, part: None, tracer, ops })
+        let ranks = rank::find(&timeline, &tracer, job.files == 1, &mut ops)?;
+        Ok(Self { timeline, input, job, ranks, part: None, tracer, ops })
     }
 
     /// Gives `visit` each event in order of time, with its lineage if that is `needed`.
@@ -56,9 +64,13 @@ impl Examined {
         })
     }
 
+    pub(crate) fn is_only_file(&self) -> bool {
+        self.job.files == 1
+    }
+
     /// Whether there are other ranks, in this file or in others.
     pub(crate) fn is_of_a_job(&self) -> bool {
-        !self.is_only_file || self.ranks.len() > 1
+        !self.is_only_file() || self.ranks.len() > 1
     }
 
     pub(crate) fn rank_of(&self, track: &Track) -> &Rank {

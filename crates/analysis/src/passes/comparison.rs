@@ -119,7 +119,7 @@ impl Difference {
         let columns = ["Function", "First differs after", "Meets again after", "At the end"];
         let mut all = vec![Block::Table(Table::new(&columns, self.partings.iter().map(row)))];
         if self.partings.len() > 1 {
-            all.push(Block::Text("--function NAME shows the diff of another.".into()));
+            all.push(Block::Hint("--function NAME shows the diff of another.".into()));
         }
         vec![
             Section { title, tone: Tone::Warning, blocks },

@@ -135,7 +135,7 @@ pub fn changes(summary: &Summary) -> Option<Finding> {
     let mut blocks = vec![Block::Folded(folded)];
     if left_out > 0 {
         blocks.push(Block::Text(format!(
-            "{} in the output of --json.",
+            "{} did not fit. The JSON report has all.",
             counted(left_out, "more diff")
         )));
     }

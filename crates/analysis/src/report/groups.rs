@@ -84,7 +84,7 @@ impl Groups {
             for (texts, Slices { values, mut durations, self_time }) in of_kind {
                 let (_, tally) =
                     self.tallies.entry((kind, texts)).or_insert((values, Tally::default()));
-                tally.add(&mut durations, self_time, file.is_only_file);
+                tally.add(&mut durations, self_time, file.is_only_file());
             }
         }
         Ok(())

@@ -13,8 +13,10 @@ pub use groups::Group;
 pub use slowest::{Instance, Part};
 pub use totals::{NotWork, Report, Run};
 
+use crate::analyses::time::OVERVIEW;
 use crate::analyses::{Analyses, Cycles, FileAnalyses};
-use crate::examined::Examined;
+use crate::content::Block;
+use crate::examined::{Examined, Setting};
 use crate::inputs::{self, Contents};
 use crate::intake::{Consumer, Input, Item, Reading, take_in};
 use crate::points::Points;
@@ -39,12 +41,14 @@ pub struct Request {
     pub slowest: Option<(String, usize)>,
     /// Whether to grow the call tree.
     pub with_tree: bool,
+    /// Whether to give [`Report::overview`] its lanes.
+    pub with_overview: bool,
 }
 
 /// Reads `paths`, each of which is a trace or a folder of traces.
 pub fn report(paths: &[PathBuf], reading: Reading, request: &Request) -> Result<Report> {
     let (sums, job) = inputs::read_job(paths, reading.observer, |inputs| {
-        let sums = Sums::new(request, inputs.len() == 1);
+        let sums = Sums::new(request, inputs.len());
         let read = |place, input: &Input, reading: Reading| sums.add(place, input, reading);
         let outcomes = inputs::in_parallel(inputs, reading, read);
         Ok((sums, outcomes))
@@ -58,6 +62,10 @@ pub fn report(paths: &[PathBuf], reading: Reading, request: &Request) -> Result<
     let firsts =
         job.first_cycles.iter().enumerate().map(|(place, first)| (name(place), name(*first)));
     report.findings = sums.analyses.conclude(&Cycles(firsts.collect()));
+    let drawn = report.findings.extract_if(.., |finding| finding.kind == OVERVIEW);
+    if let Some(Block::Overview(overview)) = drawn.flat_map(|finding| finding.blocks).next() {
+        report.overview = overview;
+    }
     report.left_out = job.left_out;
     Ok(report)
 }
@@ -66,7 +74,7 @@ pub fn report(paths: &[PathBuf], reading: Reading, request: &Request) -> Result<
 struct Sums<'a> {
     request: &'a Request,
     group_keys: Vec<Key>,
-    is_one_file: bool,
+    setting: Setting,
     totals: Mutex<Totals>,
     groups: Mutex<Groups>,
     slowest: Mutex<Option<Slowest>>,
@@ -93,11 +101,11 @@ impl Consumer for Taking<'_> {
 }
 
 impl<'a> Sums<'a> {
-    fn new(request: &'a Request, is_one_file: bool) -> Self {
+    fn new(request: &'a Request, files: usize) -> Self {
         let group_keys: Vec<_> = request.group_by.iter().map(|name| Key::new(name)).collect();
         Self {
             request,
-            is_one_file,
+            setting: Setting { files, is_drawn: request.with_overview },
             totals: Mutex::default(),
             groups: Mutex::new(Groups::new(group_keys.clone())),
             slowest: Mutex::new(request.slowest.clone().map(Slowest::new)),
@@ -125,7 +133,7 @@ impl<'a> Sums<'a> {
         let catalog = take_in(input, reading, &mut taking)?;
         let contents = Contents::of(&catalog);
         let timeline = taking.builder.finish(catalog);
-        let mut file = Examined::new(timeline, place, self.is_one_file, &inherited)?;
+        let mut file = Examined::new(timeline, place, self.setting, &inherited)?;
         let points = taking.points.map_or_else(|| file.select(selection, reading.observer), Ok)?;
 
         taking.analyses.finish(&file);

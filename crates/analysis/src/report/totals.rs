@@ -8,6 +8,7 @@ use crate::analyses::fate;
 use crate::content::Finding;
 use crate::examined::Examined;
 use crate::intervals::Interval;
+use crate::overview::Overview;
 use crate::points::{Counter, Instant, Points};
 use crate::read::Damage;
 use crate::tally::Tally;
@@ -47,6 +48,7 @@ pub struct Report {
     pub groups: Vec<Group>,
     pub slowest: Vec<Instance>,
     pub tree: Tree,
+    pub overview: Overview,
 }
 
 /// A longer member of the trace's outer object is data, and not a description of the run.
@@ -99,7 +101,7 @@ impl Totals {
         self.add_description(file);
         times::each_name(tracks, timeline, |kind, name, durations, own| {
             let tally = self.names.entry((kind, name.into())).or_default();
-            tally.add(durations, own, file.is_only_file);
+            tally.add(durations, own, file.is_only_file());
         });
         self.add_not_work(file);
         if with_tree {
@@ -138,7 +140,7 @@ impl Totals {
                 Interval::new(anchor.saturating_add(span.start), anchor.saturating_add(span.end));
             self.unix_span = Some(self.unix_span.map_or(span, |others| others.hull(span)));
         }
-        if file.is_only_file {
+        if file.is_only_file() {
             report.damage = catalog.document.damage.clone();
         } else {
             report.damage.absorb(&catalog.document.damage, &catalog.path.to_string_lossy());

@@ -4,7 +4,7 @@ use super::dtype::{BLOCK, DType};
 use super::listing::Entry;
 use super::sums::{larger, smaller};
 use super::tensor::{Block as Values, Tensor};
-use crate::content::{Bar, Block, Cell, Finding, Plot, Table, Tone};
+use crate::content::{Bar, Bars, Block, Cell, Finding, Plot, Table, Tone};
 use crate::units::counted;
 use anyhow::{Context, Result, ensure};
 use debugcaps_gpu::blame::{Seen, Summary, joined};
@@ -185,7 +185,7 @@ fn plot(tensors: &[&Scanned]) -> Option<Block> {
     logarithmic_plot("Largest value by layer", sizes.iter().map(bar).collect(), [first, last])
 }
 
-/// Draws bars of any positive values, over at most eight powers of ten.
+/// Draws bars of any positive values, over at most eight powers of ten. The first that is marked is blamed.
 pub fn logarithmic_plot(caption: &str, mut bars: Vec<Bar>, ends: [&Entry; 2]) -> Option<Block> {
     let powers = bars.iter().map(|bar| bar.value.log10()).filter(|power| power.is_finite());
     let high = powers.clone().reduce(f64::max)?.ceil() + 0.0;
@@ -193,6 +193,8 @@ pub fn logarithmic_plot(caption: &str, mut bars: Vec<Bar>, ends: [&Entry; 2]) ->
     for bar in &mut bars {
         bar.value = ((bar.value.log10() - low) / (high - low)).clamp(0.0, 1.0);
     }
-    let plot = Plot::Bars { bars, ends: ends.map(Entry::label) };
-    Some(Block::Plot(format!("{caption}, from 1e{low} to 1e{high}"), plot))
+    let blamed = bars.iter().position(|bar| bar.is_marked);
+    let scale = [low, high].map(|power| format!("1e{power}"));
+    let plot = Plot::Bars(Bars { bars, ends: ends.map(Entry::label), scale, blamed });
+    Some(Block::Plot(format!("{caption}, on a logarithmic scale"), plot))
 }

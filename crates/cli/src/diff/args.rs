@@ -61,10 +61,7 @@ impl Args {
     pub(super) fn show(&self, json: &impl serde::Serialize, sections: &[Section]) -> Result<()> {
         if let Some(path) = &self.html {
             let names = self.files.iter().chain(&self.after).map(|it| it.display().to_string());
-            let body = maud::html! {
-                main { @for (place, section) in sections.iter().enumerate() { (html::section(section, &format!("part-{place}"))) } }
-            };
-            let page = html::page("diff", &Vec::from_iter(names).join(", "), body);
+            let page = html::page_of("diff", &Vec::from_iter(names).join(", "), sections);
             whole_file::write(path, |out| Ok(out.write_all(page.as_bytes())?))?;
             output::note(format_args!("wrote {}", path.display()));
         }

@@ -277,17 +277,16 @@ fn growth(outcome: &Outcome, first: usize) -> Section {
         let share =
             if elements == 0 { f64::from(differs) } else { outside as f64 / elements as f64 };
         let figures = [
-            format!("{max_error:>9.3e}"),
-            format!("{damped_error:>8.1e}"),
-            format!("{cosine:>9.6}"),
-        ]
-        .map(Cell::Text);
+            Cell::Figure(max_error, format!("{max_error:.3e}")),
+            Cell::Figure(damped_error, format!("{damped_error:.1e}")),
+            Cell::Figure(cosine, format!("{cosine:.6}")),
+        ];
         let is_same_inference = entry(row).iteration == entry(&rows[first]).iteration;
         let layer = if is_same_inference { entry(row).label() } else { entry(row).place() };
         figures.into_iter().chain([Cell::Share(share), Cell::Text(layer)]).collect()
     };
     let table = Table::new(
-        &["max error", "relative", "   cosine", "outside", "layer"],
+        &["max error", "relative", "cosine", "outside", "layer"],
         shown.iter().map(cells),
     );
     let last = shown[shown.len() - 1];

@@ -14,7 +14,7 @@ pub(crate) fn print(table: &Table) -> Result<()> {
         Cell::Text(_) => as_text(&cell.shown()),
         Cell::Count(count) => count.to_string(),
         Cell::Time(nanos) => nanos.to_string(),
-        Cell::Number(number) => number.to_string(),
+        Cell::Number(number) | Cell::Figure(number, _) => number.to_string(),
         Cell::Share(share) => format!("{:.3}", share * 100.0),
     };
     let mut writer = csv::Writer::from_writer(Vec::new());

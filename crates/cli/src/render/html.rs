@@ -8,6 +8,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub(crate) const MAX_ROWS: usize = 2000;
 /// A table this short is taken in at a glance, and needs no filter.
 const UNFILTERED_ROWS: usize = 5;
+/// A longer name would take more than two lines on a wide screen.
+const FOLDED_FROM: usize = 160;
 /// So few folded items are shown open.
 const UNFOLDED_ITEMS: usize = 10;
 
@@ -25,6 +27,7 @@ pub(crate) fn page(command: &str, title: &str, body: Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (printable(title)) " – debugcaps " (command) }
                 style { (PreEscaped(include_str!("page.css"))) }
+                script { (PreEscaped(include_str!("common.js"))) }
             }
             body {
                 header {
@@ -33,31 +36,52 @@ pub(crate) fn page(command: &str, title: &str, body: Markup) -> String {
                 }
                 (body)
                 footer.quiet { "Made by debugcaps " (env!("CARGO_PKG_VERSION")) "." }
-                script { (PreEscaped(include_str!("tables.js"))) }
+                script { (PreEscaped(include_str!("tables.js"))) (PreEscaped(include_str!("plots.js"))) }
             }
         }
     };
     page.into_string()
 }
 
+/// A page that is only these sections. Each heading has its evidence under it.
+pub(crate) fn page_of(command: &str, title: &str, sections: &[Section]) -> String {
+    let id = |place: usize| format!("part-{place}");
+    let body = html! {
+        @if sections.len() > 1 {
+            nav { @for (place, section) in sections.iter().enumerate() { (link_to(section, &id(place))) } }
+        }
+        main { @for (place, content) in sections.iter().enumerate() { (section(content, &id(place))) } }
+    };
+    page(command, title, body)
+}
+
+pub(crate) fn link_to(section: &Section, id: &str) -> Markup {
+    html! { a href={ "#" (id) } { (printable(&section.title)) } }
+}
+
 pub(crate) fn section(section: &Section, id: &str) -> Markup {
+    section_headed(section, id, html! { (printable(&section.title)) })
+}
+
+pub(crate) fn section_headed(section: &Section, id: &str, heading: Markup) -> Markup {
     let tone = match section.tone {
         Tone::Error => "error",
         Tone::Warning => "warning",
         Tone::Info => "info",
     };
     html! {
-        section id=(id) class=(tone) {
-            h2 { (printable(&section.title)) }
+        section id=(id) class=(tone) tabindex="-1" {
+            h2 { (heading) }
             @for content in &section.blocks { (block(content)) }
         }
     }
 }
 
-pub(crate) fn block(shown: &Block) -> Markup {
+fn block(shown: &Block) -> Markup {
     html! {
         @match shown {
             Block::Text(text) => p { (printable(text)) },
+            Block::Hint(_) | Block::Moment(_) | Block::Overview(_) => {},
             Block::Lines { caption, text } => figure {
                 figcaption { (printable(caption)) }
                 (preformatted(text))
@@ -80,7 +104,7 @@ pub(crate) fn block(shown: &Block) -> Markup {
 
 fn preformatted(text: &str) -> Markup {
     html! {
-        pre {
+        pre tabindex="0" {
             @for (change, line) in lines(text) {
                 @match change {
                     Change::Added => ins { (line) },
@@ -98,14 +122,16 @@ fn table(table: &Table) -> Markup {
     html! {
         div.table {
             @if table.rows.len() > UNFILTERED_ROWS {
-                input type="search" placeholder="Filter" aria-label="Filter rows";
-                output {}
+                div.controls {
+                    input type="search" placeholder="Filter" aria-label="Filter rows";
+                    output aria-live="polite" {}
+                }
             }
             div.scroll {
                 table {
                     thead { tr {
                         @for (column, title) in table.columns.iter().enumerate() {
-                            th.number[table.is_numeric(column)] { button { (printable(title)) } }
+                            th.number[table.is_numeric(column)] data-title=(printable(title)) { button { (printable(title)) } }
                         }
                     } }
                     tbody {
@@ -116,7 +142,7 @@ fn table(table: &Table) -> Markup {
                 }
             }
             @if hidden > 0 {
-                p.quiet { (counted(hidden as u64, "more row")) " in the output of --json." }
+                p.quiet { (counted(hidden as u64, "more row")) " did not fit on this page. The JSON report has all." }
             }
         }
     }
@@ -131,7 +157,13 @@ fn cell(cell: &Cell, title: &str) -> Markup {
     html! {
         @match cell.value() {
             Some(value) => td.number data-title=(title) data-value=(value) style=[bar] { (cell.shown()) },
-            None => td data-title=(title) { div { (cell.shown()) } },
+            None => {
+                @let is_long = cell.shown().chars().nth(FOLDED_FROM).is_some();
+                td.long[is_long] data-title=(title) {
+                    div { (cell.shown()) }
+                    @if is_long { button aria-expanded="false" { "More" } }
+                }
+            },
         }
     }
 }

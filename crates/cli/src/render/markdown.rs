@@ -36,7 +36,11 @@ fn block(block: &Block, top: usize) -> String {
                 indented(super::lines(text).map(|it| it.1).collect())
             )
         }
-        Block::Folded(_) | Block::More(_) => String::new(),
+        Block::Folded(_)
+        | Block::More(_)
+        | Block::Hint(_)
+        | Block::Moment(_)
+        | Block::Overview(_) => String::new(),
     }
 }
 

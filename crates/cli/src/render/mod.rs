@@ -3,7 +3,7 @@
 pub(crate) mod csv;
 pub(crate) mod html;
 pub(crate) mod markdown;
-mod plot;
+pub(crate) mod plot;
 pub(crate) mod terminal;
 
 pub(crate) use debugcaps_analysis::content::{Block, Cell, Section, Table, Tone, printable};

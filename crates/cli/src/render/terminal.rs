@@ -35,7 +35,7 @@ fn painted(style: Style, text: &str) -> String {
 
 fn block_lines(block: &Block, top: usize, width: Option<usize>) -> Vec<String> {
     match block {
-        Block::Text(text) => vec![printable(text).into_owned()],
+        Block::Text(text) | Block::Hint(text) => vec![printable(text).into_owned()],
         Block::Lines { caption, text } => {
             let body = lines(text).map(|(change, line)| match change {
                 Change::Added => painted(AnsiColor::Green.on_default(), &format!("  {line}")),
@@ -61,7 +61,7 @@ fn block_lines(block: &Block, top: usize, width: Option<usize>) -> Vec<String> {
         }
         Block::Table(table) => table_lines(table, top, width),
         Block::Plot(caption, content) => plot::lines(caption, content),
-        Block::More(_) => Vec::new(),
+        Block::More(_) | Block::Moment(_) | Block::Overview(_) => Vec::new(),
     }
 }
 

@@ -115,6 +115,7 @@ impl Args {
             group_by: self.keys(),
             slowest: self.slowest.clone().map(|name| (name, instances)),
             with_tree: self.tree || self.html.is_some(),
+            with_overview: self.html.is_some(),
         }
     }
 

@@ -4,6 +4,7 @@ mod answers;
 mod args;
 mod flame;
 mod json;
+mod overview;
 mod page;
 mod passes;
 mod sections;

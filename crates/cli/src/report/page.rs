@@ -1,20 +1,22 @@
 //! The report as a page.
 
-use super::answers::Answer;
+use super::answers::{Answer, NO_STEPS, Sentence, take_moment};
 use super::args::Args;
 use super::sections::{self, Verdicts};
-use super::{flame, tables};
+use super::{flame, overview, tables};
 use crate::render::{Block, Section, Tone, html, printable};
 use debugcaps_analysis::Kind;
 use debugcaps_analysis::json::plain;
+use debugcaps_analysis::overview::{Moment, Overview};
 use debugcaps_analysis::report::Report;
 use debugcaps_analysis::units::{duration, grouped};
 use maud::{Markup, html};
+use serde_json::json;
 
 const METADATA_CHARS: usize = 400;
 
 pub(super) fn render(mut report: Report, args: &Args) -> String {
-    let Verdicts { mut alarms, mut answers, remarks } = Verdicts::take(&mut report, args);
+    let Verdicts { mut alarms, answers, remarks } = Verdicts::take(&mut report, args);
     let damage: Vec<_> = report.damage.messages().into_iter().map(Block::Text).collect();
     if !damage.is_empty() {
         alarms.push(Section {
@@ -23,65 +25,89 @@ pub(super) fn render(mut report: Report, args: &Args) -> String {
             blocks: damage,
         });
     }
-    let overview = overview(&mut answers);
-    let mut above: Vec<_> = report.slowest.iter().map(sections::instance).collect();
-    above.extend(answers.into_iter().map(|answer| Section::plain(answer.topic, answer.details)));
-    above.retain(|section| !section.blocks.is_empty());
+    let evidence = Evidence { overview: &report.overview };
+    let alarms = alarms.iter_mut().enumerate().map(|(place, alarm)| {
+        let id = format!("alarm-{place}");
+        let title = html! { (printable(&alarm.title)) };
+        let link = take_moment(&mut alarm.blocks)
+            .and_then(|moment| evidence.link(&alarm.title, &moment, &id));
+        html::section_headed(alarm, &id, link.unwrap_or(title))
+    });
+    let alarms: Vec<_> = alarms.collect();
+    let sentences = evidence.sentences(&answers);
+    let details = answers.into_iter().map(|answer| Section::plain(answer.topic, answer.details));
+    let mut above: Vec<_> = details.collect();
+    above.extend(report.slowest.iter().map(sections::instance));
     let mut below = tables::sections(&report, args, html::MAX_ROWS);
     below.extend(args.tree.then(|| sections::trees(&report.tree, false)).into_iter().flatten());
     below.extend(remarks);
     let run = sections::description(&report);
     below.extend((!run.is_empty()).then(|| Section::plain("Run", run)));
     below.extend(metadata(&report));
-    let flames = flame::section(&report.tree);
-    let links = |prefix: &str, sections: &[Section]| {
-        html! {
-            @for (place, section) in sections.iter().enumerate() {
-                a href={ "#" (prefix) "-" (place) } { (printable(&section.title)) }
-            }
-        }
-    };
-    let all = |prefix: &str, sections: &[Section]| {
-        html! {
-            @for (place, section) in sections.iter().enumerate() {
-                (html::section(section, &format!("{prefix}-{place}")))
-            }
-        }
+    let over_time = evidence.is_drawn().then(|| overview::section(&report.overview, &args.files));
+    let flames = flame::section(&report);
+    let each = |prefix: &str, sections: &[Section], show: fn(&Section, &str) -> Markup| {
+        let shown = sections.iter().enumerate().filter(|(_, section)| !section.blocks.is_empty());
+        html! { @for (place, section) in shown { (show(section, &format!("{prefix}-{place}"))) } }
     };
     let body = html! {
         nav {
-            (links("above", &above))
+            @if over_time.is_some() { a href="#overview" { "Over time" } }
+            (each("above", &above, html::link_to))
             @if flames.is_some() { a href="#flames" { "Flame graph" } }
-            (links("below", &below))
+            (each("below", &below, html::link_to))
         }
         main {
-            (all("alarm", &alarms))
-            (overview)
-            (figures(&report))
-            (all("above", &above))
+            @for alarm in alarms { (alarm) }
+            (sentences)
+            @if let Some(over_time) = over_time { (over_time) }
+            (each("above", &above, html::section))
             @if let Some(flames) = flames { (flames) }
-            (all("below", &below))
+            (figures(&report))
+            (each("below", &below, html::section))
         }
     };
     html::page("report", &args.title(&report), body)
 }
 
-/// Each answer's sentence, and their pictures, which are taken out of the details.
-fn overview(answers: &mut [Answer]) -> Markup {
-    let mut plots = Vec::new();
-    for blocks in answers.iter_mut().map(|answer| &mut answer.details) {
-        if let [Block::More(more)] = &mut blocks[..] {
-            *blocks = std::mem::take(more);
-        }
-        plots.extend(blocks.extract_if(.., |block| matches!(block, Block::Plot(..))));
+/// Makes each sentence a link.
+struct Evidence<'a> {
+    overview: &'a Overview,
+}
+
+impl Evidence<'_> {
+    fn is_drawn(&self) -> bool {
+        !self.overview.lanes.is_empty()
     }
-    html! {
-        @if !answers.is_empty() {
-            section #answers {
-                ul { @for sentence in answers.iter().flat_map(|answer| &answer.sentences) { li { (printable(sentence)) } } }
-                div.plots { @for plot in &plots { (html::block(plot)) } }
+
+    /// `overview.js` shows the moment when the address ends in `#at-ID`.
+    fn link(&self, text: &str, moment: &Moment, id: &str) -> Option<Markup> {
+        let zero = self.overview.file_starts.get(moment.file).filter(|_| self.is_drawn())?;
+        let members: Vec<_> = moment.members.iter().map(ToString::to_string).collect();
+        let data =
+            json!({ "start": zero + moment.start, "end": zero + moment.end, "members": members });
+        Some(html! { a.evidence href={ "#at-" (id) } data-moment=(data) { (printable(text)) } })
+    }
+
+    /// A sentence with no moment leads to its answer's details.
+    fn sentences(&self, answers: &[Answer]) -> Markup {
+        let mut items = Vec::new();
+        for (place, answer) in answers.iter().enumerate() {
+            for Sentence { text, moment } in &answer.sentences {
+                let id = format!("sentence-{}", items.len());
+                let to_details = html! {
+                    @if answer.details.is_empty() || text == NO_STEPS { (printable(text)) }
+                    @else { a.evidence href={ "#above-" (place) } { (printable(text)) } }
+                };
+                items.push(
+                    moment
+                        .as_ref()
+                        .and_then(|moment| self.link(text, moment, &id))
+                        .unwrap_or(to_details),
+                );
             }
         }
+        html! { @if !items.is_empty() { section #answers { ul { @for item in items { li { (item) } } } } } }
     }
 }
 

@@ -55,7 +55,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
         if failure.input.is_some() && args.passes.save_input.is_none() {
             finding
                 .blocks
-                .push(Block::Text("--save-input FILE writes the IR that it was given.".into()));
+                .push(Block::Hint("--save-input FILE writes the IR that it was given.".into()));
         }
         findings.insert(0, finding);
     }

@@ -52,11 +52,16 @@ pub(super) fn for_terminal(mut report: Report, args: &Args, top: usize) -> Vec<S
         all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
         return all;
     }
-    let sentences = answers.iter().flat_map(|answer| &answer.sentences).cloned().map(Block::Text);
+    let sentences = answers.iter().flat_map(|answer| &answer.sentences);
+    let sentences = sentences.map(|sentence| Block::Text(sentence.text.clone()));
     let summary = sentences.chain([Block::Text(size(&report))]).chain(description(&report));
     all.push(Section::plain(args.title(&report), summary.collect()));
     let details = answers.into_iter().map(|answer| Section::plain(answer.topic, answer.details));
-    all.extend(details.map(|it| unfolded(it, everything)).filter(|it| !it.blocks.is_empty()));
+    all.extend(
+        details
+            .map(|section| unfolded(section, everything))
+            .filter(|section| !section.blocks.is_empty()),
+    );
     all.extend(remarks);
     all.extend(times);
     all.extend(args.tree.then(|| trees(&report.tree, everything)).into_iter().flatten());
@@ -70,7 +75,9 @@ fn unfolded(section: Section, everything: bool) -> Section {
         block => vec![block],
     });
     Section {
-        blocks: blocks.filter(|it| !matches!(it, Block::More(_) | Block::Plot(..))).collect(),
+        blocks: blocks
+            .filter(|block| !matches!(block, Block::More(_) | Block::Plot(..) | Block::Moment(_)))
+            .collect(),
         ..section
     }
 }
@@ -96,16 +103,23 @@ fn size(report: &Report) -> String {
 }
 
 /// One of `--slowest`.
-pub(super) fn instance(it: &Instance) -> Section {
-    let mut place = vec![format!("{} into the trace", duration(it.start_ns))];
-    place.extend(it.step.map(|step| format!("step {step}")));
-    place.push(it.member.to_string());
-    place.push(format!("{} pid {}, tid {}", it.track.label(), plain(&it.pid), plain(&it.tid)));
+pub(super) fn instance(slice: &Instance) -> Section {
+    let mut place = vec![format!("{} into the trace", duration(slice.start_ns))];
+    place.extend(slice.step.map(|step| format!("step {step}")));
+    place.push(slice.member.to_string());
+    place.push(format!(
+        "{} pid {}, tid {}",
+        slice.track.label(),
+        plain(&slice.pid),
+        plain(&slice.tid)
+    ));
     place.retain(|part| !part.is_empty());
     let mut facts = vec![("start".to_owned(), place.join(", "))];
-    facts.extend((it.self_ns < it.duration_ns).then(|| ("self".into(), duration(it.self_ns))));
-    facts.extend(it.op.clone().map(|op| ("op".into(), op)));
-    let args: Vec<_> = it
+    facts.extend(
+        (slice.self_ns < slice.duration_ns).then(|| ("self".into(), duration(slice.self_ns))),
+    );
+    facts.extend(slice.op.clone().map(|op| ("op".into(), op)));
+    let args: Vec<_> = slice
         .args
         .as_object()
         .into_iter()
@@ -114,21 +128,21 @@ pub(super) fn instance(it: &Instance) -> Section {
         .collect();
     facts.extend((!args.is_empty()).then(|| ("arguments".into(), args.join(", "))));
     let mut blocks = vec![Block::Facts(facts)];
-    let is_kernel = it.track == Kind::Device;
-    if !it.stack.is_empty() {
+    let is_kernel = slice.track == Kind::Device;
+    if !slice.stack.is_empty() {
         let caption = if is_kernel {
             "Launched by, from the inside out:"
         } else {
             "Inside, from the nearest out:"
         };
-        let lines: Vec<_> = it.stack.iter().rev().map(|name| printable(name)).collect();
+        let lines: Vec<_> = slice.stack.iter().rev().map(|name| printable(name)).collect();
         blocks.push(Block::Lines { caption: caption.into(), text: lines.join("\n") });
     } else if is_kernel {
         blocks.push(Block::Text(
             "Its launch is not in the trace. Record the host's calls too.".into(),
         ));
     }
-    let parts = it.parts.iter().map(|part| {
+    let parts = slice.parts.iter().map(|part| {
         vec![
             Cell::Count(part.count),
             Cell::Time(part.total_ns),
@@ -137,10 +151,10 @@ pub(super) fn instance(it: &Instance) -> Section {
         ]
     });
     blocks.extend(
-        (!it.parts.is_empty())
+        (!slice.parts.is_empty())
             .then(|| Block::Table(Table::new(&["count", "total", "track", "part"], parts))),
     );
-    Section::plain(format!("{}  {}", duration(it.duration_ns), it.name), blocks)
+    Section::plain(format!("{}  {}", duration(slice.duration_ns), slice.name), blocks)
 }
 
 /// What ran, where, and with which switches.
@@ -152,7 +166,7 @@ pub(super) fn description(report: &Report) -> Vec<Block> {
         runs.iter().take(shown).map(|run| run_facts(&run.description, run.fate)).collect();
     if runs.len() > shown {
         let more = counted((runs.len() - shown) as u64, "more recorder");
-        blocks.push(Block::Text(format!("--json describes {more}.")));
+        blocks.push(Block::Hint(format!("--json describes {more}.")));
     }
     let field = |key: &str| report.metadata.get(key).unwrap_or(&Value::Null);
     let mut devices: Vec<_> = (field("deviceProperties").as_array().into_iter().flatten())

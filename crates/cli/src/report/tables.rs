@@ -48,25 +48,31 @@ fn cut(
 /// By the keys of `--group-by`, or else by name.
 fn times(report: &Report, args: &Args, kind: Kind, top: usize) -> Table {
     let (whole, keys) = (busy(report, kind), args.keys());
-    let row = |it: &Figures, words: Vec<Cell>| {
-        let mut cells =
-            vec![Cell::Count(it.count), Cell::Time(it.total_ns), Cell::Time(it.self_ns)];
-        cells.push(Cell::Share(share(it.self_ns, whole)));
-        cells.extend([it.mean_ns, it.p50_ns, it.p99_ns, it.max_ns].map(Cell::Time));
+    let row = |figures: &Figures, words: Vec<Cell>| {
+        let mut cells = vec![
+            Cell::Count(figures.count),
+            Cell::Time(figures.total_ns),
+            Cell::Time(figures.self_ns),
+        ];
+        cells.push(Cell::Share(share(figures.self_ns, whole)));
+        cells.extend(
+            [figures.mean_ns, figures.p50_ns, figures.p99_ns, figures.max_ns].map(Cell::Time),
+        );
         cells.into_iter().chain(words).collect()
     };
     if keys.is_empty() {
-        let rows = report.names.iter().filter(|it| it.track == kind && args.lists(&it.name));
-        let rows = rows.map(|it| || row(&it.figures, vec![Cell::text(&it.name)]));
+        let rows = report.names.iter().filter(|name| name.track == kind && args.lists(&name.name));
+        let rows = rows.map(|name| || row(&name.figures, vec![Cell::text(&name.name)]));
         return cut(&[&FIGURES[..], &["name"]].concat(), rows, top);
     }
     let columns: Vec<_> = FIGURES.into_iter().chain(keys.iter().map(String::as_str)).collect();
-    let groups = report.groups.iter().filter(|it| it.track == kind);
+    let groups = report.groups.iter().filter(|group| group.track == kind);
     let word = |group: &Group, key: &String| match &group.keys[key] {
         Value::Null => Cell::Text(format!("(no {key})")),
         value => Cell::Text(plain(value)),
     };
-    let rows = groups.map(|it| || row(&it.figures, keys.iter().map(|key| word(it, key)).collect()));
+    let rows = groups
+        .map(|group| || row(&group.figures, keys.iter().map(|key| word(group, key)).collect()));
     cut(&columns, rows, top)
 }
 
@@ -90,8 +96,10 @@ fn others(report: &Report, top: usize) -> [(&'static str, &'static str, Table); 
             cells
         }
     });
-    let instants =
-        report.instants.iter().map(|it| || vec![Cell::Count(it.count), Cell::text(&it.name)]);
+    let instants = report
+        .instants
+        .iter()
+        .map(|instant| || vec![Cell::Count(instant.count), Cell::text(&instant.name)]);
     [
         (
             "not_work",
@@ -122,16 +130,16 @@ fn all_times(report: &Report, args: &Args) -> Table {
 }
 
 fn slowest(report: &Report) -> Table {
-    let rows = report.slowest.iter().map(|it| {
-        let times = [it.start_ns, it.duration_ns, it.self_ns].map(Cell::Time);
-        let (step, op) = (it.step.map(|step| step.to_string()), it.op.clone());
+    let rows = report.slowest.iter().map(|slice| {
+        let times = [slice.start_ns, slice.duration_ns, slice.self_ns].map(Cell::Time);
+        let (step, op) = (slice.step.map(|step| step.to_string()), slice.op.clone());
         let words = [
-            it.name.clone(),
-            it.member.to_string(),
+            slice.name.clone(),
+            slice.member.to_string(),
             step.unwrap_or_default(),
             op.unwrap_or_default(),
-            it.stack.join(" > "),
-            it.args.to_string(),
+            slice.stack.join(" > "),
+            slice.args.to_string(),
         ];
         times.into_iter().chain(words.map(Cell::Text)).collect()
     });
@@ -139,17 +147,17 @@ fn slowest(report: &Report) -> Table {
 }
 
 fn tree(report: &Report) -> Table {
-    let rows = report.tree.nodes.iter().map(|it| {
+    let rows = report.tree.nodes.iter().map(|node| {
         let figures = [
-            Cell::Count(it.depth.into()),
-            Cell::Count(it.count),
-            Cell::Time(it.total_ns),
-            Cell::Time(it.self_ns),
+            Cell::Count(node.depth.into()),
+            Cell::Count(node.count),
+            Cell::Time(node.total_ns),
+            Cell::Time(node.self_ns),
         ];
-        [Cell::text(it.track.label())]
+        [Cell::text(node.track.label())]
             .into_iter()
             .chain(figures)
-            .chain([Cell::text(&it.name)])
+            .chain([Cell::text(&node.name)])
             .collect()
     });
     Table::new(&["track", "depth", "count", "total", "self", "name"], rows)

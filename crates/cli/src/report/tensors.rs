@@ -49,10 +49,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     }
     let sections: Vec<_> = findings.into_iter().map(Section::from).collect();
     if let Some(page) = &args.html {
-        let part = |(section, place)| render::html::section(section, &format!("part-{place}"));
-        let body =
-            maud::html! { main { @for part in sections.iter().zip(0..).map(part) { (part) } } };
-        let html = render::html::page("report", &path.display().to_string(), body);
+        let html = render::html::page_of("report", &path.display().to_string(), &sections);
         whole_file::write(page, |out| Ok(out.write_all(html.as_bytes())?))?;
         output::note(format_args!("wrote {}", page.display()));
     } else if !args.json && !args.csv {

@@ -1,5 +1,6 @@
 // Hosts the Perfetto UI from a folder and prints its address. Then opens the address that arrives
 // on stdin, and prints the names of the slices that the UI has loaded.
+/* global app */
 const { chromium } = require("playwright-core");
 const { once } = require("node:events");
 const fs = require("node:fs");

@@ -3,6 +3,7 @@
 use super::device::{Device, Parts};
 use super::devices::{self, Busy, Gap};
 use super::host::Host;
+use super::lanes::Drawing;
 use super::loss::Losses;
 use super::ranks::pace::{self, Pace};
 use super::steps::of_rank::{self, RankSteps};
@@ -12,6 +13,7 @@ use super::{phases, transfers};
 use crate::catalog::Kept;
 use crate::examined::{Examined, Member, Rank};
 use crate::intervals::{Interval, Union};
+use crate::overview::{Lane, Moment};
 use crate::units::{Nanos, share};
 
 /// What Nsight Systems records by default, in place of a graph's kernels.
@@ -24,6 +26,10 @@ const NEGLIGIBLE: Nanos = 500;
 /// Its times count from the first event of its file.
 pub(crate) struct Account {
     pub(crate) member: Member,
+    /// How many ranks its file says that the job has, or 0.
+    pub(super) world_size: u64,
+    /// The place of its file in the job.
+    pub(super) file: usize,
     /// Of its file, where that is known. It puts a rank's files in order.
     pub(super) unix_start: Nanos,
     pub(super) steps: RankSteps,
@@ -33,6 +39,8 @@ pub(crate) struct Account {
     pub(crate) budget: Option<Budget>,
     /// `None` if that is so, or if the job has no other rank.
     pub(super) pace: Option<Pace>,
+    /// For a page.
+    pub(super) lanes: Vec<Lane>,
 }
 
 pub(crate) struct Budget {
@@ -99,7 +107,21 @@ impl Account {
         });
         let catalog = &timeline.catalog;
         let unix_start = catalog.anchor().unwrap_or(0).saturating_add(catalog.span().0);
-        Some(Self { member: rank.member.clone(), unix_start, steps, busy, budget, pace })
+        let drawing = Drawing { rank, turns: &turns, waits: &waits, waiting: &waiting, file };
+        let drawn = selected.filter(|_| file.job.is_drawn);
+        let lanes =
+            drawn.map(|windows| drawing.lanes(&devices, windows.judged)).unwrap_or_default();
+        Some(Self {
+            member: rank.member.clone(),
+            world_size: catalog.world_size().unwrap_or(0),
+            file: file.input,
+            lanes,
+            unix_start,
+            steps,
+            busy,
+            budget,
+            pace,
+        })
     }
 }
 
@@ -199,7 +221,10 @@ fn losses(
     losses.finish();
     losses.each_mut().for_each(|loss| loss.gain /= devices.len().max(1) as Nanos);
     losses.drop_smaller_than(window.length() / NEGLIGIBLE);
-    losses.each_mut().for_each(|loss| loss.worst = timeline.relative(loss.worst));
+    for loss in losses.each_mut() {
+        loss.worst = timeline.relative(loss.worst);
+        loss.seen = Some(Moment::new(file.input, loss.worst, std::slice::from_ref(&rank.member)));
+    }
     losses
 }
 

@@ -2,7 +2,7 @@
 
 use super::account::{Account, Budget};
 use super::device::{Part, Parts};
-use super::devices::{DRAWN, in_order, label, number_or_text};
+use super::devices::{in_order, label, number_or_text};
 use super::ranks::RankWaits;
 use super::steps::JobSteps;
 use crate::content::Finding;
@@ -17,6 +17,9 @@ use std::collections::BTreeMap;
 const NEARLY_ALL: f64 = 0.9;
 /// If less of the trace is judged, the report says so.
 const MOST_OF_THE_TRACE: f64 = 0.8;
+
+/// How many devices the picture shows: those that compute the least.
+const DRAWN: usize = 16;
 
 /// One device over all its rank's files.
 struct Summed<'a> {
@@ -54,8 +57,12 @@ pub(super) fn finding(
     let rows =
         devices.iter().take(DRAWN).map(|device| (label(device), shares(device).into())).collect();
     let plot = Plot::Parts { legend: Part::ALL.map(Part::label).into(), rows };
+    let mut caption = "Each device's judged time, by what it did or waited for".to_owned();
+    if devices.len() > DRAWN {
+        caption += &format!(", for the {DRAWN} that compute the least");
+    }
     let blocks = vec![
-        Block::Plot("Each device's time, by what it did or waited for".into(), plot),
+        Block::Plot(caption, plot),
         Block::Table(Table::new(&columns, devices.iter().map(row))),
     ];
     Some(Finding { kind: "budget", tone: Tone::Info, headline, blocks, data })

@@ -33,6 +33,8 @@ struct Scale {
     /// How much of the steady time those take.
     in_steps: Nanos,
     rank_count: usize,
+    /// Whether the job has ranks that were not given.
+    lacks_ranks: bool,
     has_devices: bool,
 }
 
@@ -55,12 +57,16 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
         steps: mean(|budget| budget.steady_steps as Nanos) as u64,
         in_steps: mean(|budget| budget.in_steps) - waits.for_a_late_start,
         rank_count,
+        lacks_ranks: rank_count == 1 || ranks[0][0].world_size > rank_count as u64,
         has_devices,
     };
     if !has_devices && scale.steps == 0 && scale.judged < TRIVIAL {
         return None;
     }
     let mut causes = combine(&budgets, rank_count);
+    let sends = causes.iter().filter(|cause| cause.loss.quickest.is_some());
+    let longest_send =
+        sends.max_by_key(|send| send.loss.worst.length()).and_then(|send| send.loss.seen.clone());
     let mut bubble = if rank_count > 1 { take_bubbles(&mut causes, rank_count) } else { 0 };
     // The ranks are compared over the whole run, whatever is selected.
     if budgets.iter().all(|(_, budget)| !budget.is_selected) {
@@ -82,11 +88,19 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
         share(cause.loss.gain, scale.steady) >= least
     };
     let worth_telling = causes.iter().filter(is_worth_telling).take(TOLD);
-    let causes_told = worth_telling.map(|cause| cause.sentence(&scale));
-    let mut sentences = causes_told.chain(bubble_sentence(bubble, &scale));
-    let nothing = "No one loss stands out".to_owned();
-    let headline = sentences.next().unwrap_or(nothing);
-    let mut blocks: Vec<_> = sentences.map(|sentence| Block::Text(sentence + ".")).collect();
+    let mut blocks = Vec::new();
+    for cause in worth_telling {
+        blocks.push(Block::Text(cause.sentence(&scale) + "."));
+        blocks.extend(cause.loss.seen.clone().map(Block::Moment));
+    }
+    if let Some(sentence) = bubble_sentence(bubble, &scale) {
+        blocks.push(Block::Text(sentence + "."));
+        blocks.extend(longest_send.map(Block::Moment));
+    }
+    let headline = match blocks.drain(..blocks.len().min(1)).next() {
+        Some(Block::Text(first)) => first.trim_end_matches('.').into(),
+        _ => "No one loss stands out".into(),
+    };
     let columns = ["gain", "%", "count", "worst at", "worst for", "kind", "cause"];
     let table = Table::new(&columns, causes.iter().map(|cause| cause.row(&scale)));
     blocks.extend((!causes.is_empty()).then(|| Block::More(vec![Block::Table(table)])));
@@ -270,7 +284,7 @@ impl Cause {
                 format!("Waiting in {name}"),
                 "In a pipeline that is the bubble, or a slower stage; give the other ranks' traces too",
             ),
-            LossKind::Communication if scale.rank_count == 1 => (
+            LossKind::Communication if scale.lacks_ranks => (
                 format!("Communication that nothing hides, in {name},"),
                 "That includes any wait for other ranks; give their traces too",
             ),

@@ -5,6 +5,7 @@ use super::idle::{self, Idle};
 use super::waits::Waits;
 use crate::examined::{Activity, Examined, Rank, Work};
 use crate::intervals::{Interval, Union};
+use crate::overview::PARTS;
 use crate::timeline::{Timeline, Track};
 use crate::units::Nanos;
 use std::collections::BTreeMap;
@@ -29,7 +30,7 @@ impl Part {
     };
 
     pub(crate) fn label(self) -> &'static str {
-        ["compute", "communication", "copy", "sync", "host", "latency", "unknown"][self as usize]
+        PARTS[self as usize]
     }
 }
 

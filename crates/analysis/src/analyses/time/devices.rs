@@ -3,7 +3,7 @@
 use super::account::Account;
 use super::device::{Device, Part, Parts};
 use crate::content::Finding;
-use crate::content::{Block, Cell, Plot, Table, Tone, shortened};
+use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::examined::{Examined, Member, Rank, Work};
 use crate::intervals::{Interval, total};
 use crate::timeline::Timeline;
@@ -15,12 +15,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 const GAPS_KEPT: usize = 20;
-/// How many parts of its span a device's activity is drawn in.
-const CELLS: i64 = 120;
 /// From this share of its time, a device is simply busy, and its gaps are not listed.
 const BUSY: f64 = 0.9;
-/// How many devices a picture shows: the least busy.
-pub(super) const DRAWN: usize = 16;
 
 /// The selected work of one device.
 #[derive(Clone)]
@@ -30,7 +26,6 @@ pub(super) struct Busy {
     parts: Parts,
     /// All its communication, hidden or not.
     communication: Nanos,
-    activity: Vec<f32>,
 }
 
 #[derive(Serialize)]
@@ -77,19 +72,11 @@ pub(super) fn measure(
             Some(&all[all.binary_search_by(|device| device.name.cmp(&selected.name)).ok()?])
         });
         let device = whole.unwrap_or(selected);
-        let edge = |cell: i64| {
-            span.start + (i128::from(span.length()) * i128::from(cell) / i128::from(CELLS)) as Nanos
-        };
-        let activity = (0..CELLS).map(|cell| {
-            let when = Interval::new(edge(cell), edge(cell + 1));
-            share(device.busy.within(when), when.length()) as f32
-        });
         all.push(Busy {
             name: device.name.clone(),
             start: timeline.since_start(span.start),
             parts: device.parts(span),
             communication: device.communication.within(span),
-            activity: activity.collect(),
         });
         longest.extend(
             whole.iter().flat_map(|device| device.busy.gaps_in(span).map(|gap| (*device, gap))),
@@ -204,7 +191,6 @@ impl Busy {
     fn add(&mut self, later: &Self) {
         self.parts += later.parts;
         self.communication += later.communication;
-        self.activity.extend(&later.activity);
     }
 
     fn to_json(&self, member: &Member) -> Value {
@@ -263,15 +249,8 @@ fn device_time(mut devices: Vec<(&Member, Busy)>, is_job: bool, is_sieved: bool)
         ]
     };
     let columns = ["span", "busy", "busy %", "compute", "communication", "hidden", "device"];
-    let strip = |device: &(&Member, Busy)| {
-        (label(device), device.1.activity.iter().map(|cell| f64::from(*cell)).collect())
-    };
-    let rows = devices.iter().take(DRAWN).map(strip).collect();
-    let ends = ["first kernel", "last"].map(String::from);
-    let blocks = vec![Block::More(vec![
-        Block::Plot("Activity over time".into(), Plot::Strips { rows, ends }),
-        Block::Table(Table::new(&columns, devices.iter().map(row))),
-    ])];
+    let blocks =
+        vec![Block::More(vec![Block::Table(Table::new(&columns, devices.iter().map(row)))])];
     Finding {
         kind: "device_time",
         tone: Tone::Info,

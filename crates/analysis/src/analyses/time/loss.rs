@@ -3,6 +3,7 @@
 use crate::conventions::collectives::is_send_or_receive;
 use crate::examined::Member;
 use crate::intervals::Interval;
+use crate::overview::Moment;
 use crate::units::Nanos;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -37,6 +38,8 @@ pub(crate) struct Loss {
     pub(crate) count: u64,
     /// Its longest instance.
     pub(crate) worst: Interval,
+    /// Where in the job that is.
+    pub(super) seen: Option<Moment>,
     /// What its copies moved, and how long those took whose sizes are known.
     pub(crate) bytes: u64,
     pub(crate) transfer_time: Nanos,
@@ -70,6 +73,7 @@ impl Loss {
         self.blocker = self.blocker.take().or(other.blocker);
         if other.worst.length() > self.worst.length() {
             self.worst = other.worst;
+            self.seen = other.seen;
         }
     }
 }

@@ -18,7 +18,9 @@ mod device;
 mod devices;
 mod host;
 mod idle;
+mod lanes;
 mod loss;
+mod overview;
 mod phases;
 mod ranks;
 mod steps;
@@ -27,6 +29,7 @@ mod turns;
 mod waits;
 
 pub(crate) use account::Account;
+pub(crate) use overview::OVERVIEW;
 
 use super::analysis::{Analysis, Cycles, Summary};
 use crate::content::Finding;
@@ -41,6 +44,8 @@ pub(crate) struct Time;
 pub(crate) struct Accounts {
     all: Vec<Account>,
     gaps: Vec<devices::Gap>,
+    /// Of the files that are drawn.
+    starts: Vec<overview::FileStart>,
 }
 
 impl Analysis for Time {
@@ -49,7 +54,8 @@ impl Analysis for Time {
 
     fn summarise(self, file: &Examined) -> Accounts {
         let names = waits::Names::new(&file.timeline);
-        let mut accounts = Accounts::default();
+        let starts = Vec::from_iter(file.job.is_drawn.then(|| overview::FileStart::of(file)));
+        let mut accounts = Accounts { starts, ..Accounts::default() };
         for rank in file.ranks.iter().filter(|rank| !rank.is_launcher || !rank.work.is_empty()) {
             accounts.all.extend(Account::new(rank, file, &names, &mut accounts.gaps));
             devices::keep_longest(&mut accounts.gaps);
@@ -62,6 +68,7 @@ impl Summary for Accounts {
     fn combine(&mut self, other: Self) {
         self.all.extend(other.all);
         self.gaps.extend(other.gaps);
+        self.starts.extend(other.starts);
         devices::keep_longest(&mut self.gaps);
     }
 
@@ -70,6 +77,7 @@ impl Summary for Accounts {
             account.member = cycles.resolve(&account.member);
         }
         self.all.sort_by(|a, b| (&a.member, a.unix_start).cmp(&(&b.member, b.unix_start)));
+        let overview = overview::finding(&mut self.all, &self.starts);
         // Each rank's accounts, in order of time.
         let ranks: Vec<_> = self.all.chunk_by(|a, b| a.member == b.member).collect();
         let steps = steps::JobSteps::new(&ranks);
@@ -82,6 +90,7 @@ impl Summary for Accounts {
             steps.map(steps::JobSteps::finding),
             device_time,
             device_gaps,
+            overview,
         ];
         findings.into_iter().flatten().collect()
     }

@@ -7,7 +7,7 @@ mod devices;
 mod job;
 mod lineage;
 mod loops;
-mod ranks;
+pub(crate) mod ranks;
 mod steps;
 
 use crate::tool::*;

@@ -4,7 +4,7 @@ const STEPS: i64 = 30;
 
 /// A job whose ranks come to each step's collective after `work`, and whose clocks are `ahead`.
 /// Each leaves out the collectives that `is_kept` refuses.
-pub(super) fn job(
+pub(crate) fn job(
     ahead: &[i64],
     mut work: impl FnMut(usize, i64) -> i64,
     mut is_kept: impl FnMut() -> bool,

@@ -26,6 +26,7 @@ pub(super) struct Blame {
     /// The time that spreading their work would gain, and the round in which that is the most.
     pub(super) gain: Nanos,
     pub(super) worst: Interval,
+    pub(super) worst_file: usize,
     /// What an even load in every round would gain beyond that.
     pub(super) imbalance: Nanos,
     /// The time of all the rounds.
@@ -56,9 +57,10 @@ impl Blame {
         let theirs = |round: &Round| stragglers.iter().map(|rank| round.excess[*rank]).max();
         let worst = rounds.iter().max_by_key(|round| theirs(round).unwrap_or(round.loss()));
         let gain = if are_guilty { most } else { 0 };
+        let worst_file = worst.map_or(0, |round| round.file);
         let worst = worst.map(|round| round.when).unwrap_or_default();
         stragglers.sort_unstable();
-        Self { excess, stragglers, gain, worst, imbalance: waiting - gain, time }
+        Self { excess, stragglers, gain, worst, worst_file, imbalance: waiting - gain, time }
     }
 
     /// What the stragglers spent longer on than the others did, and by how much.

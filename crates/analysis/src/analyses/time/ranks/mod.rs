@@ -15,10 +15,11 @@ mod rounds;
 use super::account::Account;
 use super::loss::{Cause, Loss, LossKind};
 use crate::content::Finding;
-use crate::content::{Block, Cell, Plot, Table, Tone};
+use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::{Member, named};
 use crate::intervals::{median, total};
-use crate::units::{Nanos, counted, duration, percent, share};
+use crate::overview::Moment;
+use crate::units::{Nanos, counted, duration, grouped, percent, share};
 use blame::Blame;
 use meetings::Arrivals;
 use pace::Pace;
@@ -30,9 +31,6 @@ use std::collections::BTreeSet;
 
 /// An imbalance of this share of the time is more than the noise of a healthy job.
 pub(super) const UNEVEN: f64 = 0.1;
-/// How many ranks and how many rounds a picture shows.
-const RANKS_DRAWN: usize = 32;
-const ROUNDS_DRAWN: usize = 120;
 
 /// What the ranks' waits for each other come to.
 #[derive(Default)]
@@ -55,6 +53,7 @@ struct Listed<'a> {
 
 struct Job<'a> {
     members: Vec<&'a Member>,
+    world_size: u64,
     /// Of each rank's first file.
     paces: Vec<&'a Pace>,
     rounds: Vec<Round>,
@@ -96,6 +95,7 @@ pub(super) fn judge(ranks: &[&[Account]]) -> RankWaits {
     }
     let job = Job {
         members: ranks.iter().map(|accounts| &accounts[0].member).collect(),
+        world_size: ranks[0][0].world_size,
         paces: paces_in(0).unwrap_or_default(),
         blame: Blame::new(&rounds, ranks.len()),
         rounds,
@@ -120,7 +120,11 @@ impl Job<'_> {
         let costly_rounds =
             |least: Nanos| self.rounds.iter().filter(|round| round.loss() >= least).count() as u64;
         let worst_loss = self.rounds.iter().map(Round::loss).max().unwrap_or(0);
-        let loss = |gain| Loss { count: costly_rounds(worst_loss / 10), ..Loss::once(gain, worst) };
+        let loss = |gain| Loss {
+            count: costly_rounds(worst_loss / 10),
+            seen: Some(self.moment()),
+            ..Loss::once(gain, worst)
+        };
         let stragglers = self.stragglers();
         let slowest =
             |round: &Round| (0..round.excess.len()).max_by_key(|rank| round.excess[*rank]);
@@ -153,14 +157,17 @@ impl Job<'_> {
         ranks.sort_by_key(|rank| {
             (!rank.is_straggler, Reverse(rank.excess_ns), Reverse(rank.arrivals.late_ns))
         });
+        // A pipeline may have no collective at all.
+        let shown = if self.paired > 0 { 4 } else { 1 };
         let row = |rank: &Listed| {
-            vec![
+            let Arrivals { paired, last, late_ns, .. } = rank.arrivals;
+            let figures = [
                 Cell::Time(rank.excess_ns),
-                Cell::Count(rank.arrivals.paired),
-                Cell::Count(rank.arrivals.last),
-                Cell::Time(rank.arrivals.late_ns),
-                Cell::text(rank.member),
-            ]
+                Cell::Count(paired),
+                Cell::Count(last),
+                Cell::Time(late_ns),
+            ];
+            figures.into_iter().take(shown).chain([Cell::text(rank.member)]).collect()
         };
         let (tone, mut headline) =
             if self.rounds.is_empty() { self.with_no_rounds() } else { self.verdict() };
@@ -170,13 +177,16 @@ impl Job<'_> {
                 duration(for_a_late_start)
             );
         }
-        let mut blocks: Vec<_> = self.plot().into_iter().collect();
-        let columns = ["own work over the mean", "collectives", "came last", "late in all", "rank"];
+        let mut blocks = Vec::new();
+        let figures = ["own work over the mean", "collectives", "came last", "late in all"];
+        let columns = [&figures[..shown], &["rank"]].concat();
         if !self.rounds.is_empty() || self.paired > 0 {
             blocks.push(Block::Table(Table::new(&columns, ranks.iter().map(row))));
         }
         if tone == Tone::Info {
             blocks = vec![Block::More(blocks)];
+        } else if !self.rounds.is_empty() {
+            blocks.insert(0, Block::Moment(self.moment()));
         }
         Finding {
             kind: "ranks",
@@ -208,7 +218,16 @@ impl Job<'_> {
             );
             return (Tone::Warning, headline);
         }
-        (Tone::Info, format!("The {count} ranks are balanced: none holds the others back"))
+        let headline = match self.world_size {
+            all if all > count as u64 => {
+                format!(
+                    "These {count} ranks are balanced, but they may wait for others of the job's {}",
+                    grouped(all)
+                )
+            }
+            _ => format!("The {count} ranks are balanced: none holds the others back"),
+        };
+        (Tone::Info, headline)
     }
 
     /// With no time that the ranks are known to have spent together.
@@ -242,36 +261,8 @@ impl Job<'_> {
         (Tone::Info, format!("{problem}, so none can be called late. {advice}"))
     }
 
-    fn plot(&self) -> Option<Block> {
-        let [first, .., last] = &self.rounds[..] else { return None };
-        let parts = || self.rounds.chunks(self.rounds.len().div_ceil(ROUNDS_DRAWN));
-        let excess = |part: &[Round], rank: usize| {
-            let time = total(part.iter().map(|round| round.when.length()));
-            share(total(part.iter().map(|round| round.excess[rank])).max(0), time)
-        };
-        let mut drawn: Vec<_> = (0..self.members.len()).collect();
-        drawn.sort_by_key(|rank| Reverse(self.blame.excess[*rank]));
-        drawn.truncate(RANKS_DRAWN);
-        drawn.sort_unstable();
-        // Ranks that differ little must not look as if they differed much.
-        let darkest = drawn
-            .iter()
-            .flat_map(|rank| parts().map(|part| excess(part, *rank)))
-            .fold(0.25, f64::max);
-        let row = |rank: usize| {
-            (
-                self.members[rank].to_string(),
-                parts().map(|part| excess(part, rank) / darkest).collect(),
-            )
-        };
-        let caption = format!(
-            "Each rank's own work over the mean, from none (blank) to {} of the time",
-            percent(darkest)
-        );
-        let ends = [first.when.start, last.when.end].map(duration);
-        Some(Block::Plot(
-            caption,
-            Plot::Strips { rows: drawn.into_iter().map(row).collect(), ends },
-        ))
+    /// The round in which the ranks waited the longest for each other.
+    fn moment(&self) -> Moment {
+        Moment::new(self.blame.worst_file, self.blame.worst, &self.stragglers())
     }
 }

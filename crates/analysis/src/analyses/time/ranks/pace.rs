@@ -59,6 +59,8 @@ pub(super) struct Stretch {
     pub(super) waited: [Nanos; 2],
     /// How many collectives, sends and receives began in it.
     pub(super) records: u32,
+    /// The place in the job of the file that its times count from.
+    pub(super) file: u32,
 }
 
 impl Stretch {
@@ -162,6 +164,7 @@ impl Pace {
                 when: timeline.relative(when),
                 waited: [when.start, when.end].map(|time| waiting.until(time)),
                 records: before(when.end).saturating_sub(before(when.start)),
+                file: file.input as u32,
             }
         };
         let firsts = rank.tracks.iter().filter_map(|index| timeline[*index].work().next());

@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 pub(super) struct Round {
     /// On the clock of the rank that had the most work.
     pub(super) when: Interval,
+    /// The place in the job of that rank's file.
+    pub(super) file: usize,
     /// For each rank, its own time over the mean of all. Some are negative.
     pub(super) excess: Vec<Nanos>,
 }
@@ -33,6 +35,7 @@ impl Round {
         let busiest = stretches.iter().max_by_key(|stretch| stretch.own());
         Self {
             when: busiest.map(|stretch| stretch.when).unwrap_or_default(),
+            file: busiest.map_or(0, |stretch| stretch.file as usize),
             excess: excess.collect(),
         }
     }
@@ -93,8 +96,12 @@ fn between_meetings(paces: &[&Pace], group: &[Meeting]) -> Vec<Round> {
                 when: Interval::new(from.0, to.0),
                 waited: [from.1, to.1],
                 records: 1,
+                file: 0,
             };
-            let stretches: Vec<_> = from.iter().zip(to).map(stretch).collect();
+            let of_rank =
+                |(stretch, pace): (Stretch, &&Pace)| Stretch { file: pace.steady.file, ..stretch };
+            let stretches: Vec<_> =
+                from.iter().zip(to).map(stretch).zip(paces).map(of_rank).collect();
             let is_steady = |(stretch, pace): (&Stretch, &&Pace)| {
                 let middle = stretch.when.start.midpoint(stretch.when.end);
                 stretch.when.start <= stretch.when.end

@@ -6,9 +6,10 @@ pub(super) mod of_rank;
 
 use super::account::Account;
 use crate::content::Finding;
-use crate::content::{Bar, Block, Cell, Plot, Table, Tone, shortened};
+use crate::content::{Bar, Bars, Block, Cell, Plot, Table, Tone, shortened};
 use crate::examined::Member;
-use crate::intervals::total;
+use crate::intervals::{Interval, total};
+use crate::overview::Moment;
 use crate::units::{Nanos, counted, duration, share};
 use growth::Growth;
 use judge::{Kinds, Verdict};
@@ -27,6 +28,7 @@ const BARS: usize = 1000;
 struct Step<'a> {
     id: StepId,
     member: &'a Member,
+    file: usize,
     of_rank: &'a RankStep,
     verdict: Verdict,
 }
@@ -66,11 +68,12 @@ impl<'a> JobSteps<'a> {
         for accounts in ranks {
             let mut numbering = Numbering::default();
             let had_others = !all.is_empty();
-            for Account { member, steps, .. } in *accounts {
+            for Account { member, file, steps, .. } in *accounts {
                 let first = all.len();
                 all.extend(steps.all.iter().enumerate().map(|(place, of_rank)| Step {
                     id: numbering.next(of_rank.number),
                     member,
+                    file: *file,
                     of_rank,
                     // Each cycle of a profiler has a start of its own.
                     verdict: if place < steps.warm_up { Verdict::WarmUp } else { Verdict::Typical },
@@ -148,13 +151,16 @@ impl<'a> JobSteps<'a> {
         blocks.push(Block::Table(Table::new(&columns, listed.iter().map(row))));
         if omitted > 0 {
             let quickest = counted(omitted as u64, "quickest step");
-            let note = format!(
-                "All were judged, but the {quickest} are not listed. --group-by step has every one."
-            );
-            blocks.push(Block::Text(note));
+            blocks
+                .push(Block::Text(format!("All were judged, but the {quickest} are not listed.")));
+            blocks.push(Block::Hint("--group-by step has every one.".into()));
         }
-        if self.all.iter().all(|step| step.verdict != Verdict::Outlier) {
-            blocks = vec![Block::More(blocks)];
+        match self.worst() {
+            Some(Step { file, of_rank, .. }) => {
+                let when = Interval::new(of_rank.start, of_rank.start + of_rank.duration);
+                blocks.insert(0, Block::Moment(Moment::new(*file, when, &[])));
+            }
+            None => blocks = vec![Block::More(blocks)],
         }
         listed.sort_unstable_by_key(|step| step.id);
         let in_full = listed.into_iter().map(|step| Listed {
@@ -173,9 +179,12 @@ impl<'a> JobSteps<'a> {
         self.all.iter().filter(move |step| step.verdict == verdict)
     }
 
+    fn worst(&self) -> Option<&Step<'a>> {
+        self.with(Verdict::Outlier).min_by_key(|step| Reverse(step.duration()))
+    }
+
     fn headline(&self) -> String {
-        let worst = self.with(Verdict::Outlier).min_by_key(|step| Reverse(step.duration()));
-        let mut headline = match (self.kinds, worst) {
+        let mut headline = match (self.kinds, self.worst()) {
             (Some(kinds), _) => self.two_kinds(kinds),
             (None, Some(worst)) => self.outliers(worst),
             (None, None) => self.no_outlier(),
@@ -205,7 +214,7 @@ impl<'a> JobSteps<'a> {
         {
             text += &format!(", as {}", growth.words(self.is_job));
         }
-        if let Some(worst) = self.with(Verdict::Outlier).max_by_key(|step| step.duration()) {
+        if let Some(worst) = self.worst() {
             text += &format!(". Step {} took {}", worst.of_rank.number, duration(worst.duration()));
         }
         text
@@ -268,14 +277,17 @@ impl<'a> JobSteps<'a> {
             is_marked: step.verdict == Verdict::Outlier,
         };
         let parts = self.all.chunks(self.all.len().div_ceil(BARS));
-        let bars = parts
-            .filter_map(|part| part.iter().max_by_key(|step| step.duration()))
-            .map(bar)
+        let drawn: Vec<_> = parts
+            .filter_map(|part| part.iter().min_by_key(|step| Reverse(step.duration())))
             .collect();
-        let ends = [first, last].map(|step| format!("step {}", step.of_rank.number));
-        Some(Block::Plot(
-            format!("Step times, up to {}", duration(most)),
-            Plot::Bars { bars, ends },
-        ))
+        let plot = Bars {
+            blamed: self
+                .worst()
+                .and_then(|worst| drawn.iter().position(|step| step.id == worst.id)),
+            bars: drawn.into_iter().map(bar).collect(),
+            ends: [first, last].map(|step| format!("step {}", step.of_rank.number)),
+            scale: ["0".into(), duration(most)],
+        };
+        Some(Block::Plot("The time of each step".into(), Plot::Bars(plot)))
     }
 }
