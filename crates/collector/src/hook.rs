@@ -126,6 +126,13 @@ pub(crate) fn is_stub(address: Address) -> bool {
     (address as usize).wrapping_sub(first_stub()) < STUBS * STUB_SIZE
 }
 
+/// The vendor's function if `address` is the stub in front of one, and otherwise `address`.
+pub(crate) fn behind(address: Address) -> Address {
+    let index = (address as usize).wrapping_sub(first_stub()) / STUB_SIZE;
+    let theirs = BINDINGS.get(index).map(|binding| binding.theirs.load(Acquire));
+    theirs.filter(|theirs| !theirs.is_null()).map_or(address, <*mut ()>::cast)
+}
+
 fn first_stub() -> usize {
     (stubs as Address as usize).next_multiple_of(STUB_SIZE)
 }

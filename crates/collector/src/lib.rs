@@ -3,7 +3,7 @@
 //!
 //! This crate has no Rust API. `debugcaps-cli` links it into the shared library
 //! `debugcaps-collector`, which exports the C symbols listed in `debugcaps-interfaces`.
-//! Nothing else may link it, since it defines `dlopen`, `dlsym` and `_exit`.
+//! Nothing else may link it, since it defines `dlopen`, `dlsym`, `dladdr` and `_exit`.
 //!
 //! It is loaded into every process of a run, shells included, so until the first marker it makes
 //! no file, no thread and no output.
@@ -37,6 +37,7 @@ mod sparselt;
 mod stacks;
 mod system;
 mod text;
+mod whereabouts;
 
 use choice::chosen;
 use debugcaps_core::__private::guest;
@@ -47,8 +48,8 @@ extern "C" fn on_load() {
     chosen();
     linked::hook_those_of_the_start();
     guest::note_exec();
-    // Now, since `_exit` is called in signal handlers and after `vfork`.
-    for next in &exit::NEXT {
+    // Now, since these are called in signal handlers, after `vfork`, and with a `dlerror` pending.
+    for next in exit::NEXT.iter().chain(&whereabouts::NEXT) {
         next.get();
     }
 }

@@ -54,6 +54,8 @@ pub struct Capture {
 impl Capture {
     /// Puts the switches back, writes the trace, and returns its path. Ranges that are still open
     /// are marked unfinished, and their guards do nothing from now on.
+    ///
+    /// An earlier run's trace is replaced. One of this run stays, and the new one takes a name beside it.
     pub fn finish(mut self) -> Result<PathBuf, CaptureError> {
         self.end().unwrap_or_else(|| {
             Err(CaptureError::Io(io::Error::other(

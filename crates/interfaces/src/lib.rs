@@ -17,7 +17,8 @@ pub const CUPTI: &str = "DCAPS_CUPTI";
 /// With a variable's name after it, this holds a copy of that [`Way::Listed`].
 pub const COPY_OF: &str = "DCAPS_COPY_OF_";
 /// What the collector exports whatever is collected.
-pub const COMMON_EXPORTS: [&str; 5] = ["dlopen", "dlsym", "_exit", "_Exit", "__gmon_start__"];
+pub const COMMON_EXPORTS: [&str; 7] =
+    ["dlopen", "dlsym", "dladdr", "dladdr1", "_exit", "_Exit", "__gmon_start__"];
 
 /// One row of the table.
 pub struct Row {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 scenarios!(
     two_windows,
+    windows_of_one_name,
     capture_errors,
     windows_under_load,
     windows_beside_a_pool,
@@ -17,6 +18,14 @@ scenarios!(
 
 pub(crate) fn start(path: &str) -> Capture {
     capture(path).set("SCENARIO_MARKERS", "1").start().unwrap()
+}
+
+fn windows_of_one_name() {
+    for count in 1..=3 {
+        let window = start("slow.json");
+        steps(count);
+        println!("{}", window.finish().unwrap().file_name().unwrap().to_string_lossy());
+    }
 }
 
 fn two_windows() {
@@ -66,6 +75,7 @@ fn windows_under_load() {
             });
         }
         for _ in 0..40 {
+            let _ = std::fs::remove_file("window.json");
             let window = capture("window.json")
                 .set("SCENARIO_MARKERS", "1")
                 .set("DEBUGCAPS_MAX_SIZE", "128K");
@@ -90,6 +100,7 @@ fn windows_beside_a_pool() {
         wake
     };
     for wake in &Vec::from_iter((0..50).map(worker)) {
+        let _ = std::fs::remove_file("window.json");
         let window = start("window.json");
         wake.send(()).unwrap();
         is_done.recv().unwrap();
@@ -119,6 +130,7 @@ fn fork_beside_a_reader() {
     let _window = start("parent.json");
     os::Thread::start(|| (0..u32::MAX).for_each(|_| _ = MARKERS.get()));
     for _ in 0..10 {
+        let _ = std::fs::remove_file("child.json");
         os::wait_for_success(os::fork(|| drop(start("child.json"))));
     }
 }

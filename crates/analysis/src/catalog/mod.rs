@@ -29,7 +29,7 @@ pub(crate) struct Catalog {
     pub(crate) path: PathBuf,
     /// What it holds besides its events.
     pub(crate) document: Document,
-    /// How many events were read, metadata included.
+    /// How many of the events that were read are of a sort that is counted.
     pub(crate) events: u64,
     /// The pid and the description of each of our recorders.
     pub(crate) runs: Vec<(Id, Run)>,

@@ -68,6 +68,7 @@ pub(crate) fn take_in(
             halves: Store::default(),
             early: Store::default(),
             recent_tracks: Default::default(),
+            position: 0,
         };
         intake.repair.catalog.document = read::read(path, reading.observer, &mut intake)?;
         anyhow::Ok(intake.finish()?)
@@ -96,6 +97,8 @@ struct Intake<'c, C> {
     early: Store,
     /// The last track of each thread, as far as their numbers tell them apart.
     recent_tracks: [TrackIndex; RECENT],
+    /// That of the last event in its file, from 1.
+    position: u64,
 }
 
 impl<C: Consumer> Sink for Intake<'_, C> {
@@ -107,8 +110,9 @@ impl<C: Consumer> Sink for Intake<'_, C> {
         if catalog.tracks.get(recent.0 as usize).is_none_or(|known| known.ids != *event.track) {
             *recent = catalog.index_of(event.track, None);
         }
-        catalog.events += 1;
-        let item = Item::new(*event, *recent, catalog.events);
+        catalog.events += u64::from(event.what.is_counted());
+        self.position += 1;
+        let item = Item::new(*event, *recent, self.position);
         match event.what {
             What::Begin | What::End => {
                 catalog.cover(event.time, event.time);
@@ -132,7 +136,6 @@ impl<C: Consumer> Sink for Intake<'_, C> {
     }
 
     fn describe(&mut self, track: &Track, description: Description) -> io::Result<()> {
-        self.repair.catalog.events += 1;
         self.repair.catalog.describe(track, description);
         Ok(())
     }

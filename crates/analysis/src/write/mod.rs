@@ -195,7 +195,7 @@ struct Counting<'a, S>(&'a mut S, &'a mut Summary);
 impl<S: Sink> Sink for Counting<'_, S> {
     #[inline]
     fn event(&mut self, event: &Event) -> io::Result<()> {
-        self.1.events += u64::from(event.what != What::Metadata);
+        self.1.events += u64::from(event.what.is_counted());
         self.1.unfinished +=
             u64::from(matches!(event.what, What::Slice { is_unfinished: true, .. }));
         self.0.event(event)

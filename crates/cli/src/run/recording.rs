@@ -27,6 +27,7 @@ pub(super) struct Recording {
     trace: PathBuf,
     folder: Folder,
     own: Arc<Journal>,
+    own_file: PathBuf,
     hints: Hints,
 }
 
@@ -72,6 +73,7 @@ impl Recording {
             trace,
             folder,
             own: joined.journal,
+            own_file: joined.file,
             hints,
         })
     }
@@ -93,6 +95,18 @@ impl Recording {
     }
 
     pub(super) fn finish(mut self, args: &Args, has_succeeded: bool) -> Result<()> {
+        if !self.own_file.exists() {
+            output::warn(format_args!(
+                "{} was removed while the program ran. So each process that reached its exit has \
+                 written its own trace, at or beside {}",
+                self.folder.path().display(),
+                self.trace.display()
+            ));
+            self.is_contested = true;
+            if self.is_empty() {
+                return Ok(());
+            }
+        }
         let ourselves = launcher::this_process();
         let others: Vec<_> = self.folder.live().filter(|other| *other != ourselves).collect();
         // Before we leave, so that none of them can remove the journal while it is read.
@@ -143,7 +157,13 @@ impl Recording {
 
     /// Whether the only recorder is our own.
     fn is_empty(&self) -> bool {
-        fs::read_dir(self.folder.path()).is_ok_and(|files| files.count() <= 1)
+        let is_own = |file: std::io::Result<fs::DirEntry>| {
+            file.is_ok_and(|file| file.path() == self.own_file)
+        };
+        match fs::read_dir(self.folder.path()) {
+            Ok(mut files) => files.all(is_own),
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        }
     }
 
     /// Returns whether all of the journal could be read.

@@ -177,18 +177,24 @@ fn a_write_that_fails_halfway_leaves_the_old_file() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_export_that_is_killed_as_it_writes_leaves_only_the_old_file() {
+fn an_export_that_fails_or_is_killed_as_it_writes_leaves_only_the_old_file() {
     use std::os::unix::process::ExitStatusExt;
     use test_support::Run;
+    use test_support::build::compile_c;
     let slices = (0..5000).map(|n| slice(&format!("s{n}"), n * n, 1));
     let tool = Tool::with(list(&slices.collect::<Vec<_>>()));
+    let library = tool.folder.path("mortal.so");
+    compile_c("crates/cli/tests/programs/libmortal.c", &library, &["-shared", "-fPIC"]);
     for name in ["out.json", "out.parquet", "out.pftrace"] {
         tool.write(name, "old");
         let script = format!(r#"ulimit -c 0; ulimit -f 8; exec "$0" export in.json -o {name}"#);
         let mut shell = tool.folder.command("sh");
-        let outcome = shell.args(["-c", &script, env!("CARGO_BIN_EXE_debugcaps")]).outcome();
-        assert_eq!(outcome.status.signal(), Some(libc::SIGXFSZ), "{name}");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_debugcaps")]);
+        assert_eq!(shell.outcome().status.code(), Some(2), "{name}");
+        let killed = shell.env("LD_PRELOAD", &library).outcome();
+        assert_eq!(killed.status.signal(), Some(libc::SIGXFSZ), "{name}");
         assert_eq!(tool.read(name), b"old");
     }
-    assert_eq!(tool.folder.files(), ["in.json", "out.json", "out.parquet", "out.pftrace"]);
+    let files = ["in.json", "mortal.so", "out.json", "out.parquet", "out.pftrace"];
+    assert_eq!(tool.folder.files(), files);
 }

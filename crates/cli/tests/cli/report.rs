@@ -43,7 +43,7 @@ The recorder dropped 1,200 events
   Counts and totals are too low. Raise DEBUGCAPS_MAX_SIZE, or record less.
 
 in.json
-  8 events over 100 µs: 4 slices on 2 tracks
+  5 events over 100 µs: 4 slices on 2 tracks
   command   infer --batch 8
   process   1 on node7, crashed
   switches  MYLIB_ENABLE_MARKER=1

@@ -29,12 +29,11 @@ pub(super) struct ChromeSink {
     /// `None` for a journal in memory.
     folder: Option<Folder>,
     /// Our own, in that folder.
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(super) file: Option<PathBuf>,
     trace: Destination,
     purpose: Purpose,
     at_exit: AtExit,
-    spared: Spared,
+    run: Run,
     is_first: bool,
 }
 
@@ -100,14 +99,14 @@ impl ChromeSink {
                 (journal, None, None, true)
             }
         };
-        let (spared, at_exit) = match purpose {
-            Purpose::WholeRun => (Spared::OfRun(run), settings::AT_EXIT.get()),
-            _ => (Spared::None, AtExit::Export),
+        let at_exit = match purpose {
+            Purpose::WholeRun => settings::AT_EXIT.get(),
+            _ => AtExit::Export,
         };
         if at_exit == AtExit::Discard {
             os::watch_exit_status();
         }
-        Ok(Self { journal, folder, file, trace: trace.clone(), purpose, at_exit, spared, is_first })
+        Ok(Self { journal, folder, file, trace: trace.clone(), purpose, at_exit, run, is_first })
     }
 
     /// What this process has recorded so far, through any copy of debugcaps.
@@ -136,7 +135,10 @@ impl ChromeSink {
             self.journal.finish();
             return Ok(PathBuf::new());
         }
-        let Some(folder) = &self.folder else {
+        // A program may clear the folder for its output. Our mapping outlives the file.
+        let is_removed =
+            self.file.as_ref().is_some_and(|file| matches!(file.try_exists(), Ok(false)));
+        let Some(folder) = self.folder.as_ref().filter(|_| !is_removed) else {
             self.journal.finish();
             let failed = |error| {
                 explained(error, format!("cannot write the trace {}", self.trace.path.display()))
@@ -195,7 +197,8 @@ impl ChromeSink {
         is_exit: bool,
     ) -> io::Result<PathBuf> {
         let write = |file: &std::fs::File| recording.write_chrome(file);
-        let (path, summary) = self.trace.write(folder.map(Folder::path), self.spared, write)?;
+        let scratch = folder.map(Folder::path);
+        let (path, summary) = self.trace.write(scratch, Spared::OfRun(self.run), write)?;
         if is_exit || summary.dropped > 0 {
             say(closing_line(&path, &summary));
         }

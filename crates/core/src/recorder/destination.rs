@@ -88,7 +88,7 @@ impl Destination {
             _ if self.is_contested && path.exists() => unique(&beside(&path)),
             Spared::OfRun(run) if run.has_written(&path) => unique(&beside(&path)),
             Spared::All => unique(&path),
-            _ => Ok(path),
+            Spared::OfRun(_) => Ok(path),
         }
     }
 
@@ -110,8 +110,7 @@ impl Destination {
 /// Which file at a trace's path stays, so that the new trace takes a name beside it.
 #[derive(Clone, Copy)]
 pub(super) enum Spared {
-    None,
-    /// One from another process of this run.
+    /// One that this run has written.
     OfRun(Run),
     /// Any.
     All,

@@ -117,6 +117,13 @@ impl What {
         Self::Slice { end, is_unfinished: false }
     }
 
+    /// Whether it adds to the number of events that users are told. A slice counts once and an arrow
+    /// not at all, so the number is the same in every format.
+    #[inline]
+    pub fn is_counted(self) -> bool {
+        !matches!(self, Self::End | Self::Link(_) | Self::Metadata)
+    }
+
     /// Whether an event of this sort has a time.
     #[inline]
     pub fn is_timed(self) -> bool {

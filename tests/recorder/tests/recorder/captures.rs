@@ -19,6 +19,17 @@ fn each_window_holds_its_own_events_and_ignores_guards_from_before() {
 }
 
 #[test]
+fn a_second_capture_of_one_name_keeps_the_first_and_a_new_run_replaces_it() {
+    let sandbox = Sandbox::new();
+    for _ in 0..2 {
+        let names = switched_off(&sandbox, "windows_of_one_name").succeeds().stdout;
+        assert!(names.starts_with("slow.json\n"), "{names}");
+        let steps = names.lines().map(|name| sandbox.trace(name).slices.len());
+        assert_eq!(Vec::from_iter(steps), [1, 2, 3]);
+    }
+}
+
+#[test]
 fn a_capture_that_cannot_start_says_why_and_changes_nothing() {
     let sandbox = Sandbox::new();
     let errors = switched_off(&sandbox, "capture_errors").succeeds().stdout;

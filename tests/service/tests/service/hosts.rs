@@ -128,4 +128,25 @@ mod builds {
         let trace = service.one_piece_of_work(&pid, "--set MYLIB_ENABLE_MARKER=1");
         assert_eq!(trace.paths(), ["outer", "outer/plugin", "outer/plugin"]);
     }
+
+    #[test]
+    fn a_window_turns_on_the_switches_of_a_servers_forked_workers() {
+        let built =
+            build::cargo_build("tests/consumers", "--release --package plugin --features marker");
+        let folder = folder_with_host();
+        let host = folder.path("host");
+        let mut service = Service::start(folder, host, &[], &ALLOWED);
+        service.order(&format!("load {}", built.file("libplugin.so").display()));
+        service.order("fork");
+        let tool = window_begun(&mut service.attach("--set MYLIB_ENABLE_MARKER=1 -o t.json"));
+        let workers = ["work", "fork", "work"].map(|order| service.order(order));
+        let said = interrupted(tool);
+        assert!(!said.contains("warning"), "{said}");
+        let trace = service.folder.trace("t.json");
+        let mut slices = trace.named("plugin");
+        slices.sort_by_key(|slice| slice.start);
+        let pids = Vec::from_iter(slices.iter().map(|slice| slice.pid.to_string()));
+        assert_eq!(pids, workers[..2]);
+        service.end();
+    }
 }

@@ -119,17 +119,19 @@ fn the_real_cusparselt_gives_its_calls_and_statuses() {
     );
     assert_eq!(trace.one("cusparseLtDestroy").args["status"], 3);
 
-    // With no arguments most would crash, so this asks only whose each function is.
+    // With no arguments most would crash, so this asks only in whose memory each function lies.
     let mut listing = Command::new("nm");
     let symbols = listing.args(["-D", "--defined-only"]).arg(tool.folder.path(library)).succeeds();
     let functions = symbols.stdout.split_whitespace().filter(|word| word.starts_with("cusparseLt"));
     let script = format!(
         "
 import ctypes, sys
-library, about = ctypes.CDLL('./{library}'), (ctypes.c_char_p * 4)()
+library = ctypes.CDLL('./{library}')
 for name in sys.argv[1:]:
-    ctypes.CDLL(None).dladdr(getattr(library, name), about)
-    print(name, about[0].decode())"
+    address = ctypes.cast(getattr(library, name), ctypes.c_void_p).value
+    for mapping in open('/proc/self/maps'):
+        if address in range(*(int(end, 16) for end in mapping.split()[0].split('-'))):
+            print(name, mapping.strip())"
     );
     let owners = tool.recording("python3 -c").arg(script).args(functions).succeeds().stdout;
     assert!(owners.lines().count() > 20, "{owners}");

@@ -90,6 +90,34 @@ fn a_library_that_is_closed_is_unloaded_and_recorded_again() {
 }
 
 #[test]
+fn a_functions_address_still_leads_to_its_own_library() {
+    let tool = with_opener();
+    tool.compile("libroctx.c", "libroctx64.so", &[]);
+    tool.compile("libmarking.c", "a.so", &["-lroctx64"]);
+    let (_, said) = as_alone(&tool, "", "./opener ./a.so locate");
+    assert_has(&said, "roctxMarkA is in libroctx64.so\nlocate = 0\n");
+}
+
+#[test]
+fn a_program_that_clears_the_traces_folder_keeps_its_status_and_its_events() {
+    let script = "
+import ctypes, os, shutil, sys
+mark = ctypes.CDLL('libroctx64.so').roctxMarkA
+for _ in range(int(sys.argv[1])):
+    mark(b'before')
+shutil.rmtree('out')
+os.mkdir('out')
+for _ in range(9000):
+    mark(b'after')";
+    for before in [0, 5] {
+        let tool = Tool::new();
+        let mut command = tool.command("run --collect roctx -o out/t.json python3 -c");
+        assert_has(&command.args([script, &before.to_string()]).succeeds().stderr, "was removed");
+        assert_eq!(tool.folder.trace("out/t.json").phase("i").len(), before + 9000);
+    }
+}
+
+#[test]
 fn a_program_that_is_not_position_independent_is_recorded() {
     let tool = Tool::with_roctx();
     tool.compile("roctx_client.c", "client", &["-no-pie", "-fno-pie", "-l:libroctx64.so.4"]);
@@ -151,6 +179,16 @@ fn ranges_from_a_signal_handler_are_kept_or_counted_even_after_a_kill() {
     assert!(dropped > 0, "no signal came inside a marker");
     let kept = trace.named("tick").len();
     assert_eq!((kept as u64 + dropped).to_string(), outcome.stdout);
+}
+
+#[test]
+fn run_export_and_report_give_one_count_of_events() {
+    let tool = Tool::with_roctx();
+    assert_has(&tool.record("./client nest").1.stderr, "wrote 6 events");
+    for trace in ["t.json", "t.pftrace", "t.json.gz"] {
+        assert_has(&tool.run(&format!("export t.json -o {trace}")).stderr, "wrote 6 events");
+        assert_eq!(tool.report(trace)["events"], 6, "{trace}");
+    }
 }
 
 #[test]

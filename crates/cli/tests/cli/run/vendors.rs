@@ -117,12 +117,12 @@ mod interop {
         fn inside_nsight_systems_run_leaves_it_every_marker_and_says_so() {
             let profile = |launcher: &[&str]| {
                 let tool = Tool::new();
-                tool.compile("nvtx_client.c", "client", &[&nvtx_include(), "-DNDEBUG"]);
+                tool.compile("nvtx_steps.c", "client", &[&nvtx_include()]);
                 let outcome = nsys_profile(&tool).args(launcher).arg("./client").succeeds();
                 (sorted_names(&tool.export("nsys.sqlite")), outcome.stdout + &outcome.stderr)
             };
             let (alone, _) = profile(&[]);
-            assert!(alone.contains(&"narrow".into()), "{alone:?}");
+            assert_eq!(alone, [["layer"; 50], ["step"; 50]].concat());
             let (inside, said) = profile(&[env!("CARGO_BIN_EXE_debugcaps"), "run", "--"]);
             assert_eq!(inside, alone);
             assert_has(&said, "all that the program gave to nvtx went to");

@@ -46,8 +46,9 @@ impl Plan {
         {
             vendors.extend(nvtx::load());
         }
-        if wants(SinkName::Roctx, roctx::profiler_is_attached) && !is_repeat("LD_PRELOAD") {
-            vendors.extend(roctx::load());
+        if wants(SinkName::Roctx, roctx::profiler_is_attached) {
+            // Unlike NVTX, roctx may have a profiler behind the guest, which must lose nothing.
+            vendors.extend(roctx::load(is_repeat("LD_PRELOAD")));
         }
         Self { names, vendors }
     }
