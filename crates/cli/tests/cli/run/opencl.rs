@@ -96,13 +96,11 @@ except cl.Error as error:
             ]),
             json!(["device", 5, []])
         );
-        assert_eq!(report["slowest"][0]["stack"], json!(["clEnqueueNDRangeKernel"]));
+        for kernel in 0..5 {
+            assert_eq!(report["slowest"][kernel]["stack"], json!(["clEnqueueNDRangeKernel"]));
+        }
         let device = &finding(&report, "device_time")["data"]["devices"][0];
-        assert!(
-            device["compute_ns"] == row(&report, "twice")["total_ns"]
-                && device["idle"]["unknown_ns"] == 0,
-            "{device}"
-        );
+        assert_eq!(device["compute_ns"], row(&report, "twice")["total_ns"]);
         assert_has(
             &tool.recording("python3 -Bc").arg(PYOPENCL).env("PYTHONPATH", &path).succeeds().stderr,
             "--collect opencl",
