@@ -20,13 +20,18 @@ const MLIR_PASSES: &str = "--pass-pipeline=builtin.module(symbol-dce,func.func(c
 fn main() {
     let tool = build_tool();
     let folder = tempfile::tempdir().expect("a temporary folder");
-    std::fs::write(folder.path().join("a.c"), (0..FUNCTIONS).map(in_c).collect::<String>()).expect("a file");
-    std::fs::write(folder.path().join("a.mlir"), (0..FUNCTIONS).map(in_mlir).collect::<String>()).expect("a file");
+    std::fs::write(folder.path().join("a.c"), (0..FUNCTIONS).map(in_c).collect::<String>())
+        .expect("a file");
+    std::fs::write(folder.path().join("a.mlir"), (0..FUNCTIONS).map(in_mlir).collect::<String>())
+        .expect("a file");
     let clang = |flag| vec!["clang-22", "-O2", "-c", "a.c", "-mllvm", flag];
     let compiles = [
         ("-print-changed", clang("-print-changed")),
         ("-print-after-all", clang("-print-after-all")),
-        ("--mlir-print-ir-after-all", vec!["mlir-opt-22", "a.mlir", MLIR_PASSES, "--mlir-print-ir-after-all"]),
+        (
+            "--mlir-print-ir-after-all",
+            vec!["mlir-opt-22", "a.mlir", MLIR_PASSES, "--mlir-print-ir-after-all"],
+        ),
     ];
     println!("Medians of {ROUNDS} runs.");
     for (name, words) in compiles {

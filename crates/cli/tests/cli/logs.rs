@@ -83,6 +83,9 @@ fn a_log_gives_the_same_however_it_was_saved() {
             text.replace('\n', "\r\n").into(),
             utf16,
             noisy.into(),
+            text.replace("//----- //", "//----- //\u{1b}[0m")
+                .replace(" ***", " ***\u{1b}[0m")
+                .into(),
         ];
         for (place, form) in forms.iter().enumerate() {
             assert_eq!(with_log(form).report("log")["findings"], expected, "{name} {place}");

@@ -38,7 +38,8 @@ pub(super) struct Header<'a> {
 impl<'a> Header<'a> {
     pub(super) fn parse(line: &'a str) -> Option<Self> {
         let (_, inner) = line.split_once("// -----// IR Dump ")?;
-        let (side, mut rest) = match inner.strip_suffix(" //----- //")?.split_once(' ')? {
+        let (inner, _) = inner.split_once(" //----- //")?;
+        let (side, mut rest) = match inner.split_once(' ')? {
             ("Before", rest) => (Side::Before, rest),
             ("After", rest) => (Side::After, rest),
             _ => return None,

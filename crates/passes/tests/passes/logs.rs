@@ -156,6 +156,7 @@ fn no_damage_makes_a_reader_panic_or_a_log_differ_from_itself() {
         &include_bytes!("../../../cli/tests/samples/passes/llvm.log")[..],
         include_bytes!("../../../cli/tests/samples/passes/mlir.log"),
     ];
+    let pattern = regex::bytes::Regex::new("add").unwrap();
     for _ in 0..1500 {
         let mut log = samples[random.usize(..2)].to_vec();
         for _ in 0..random.usize(1..6) {
@@ -166,7 +167,7 @@ fn no_damage_makes_a_reader_panic_or_a_log_differ_from_itself() {
             log.splice(at..log.len().min(at + random.usize(..200)), piece.iter().copied());
         }
         changes(&log[..]);
-        let mut finder = Finder::new(regex::bytes::Regex::new("add").unwrap(), Filter::default());
+        let mut finder = Finder::new(pattern.clone(), Filter::default());
         read::log(&log[..], &mut finder).unwrap();
         assert!(compare([&compile(&log), &compile(&log)]).partings.is_empty());
     }

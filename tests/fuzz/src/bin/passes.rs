@@ -37,6 +37,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     for change in &observers.0.summary.changes {
         let [before, after] = change.texts.as_ref().unwrap().each_ref().map(|ir| ir.shown());
-        assert!(!change.diff.is_empty() || change.size_before != change.size_after, "{before}\n{after}");
+        assert!(
+            !change.diff.is_empty() || change.size_before != change.size_after,
+            "{before}\n{after}"
+        );
     }
 });
