@@ -26,7 +26,10 @@ fn main() {
     let names = [&[FLOOR][..], &NVTX, &["roctx"]].concat();
     let subject = |name: &&str| {
         let mut command = Command::new(&tool);
-        command.args(["run", "--collect", "nvtx,roctx", "-o", "/dev/null", "--"]).arg(&program).arg(name);
+        command
+            .args(["run", "--collect", "nvtx,roctx", "-o", "/dev/null", "--"])
+            .arg(&program)
+            .arg(name);
         (name.to_string(), command)
     };
     let results = Results::measure(rounds, &mut names.iter().map(subject).collect::<Vec<_>>());
