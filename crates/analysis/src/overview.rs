@@ -1,6 +1,6 @@
 //! A summary of every rank and device over time, which the page draws on one axis.
 
-use crate::examined::Member;
+use crate::examined::member::Member;
 use crate::intervals::Interval;
 use crate::units::Nanos;
 

@@ -1,6 +1,6 @@
 //! One file of a job as the analyses see it: its ranks, each with its steps and its devices' work.
 
-mod member;
+pub(crate) mod member;
 mod part;
 mod rank;
 
