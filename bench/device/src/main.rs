@@ -1,8 +1,8 @@
 //! What device time adds to an OpenCL launch, and how well it places the kernel. It needs PoCL.
 #![allow(unsafe_code)]
 
-use debugcaps::{DeviceClock, device_range, range};
-use debugcaps_opencl::{DEVICE_TIME, Timer};
+use debugcaps::DeviceClock;
+use debugcaps_opencl::Timer;
 use harness::{Results, this_program};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -19,12 +19,10 @@ const PLAIN: &str = "opencl3 alone";
 const OFF: &str = "timer, switched off";
 const ON: &str = "timer, switched on";
 const SYNCHRONOUS: &str = "wait and read each event";
-const CORE: &str = "core alone";
 const PLACEMENT: &str = "placement";
 
 fn main() -> opencl3::Result<()> {
     match std::env::args().nth(1).as_deref() {
-        Some(CORE) => core_alone(),
         Some(PLACEMENT) => placement()?,
         Some(subject) => launches(subject)?,
         None => compare(),
@@ -33,14 +31,14 @@ fn main() -> opencl3::Result<()> {
 }
 
 fn compare() {
-    let mut subjects = [PLAIN, OFF, ON, SYNCHRONOUS, CORE, PLACEMENT].map(|name| {
+    let mut subjects = [PLAIN, OFF, ON, SYNCHRONOUS, PLACEMENT].map(|name| {
         let mut command = this_program(&[name]);
-        command.env("DEBUGCAPS_OPENCL", if [ON, CORE].contains(&name) { "1" } else { "0" });
+        command.env("DEBUGCAPS_OPENCL", if name == ON { "1" } else { "0" });
         (name.to_owned(), command)
     });
     let results = Results::measure(9, &mut subjects);
     println!("{:<26} {:>10} {:>8}", "Medians of 9 runs", "ns/kernel", "x alone");
-    for name in [PLAIN, OFF, ON, SYNCHRONOUS, CORE] {
+    for name in [PLAIN, OFF, ON, SYNCHRONOUS] {
         let nanos = results.median(name, "ns");
         println!("{name:<26} {nanos:>10.0} {:>8.2}", nanos / results.median(PLAIN, "ns"));
     }
@@ -87,20 +85,6 @@ fn launches(subject: &str) -> opencl3::Result<()> {
     }
     println!("ns {}", (start.elapsed() / LAUNCHES).as_nanos());
     Ok(())
-}
-
-/// A launch's range, a device range, a calibration and the arrow, with no driver.
-fn core_alone() {
-    const KERNELS: u32 = 200_000;
-    let (mut clock, start) = (DeviceClock::new(1.0), Instant::now());
-    for ticks in (0..u64::from(KERNELS)).map(|count| count * 100) {
-        let link = range!(DEVICE_TIME, "launch").link();
-        let kernel = device_range!(DEVICE_TIME, "kernel").launched_by(link);
-        let now = Instant::now();
-        clock.calibrate(ticks, now..now);
-        kernel.finish("device", clock.to_host(ticks..ticks + 10));
-    }
-    println!("ns {}", (start.elapsed() / KERNELS).as_nanos());
 }
 
 /// PoCL's timestamps are `CLOCK_MONOTONIC_RAW`, so the true time of each kernel can be known.

@@ -1,6 +1,6 @@
 //! `cargo xtask bench gpu [scan|layer|model|ort|candle]`: the costs of the gpu backend.
 
-use debugcaps::gpu::{DType, Network, Tensor};
+use debugcaps::gpu::{DType, Network, Step, Tensor};
 use harness::{Results, print_at_least, print_at_most, this_program};
 use std::hint::black_box;
 use std::process::Command;
@@ -75,25 +75,56 @@ fn layer() {
         (name.to_owned(), subject)
     });
     let results = Results::measure(3, &mut subjects);
+    println!(
+        "{:<22} {:>12} {:>12} {:>12}",
+        "One layer, in ns", "same shapes", "new shapes", "cold cache"
+    );
     for (name, _) in &subjects {
-        println!("reporting one layer, {name}: {:.1} ns", results.median(name, "ns"));
+        let [same, new, cold] = ["same", "new", "cold"].map(|figure| results.median(name, figure));
+        println!("{name:<22} {same:>12.1} {new:>12.1} {cold:>12.0}");
     }
 }
 
-/// Inferences of 200 layers that do nothing, each with two inputs and an output.
+/// Inferences of 200 layers, each with two inputs and an output.
 fn time_layers() {
     let network = Network::new("layers");
     let names: Vec<_> =
         (0..200).map(|n| format!("/encoder/layer.{n}/attention/self/MatMul")).collect();
-    let tensor = Tensor::opaque(DType::F32, &[1, 128, 384]);
-    let infer = || {
+    let infer = |tokens: usize| {
+        let shape = [1, tokens, 384];
         let step = network.step();
         for name in &names {
-            black_box(&step).layer("MatMul", name, [tensor; 2]).finish([tensor]);
+            report_layer(&step, name, &shape);
         }
     };
-    let best = (0..500).map(|_| seconds(infer)).fold(f64::INFINITY, f64::min);
-    println!("ns {}", best * 1e9 / names.len() as f64);
+    let best_nanos = |tokens: fn(usize) -> usize| {
+        let times = (0..500).map(|round| seconds(|| infer(tokens(round))));
+        times.fold(f64::INFINITY, f64::min) * 1e9 / names.len() as f64
+    };
+    println!("same {}", best_nanos(|_| 128));
+    println!("new {}", best_nanos(|round| round + 1));
+
+    // As in a real model, each layer first reads more weights than the nearer caches hold.
+    let weights = vec![1; 96 << 20];
+    let mut weights = weights.chunks(2 << 20).cycle();
+    let mut times = Vec::new();
+    for _ in 0..8 {
+        let step = network.step();
+        for name in &names {
+            black_box(plain_read(weights.next().unwrap()));
+            // This brings back the code that reads the clock.
+            let idle = [(); 2].map(|()| seconds(|| ()))[1];
+            times.push(seconds(|| report_layer(&step, name, &[1, 128, 384])) - idle);
+        }
+    }
+    times.sort_by(f64::total_cmp);
+    println!("cold {}", times[times.len() / 2] * 1e9);
+}
+
+#[inline(always)]
+fn report_layer(step: &Step, name: &str, shape: &[usize]) {
+    let tensor = Tensor::opaque(DType::F32, shape);
+    black_box(step).layer("MatMul", name, [tensor; 2]).finish([tensor]);
 }
 
 /// It is built in the main workspace, so that it shares its library's release build with the example.

@@ -5,6 +5,8 @@
 
 mod usage;
 
+pub use usage::thread_cpu_time;
+
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -43,6 +45,32 @@ pub fn this_program(arguments: &[&str]) -> Command {
     let mut command = Command::new(std::env::current_exe().expect("the path of this program"));
     command.args(arguments);
     command
+}
+
+/// How many instructions `subject` runs, by callgrind: in all, or inside the functions that match a
+/// pattern. The kernel's are not among them.
+pub fn instructions(subject: &Command, function: Option<&str>) -> f64 {
+    let counts = tempfile::NamedTempFile::new().unwrap();
+    let mut valgrind = Command::new("valgrind");
+    valgrind.arg("--tool=callgrind");
+    valgrind.arg(format!("--callgrind-out-file={}", counts.path().display()));
+    valgrind.args(function.map(|pattern| format!("--toggle-collect={pattern}")));
+    valgrind.arg(subject.get_program()).args(subject.get_args());
+    valgrind.envs(subject.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    run("valgrind", &mut valgrind);
+    let text = std::fs::read_to_string(counts.path()).unwrap();
+    let total = text.lines().find_map(|line| line.strip_prefix("totals: ")?.parse().ok());
+    total.expect("callgrind gives a total")
+}
+
+/// The processor, as Linux names it.
+pub fn cpu_name() -> String {
+    let facts = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let fact = |key: &str| {
+        let mut pairs = facts.lines().filter_map(|line| line.split_once(':'));
+        pairs.find(|(name, _)| name.trim() == key).map_or("unknown", |(_, value)| value.trim())
+    };
+    format!("{} (family {}, model {})", fact("model name"), fact("cpu family"), fact("model"))
 }
 
 /// Builds the `debugcaps` tool for release, and returns its path.

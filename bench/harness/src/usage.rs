@@ -26,3 +26,11 @@ pub(crate) fn wait(child: &Child) -> Usage {
         peak_mb: bytes / 1e6,
     }
 }
+
+/// The CPU time of the calling thread so far, the kernel's share included. Other programs hardly move it.
+pub fn thread_cpu_time() -> std::time::Duration {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `now` is a valid place for the answer.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut now) };
+    std::time::Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+}

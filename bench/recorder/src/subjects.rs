@@ -1,7 +1,7 @@
 //! What each child process runs: a loop of empty ranges, through the public macros of its library.
 
 use crate::counter;
-use fastrace::collector::{Config, Reporter, SpanContext, SpanRecord};
+use crate::timing::{BATCH, time};
 use std::fmt::Write;
 use std::hint::black_box;
 use std::time::Instant;
@@ -13,12 +13,6 @@ debugcaps::switch! {
     static MARKERS: bool = env("BENCH_MARKERS"), feature("marker");
 }
 
-/// puffin and fastrace gather ranges under an outer one, and hand them over when it ends.
-const BATCH: u64 = 1000;
-
-/// With this variable, a subject gives its tail in place of its mean.
-pub(crate) const TAIL: &str = "BENCH_TAIL";
-
 pub(crate) fn run(subject: &str, count: u64) {
     let nanos = match subject {
         "empty loop" => time(count, |_| {}),
@@ -29,6 +23,12 @@ pub(crate) fn run(subject: &str, count: u64) {
         "debugcaps, 3 integers" => {
             time(count, |i| drop(debugcaps::range!(MARKERS, "work", m = i, n = 4096, k = i % 512)))
         }
+        "debugcaps, 2 integers, text" => time(count, |i| {
+            let kernel = black_box("gemm_64x64");
+            drop(debugcaps::range!(MARKERS, "work", m = i, n = 4096, kernel));
+        }),
+        "debugcaps, counter" => time(count, |i| debugcaps::counter!(MARKERS, "bytes", i)),
+        "debugcaps, device range" => device_range(count),
         "debugcaps, run-time name" => {
             let names = ["Cijk_Ailk_Bljk_SB_SPA_MT32x64", "Cijk_Ailk_Bljk_SB_SPA_MT64x128"]
                 .map(String::from);
@@ -69,7 +69,6 @@ pub(crate) fn run(subject: &str, count: u64) {
             tracing_span(count)
         }
         "puffin" => puffin(count),
-        "fastrace" => fastrace(count),
         "measureme" => measureme(count),
         "tracy-client" => {
             let _client = tracy_client::Client::start();
@@ -80,42 +79,20 @@ pub(crate) fn run(subject: &str, count: u64) {
     println!("ns {nanos}");
 }
 
-/// Nanoseconds for each call of `body`. The first call, which sets things up, is timed apart.
-#[inline(never)]
-fn time(count: u64, mut body: impl FnMut(u64)) -> f64 {
-    if std::env::var_os(TAIL).is_some() {
-        return tail(count, body);
-    }
-    let mut run = |count| {
-        let start = Instant::now();
-        (0..count).for_each(|i| body(black_box(i)));
-        start.elapsed().as_secs_f64()
-    };
-    println!("first_ms {}", run(black_box(1)) * 1e3);
-    run(count) * 1e9 / count as f64
-}
-
-/// The 99.99th percentile of single calls, each with one more read of the counter.
-#[inline(never)]
-fn tail(count: u64, mut body: impl FnMut(u64)) -> f64 {
-    // Not zeros, whose pages would be faulted in during the calls.
-    let mut ticks = vec![1; count as usize];
-    body(0);
-    let (start, first) = (Instant::now(), counter::read());
-    let mut last = first;
-    for (i, each) in (0..).zip(&mut ticks) {
-        body(black_box(i));
-        let now = counter::read();
-        *each = now - std::mem::replace(&mut last, now);
-    }
-    let tick = start.elapsed().as_secs_f64() * 1e9 / (last - first) as f64;
-    ticks.sort_unstable();
-    println!("longest {}", ticks[ticks.len() - 1] as f64 * tick);
-    ticks[ticks.len() - 1 - ticks.len() / 10_000] as f64 * tick
-}
-
 fn static_name(count: u64) -> f64 {
     time(count, |_| drop(debugcaps::range!(MARKERS, "work")))
+}
+
+/// A launch's range, a device range, a calibration and the arrow, with no driver.
+fn device_range(count: u64) -> f64 {
+    let mut clock = debugcaps::DeviceClock::new(1.0);
+    time(count, |i| {
+        let link = debugcaps::range!(MARKERS, "launch").link();
+        let kernel = debugcaps::device_range!(MARKERS, "kernel").launched_by(link);
+        let (ticks, now) = (i * 100, Instant::now());
+        clock.calibrate(ticks, now..now);
+        kernel.finish("device", clock.to_host(ticks..ticks + 10));
+    })
 }
 
 fn tracing_span(count: u64) -> f64 {
@@ -131,25 +108,6 @@ fn puffin(count: u64) -> f64 {
             puffin::profile_scope!("work");
         }
     });
-    batch / BATCH as f64
-}
-
-fn fastrace(count: u64) -> f64 {
-    struct Discard;
-    impl Reporter for Discard {
-        fn report(&mut self, spans: Vec<SpanRecord>) {
-            black_box(spans);
-        }
-    }
-    fastrace::set_reporter(Discard, Config::default());
-    let batch = time(count / BATCH, |_| {
-        let root = fastrace::Span::root("batch", SpanContext::random());
-        let _parent = root.set_local_parent();
-        for _ in 0..BATCH {
-            drop(fastrace::local::LocalSpan::enter_with_local_parent("work"));
-        }
-    });
-    fastrace::flush();
     batch / BATCH as f64
 }
 

@@ -1,6 +1,6 @@
 //! What a backend needs beyond the macros. Ours use nothing else.
 //!
-//! The event functions here are what the macros call once their switch is on. They check no switch
+//! The event functions here do what the macros do once their switch is on. They check no switch
 //! themselves, and the first of them starts the recording.
 //!
 //! ```
@@ -16,11 +16,12 @@
 use crate::device::DeviceRange;
 use crate::guard::{AsyncRange, Range};
 use crate::recorder::{self, Origin};
-use debugcaps_trace::Value;
+use debugcaps_trace::{Point, Value};
 
 pub use crate::files::{create_or_replace, create_unique, safe_file_name};
 pub use crate::likeness::nearest;
 pub use crate::message::{printable, say, warn};
+pub use crate::prepared::Prepared;
 pub use crate::value::formatted;
 pub use debugcaps_trace::Site;
 /// The names that the tool gives a meaning to. A backend needs them only to have findings there.
@@ -48,13 +49,13 @@ pub fn device_range(site: &'static Site, name: Option<&str>, values: &[Value<'_>
 /// Records an instant on this thread.
 #[inline]
 pub fn mark(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) {
-    recorder::mark(site, name, values, Origin::Marker);
+    recorder::point(Point::Mark, site, name, values, Origin::Marker);
 }
 
 /// Records a sample of a counter. The site's one key names the series.
 #[inline]
 pub fn counter(site: &'static Site, name: Option<&str>, value: Value<'_>) {
-    recorder::counter(site, name, value);
+    recorder::point(Point::Counter, site, name, &[value], Origin::Marker);
 }
 
 /// Whether a trace is being recorded at this moment. For events that should join a trace, but

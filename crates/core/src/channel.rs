@@ -5,7 +5,7 @@ use crate::recorder::{self, Origin};
 use crate::settings::CHANNELS;
 use crate::switch::{About, ChannelEntry, Gate, Registration, is_selected};
 use crate::{os, value};
-use debugcaps_trace::{Site, Value};
+use debugcaps_trace::{Point, Site, Value};
 use std::fmt;
 
 /// Declares debug channels that a Cargo feature of your crate compiles in, as LLVM's `DEBUG_TYPE`.
@@ -133,7 +133,7 @@ impl Shared {
         let line = |line: &str| format!("[{name}] {}\n", printable(line));
         os::write_stderr(&message.split('\n').map(line).collect::<String>());
         if recorder::is_wanted() {
-            recorder::mark(&self.site, None, &[Value::Text(message)], Origin::Marker);
+            recorder::point(Point::Mark, &self.site, None, &[Value::Text(message)], Origin::Marker);
         }
     }
 }

@@ -57,8 +57,9 @@ impl DeviceRange {
 
     /// Draws an arrow from the range of `launch` to this work.
     #[inline(always)]
-    pub fn launched_by(self, launch: Link) -> Self {
-        Self { launch, ..self }
+    pub fn launched_by(mut self, launch: Link) -> Self {
+        self.launch = launch;
+        self
     }
 
     /// Puts the work on the device track of that name. Work that overlaps is all kept.

@@ -49,13 +49,12 @@ impl DeviceClock {
         let mut host = when.start;
         if let Some(anchor) = self.anchor {
             let elapsed = self.nanos_between(anchor.ticks, ticks);
-            let expected = shifted(anchor.host, elapsed);
-            let earliest = shifted(expected, -elapsed.abs() * MAX_DRIFT);
-            if when.start < earliest && expected <= when.end {
-                return;
-            }
-            if earliest <= when.end {
-                host = host.max(earliest);
+            let earliest = shifted(anchor.host, elapsed - elapsed.abs() * MAX_DRIFT);
+            if when.start < earliest && earliest <= when.end {
+                if shifted(anchor.host, elapsed) <= when.end {
+                    return;
+                }
+                host = earliest;
             }
         }
         self.anchor = Some(Moment { ticks, host });
@@ -78,6 +77,7 @@ impl DeviceClock {
         start..end
     }
 
+    #[inline]
     fn nanos_between(&self, from: u64, to: u64) -> f64 {
         let ticks = (to.wrapping_sub(from) << self.unused_bits) as i64 >> self.unused_bits;
         ticks as f64 * self.nanos_per_tick
@@ -101,7 +101,12 @@ fn now() -> Instant {
 #[inline]
 fn shifted(instant: Instant, nanos: f64) -> Instant {
     // `round` would be a call into the C library.
-    let distance = Duration::from_nanos((nanos.abs() + 0.5) as u64);
+    let distance = (nanos.abs() + 0.5) as i64;
+    let distance = match u32::try_from(distance) {
+        // Most are below a second, which spares a division.
+        Ok(nanos @ ..1_000_000_000) => Duration::new(0, nanos),
+        _ => Duration::from_nanos(distance as u64),
+    };
     if nanos < 0.0 { instant.checked_sub(distance) } else { instant.checked_add(distance) }
         .unwrap_or(instant)
 }

@@ -41,6 +41,12 @@ impl Range {
     pub(crate) fn new(token: Token) -> Self {
         Self { token, not_send: PhantomData }
     }
+
+    /// The caller must end it.
+    #[inline(always)]
+    pub(crate) fn into_token(self) -> Token {
+        std::mem::ManuallyDrop::new(self).token
+    }
 }
 
 impl AsyncRange {

@@ -17,6 +17,7 @@
 )]
 
 pub mod backend;
+mod call_site;
 mod capture;
 mod capture_error;
 mod channel;
@@ -32,6 +33,7 @@ mod message;
 mod names;
 mod os;
 mod postponed;
+mod prepared;
 mod settings;
 mod snapshot;
 mod switch;
@@ -106,6 +108,7 @@ pub mod __private {
     pub use crate::attach::LISTEN_AT_LOAD;
     #[cfg(all(feature = "record", target_os = "linux"))]
     pub use crate::attach::protocol;
+    pub use crate::call_site::{Arguments, async_range, counter, device_range, mark, range};
     pub use crate::names::{checked_keys, crate_name, explain_braces, is_format_string, unraw};
     #[cfg(all(feature = "record", not(target_family = "wasm")))]
     pub use crate::recorder::{guest, launcher};

@@ -72,16 +72,14 @@ macro_rules! counter {
         $crate::counter!(@with $switch, "counter", $crate::__run_time_name!($name), $value)
     };
     (@with $switch:expr, $site_name:literal, $name:expr, $value:expr) => {
-        if $switch.is_on() {
-            $crate::backend::counter($crate::__site!($site_name, "value"), $name, $crate::ToValue::to_value(&$value))
-        }
+        $crate::__emit!({ counter (); $switch, $site_name, $name } ("value", $value))
     };
     ($($other:tt)*) => {
         $crate::__private::compile_error!("expected a switch, a name and a number: `counter!(MARKERS, \"bytes\", n)`")
     };
 }
 
-/// Splits off the switch and the name. `$function` is in `backend`, and returns `$result`.
+/// Splits off the switch and the name. `$function` is in `call_site`, and returns `$result`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __event {
@@ -111,10 +109,14 @@ macro_rules! __event {
 macro_rules! __emit {
     ({ $function:ident $result:ty; $switch:expr, $site_name:literal, $name:expr } $(($key:expr, $value:expr))*) => {
         if $switch.is_on() {
-            $crate::backend::$function(
+            let have_fixed_types = &mut true;
+            $crate::__private::$function(
                 $crate::__site!($site_name $(, $key)*),
                 $name,
-                &[$($crate::ToValue::to_value(&$value)),*],
+                $crate::__private::Arguments {
+                    values: &[$($crate::ToValue::__to_argument(&$value, have_fixed_types)),*],
+                    have_fixed_types: *have_fixed_types,
+                },
             )
         } else {
             <$result as $crate::__private::Default>::default()

@@ -16,54 +16,101 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub trait ToValue {
     /// The argument.
     fn to_value(&self) -> Value<'_>;
+
+    /// As `to_value`. It clears the flag unless every value of this type gives the same variant.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __to_argument(&self, has_a_fixed_type: &mut bool) -> Value<'_> {
+        *has_a_fixed_type = false;
+        self.to_value()
+    }
 }
 
-macro_rules! to_value {
-    ($($($type:ty),+ => |$it:ident| $value:expr;)+) => {$($(
+macro_rules! of_a_fixed_type {
+    ($($($type:ty),+ => |$given:ident| $value:expr;)+) => {$($(
+        #[diagnostic::do_not_recommend]
+        impl ToValue for $type {
+            #[inline(always)]
+            fn to_value(&self) -> Value<'_> {
+                let $given = self;
+                $value
+            }
+
+            #[inline(always)]
+            fn __to_argument(&self, _: &mut bool) -> Value<'_> {
+                self.to_value()
+            }
+        }
+    )+)+};
+}
+
+of_a_fixed_type! {
+    u8, u16, u32, u64, usize => |number| Value::Unsigned(*number as _);
+    i8, i16, i32, i64, isize => |number| Value::Signed(*number as _);
+    NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize> => |number| Value::Unsigned(number.get() as _);
+    NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize> => |number| Value::Signed(number.get() as _);
+    f32 => |number| Value::F32(*number);
+    f64 => |number| Value::F64(*number);
+    bool => |truth| Value::Bool(*truth);
+    str, String, Box<str>, std::rc::Rc<str>, std::sync::Arc<str>, Cow<'_, str> => |text| Value::Text(text);
+}
+
+macro_rules! of_any_type {
+    ($($($type:ty),+ => |$given:ident| $value:expr;)+) => {$($(
         #[diagnostic::do_not_recommend]
         impl ToValue for $type {
             #[inline]
             fn to_value(&self) -> Value<'_> {
-                let $it = self;
+                let $given = self;
                 $value
             }
         }
     )+)+};
 }
 
-to_value! {
-    u8, u16, u32, u64, usize => |it| Value::Unsigned(*it as _);
-    i8, i16, i32, i64, isize => |it| Value::Signed(*it as _);
-    u128 => |it| u64::try_from(*it).map_or(Value::F64(*it as f64), Value::Unsigned);
-    i128 => |it| i64::try_from(*it).map_or(Value::F64(*it as f64), Value::Signed);
-    NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize> => |it| Value::Unsigned(it.get() as _);
-    NonZero<i8>, NonZero<i16>, NonZero<i32>, NonZero<i64>, NonZero<isize> => |it| Value::Signed(it.get() as _);
-    f32 => |it| Value::F32(*it);
-    f64 => |it| Value::F64(*it);
-    bool => |it| Value::Bool(*it);
-    str, String, Box<str>, std::rc::Rc<str>, std::sync::Arc<str>, Cow<'_, str> => |it| Value::Text(it);
-    Value<'_> => |it| *it;
+of_any_type! {
+    u128 => |wide| u64::try_from(*wide).map_or(Value::F64(*wide as f64), Value::Unsigned);
+    i128 => |wide| i64::try_from(*wide).map_or(Value::F64(*wide as f64), Value::Signed);
+    Value<'_> => |value| *value;
 }
 
-macro_rules! generic_to_value {
-    ($(<$($bound:path)?> $type:ty => |$it:ident| $value:expr;)+) => {$(
+macro_rules! references {
+    ($($type:ty),+) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: ?Sized $(+ $bound)?> ToValue for $type {
+        impl<T: ?Sized + ToValue> ToValue for $type {
             #[inline]
             fn to_value(&self) -> Value<'_> {
-                let $it = self;
-                $value
+                (**self).to_value()
+            }
+
+            #[inline(always)]
+            fn __to_argument(&self, has_a_fixed_type: &mut bool) -> Value<'_> {
+                (**self).__to_argument(has_a_fixed_type)
             }
         }
     )+};
 }
 
-generic_to_value! {
-    <ToValue> &T => |it| (**it).to_value();
-    <ToValue> &mut T => |it| (**it).to_value();
-    <> *const T => |it| Value::Address(it.addr() as u64);
-    <> *mut T => |it| Value::Address(it.addr() as u64);
+references!(&T, &mut T);
+
+macro_rules! pointers {
+    ($($type:ty),+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: ?Sized> ToValue for $type {
+            #[inline(always)]
+            fn to_value(&self) -> Value<'_> {
+                Value::Address(self.addr() as u64)
+            }
+
+            #[inline(always)]
+            fn __to_argument(&self, _: &mut bool) -> Value<'_> {
+                self.to_value()
+            }
+        }
+    )+};
 }
+
+pointers!(*const T, *mut T);
 
 /// `None` leaves the argument out.
 #[diagnostic::do_not_recommend]

@@ -1,7 +1,7 @@
 //! Writes Chrome JSON, as `docs/trace-format.md` gives it.
 
 use crate::Value;
-use crate::model::args::push_json;
+use crate::model::args::{Args, push_json};
 use crate::model::description::Description;
 use crate::model::label::{Label, Memo, push_text};
 use crate::model::track::{Id, Track};
@@ -14,10 +14,17 @@ const FLUSH_AT: usize = 128 << 10;
 pub struct Writer<W> {
     out: W,
     buffer: Vec<u8>,
-    separator: &'static [u8],
-    /// The last track used, with its members, since events come in long runs of one track.
-    track: (Track, Vec<u8>),
+    has_events: bool,
+    /// How the last event started, since events come in long runs of one track and phase.
+    start: Start,
     labels: Memo<Box<[u8]>>,
+}
+
+struct Start {
+    phase: Option<u8>,
+    track: Track,
+    /// From the comma after the event before, up to the track's members.
+    text: Vec<u8>,
 }
 
 /// A member of the outer object: its key, and its value as JSON text.
@@ -32,8 +39,8 @@ impl<W: Write> Writer<W> {
             buffer.push(b',');
         }
         buffer.extend(br#""traceEvents":["#);
-        let track = (Track::default(), track_members(&Track::default()));
-        Self { out, buffer, separator: b"\n", track, labels: Memo::default() }
+        let start = Start { phase: None, track: Track::default(), text: Vec::new() };
+        Self { out, buffer, has_events: false, start, labels: Memo::default() }
     }
 
     /// Ends the trace, with the fields that were not known at its start.
@@ -48,24 +55,32 @@ impl<W: Write> Writer<W> {
         self.out.flush()
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_event(&mut self, phase: Option<u8>, track: &Track) {
-        if self.track.0 != *track {
-            self.track = (track.clone(), track_members(track));
+        if self.has_events && self.start.phase == phase && self.start.track == *track {
+            self.buffer.extend_from_slice(&self.start.text);
+        } else {
+            self.begin_another_run(phase, track);
         }
-        self.buffer.extend_from_slice(std::mem::replace(&mut self.separator, b",\n"));
-        match phase {
-            Some(phase) => {
-                let mut start = *br#"{"ph":"?","#;
-                start[7] = phase;
-                self.buffer.extend_from_slice(&start);
-            }
-            None => self.buffer.push(b'{'),
-        }
-        self.buffer.extend_from_slice(&self.track.1);
     }
 
-    #[inline]
+    #[inline(never)]
+    fn begin_another_run(&mut self, phase: Option<u8>, track: &Track) {
+        self.start.phase = phase;
+        self.start.track.clone_from(track);
+        let text = &mut self.start.text;
+        text.clear();
+        text.extend_from_slice(b",\n{");
+        if let Some(phase) = phase {
+            text.extend_from_slice(br#""ph":""#);
+            text.extend_from_slice(&[phase, b'"', b',']);
+        }
+        push_track(text, track);
+        let is_first = !std::mem::replace(&mut self.has_events, true);
+        self.buffer.extend_from_slice(if is_first { &text[1..] } else { text });
+    }
+
+    #[inline(always)]
     fn end_event(&mut self) -> io::Result<()> {
         self.buffer.push(b'}');
         if self.buffer.len() >= FLUSH_AT {
@@ -77,7 +92,7 @@ impl<W: Write> Writer<W> {
 }
 
 impl<W: Write> Sink for Writer<W> {
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, event: &Event<'_>) -> io::Result<()> {
         self.begin_event(event.phase.or_else(|| usual_phase(event)), event.track);
         let out = &mut self.buffer;
@@ -103,15 +118,7 @@ impl<W: Write> Sink for Writer<W> {
         }
         let is_unfinished = matches!(event.what, What::Slice { is_unfinished: true, .. });
         if is_unfinished || !event.args.is_empty() {
-            let start = out.len();
-            out.extend_from_slice(b",\"args\":");
-            let object = out.len();
-            event.args.push_json(out);
-            if is_unfinished {
-                mark_unfinished(out, object);
-            } else if out.len() == object {
-                out.truncate(start);
-            }
+            push_args(out, event.args, is_unfinished);
         }
         self.end_event()
     }
@@ -121,6 +128,19 @@ impl<W: Write> Sink for Writer<W> {
         self.begin_event(Some(b'M'), track);
         write!(self.buffer, r#","name":"{name}","args":{args}"#)?;
         self.end_event()
+    }
+}
+
+#[inline(never)]
+fn push_args(out: &mut Vec<u8>, args: Args<'_>, is_unfinished: bool) {
+    let start = out.len();
+    out.extend_from_slice(b",\"args\":");
+    let object = out.len();
+    args.push_json(out);
+    if is_unfinished {
+        mark_unfinished(out, object);
+    } else if out.len() == object {
+        out.truncate(start);
     }
 }
 
@@ -152,16 +172,14 @@ fn usual_phase(event: &Event<'_>) -> Option<u8> {
     })
 }
 
-fn track_members(track: &Track) -> Vec<u8> {
-    let mut members = Vec::with_capacity(40);
+fn push_track(out: &mut Vec<u8>, track: &Track) {
     for (key, id) in [(&br#""pid":"#[..], &track.pid), (br#","tid":"#, &track.tid)] {
-        members.extend(key);
+        out.extend(key);
         match id {
-            Id::Number(number) => push_json(&mut members, Value::Unsigned(*number)),
-            Id::Text(text) => push_text(&mut members, text),
+            Id::Number(number) => push_json(out, Value::Unsigned(*number)),
+            Id::Text(text) => push_text(out, text),
         }
     }
-    members
 }
 
 fn label_members(label: &Label) -> Box<[u8]> {
@@ -194,8 +212,20 @@ fn push_field(out: &mut Vec<u8>, (key, value): &Field) {
 }
 
 /// A whole number has no fraction: viewers read one with a fraction as a float, which rounds.
-#[inline]
+#[inline(always)]
 fn push_micros(out: &mut Vec<u8>, nanos: Nanos) {
+    /// The text of each number below 1,000, after a point.
+    static FRACTIONS: [[u8; 4]; 1000] = {
+        let mut all = [[0; 4]; 1000];
+        let mut part = 0;
+        while part < all.len() {
+            let (hundreds, tens, ones) =
+                ((part / 100) as u8, (part / 10 % 10) as u8, (part % 10) as u8);
+            all[part] = [b'.', b'0' + hundreds, b'0' + tens, b'0' + ones];
+            part += 1;
+        }
+        all
+    };
     if nanos < 0 {
         out.push(b'-');
     }
@@ -206,7 +236,6 @@ fn push_micros(out: &mut Vec<u8>, nanos: Nanos) {
         out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
     }
     if part > 0 {
-        let digit = |place| b'0' + (part / place % 10) as u8;
-        out.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
+        out.extend_from_slice(&FRACTIONS[part as usize]);
     }
 }

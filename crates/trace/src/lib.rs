@@ -2,11 +2,16 @@
 //!
 //! This crate is internal. Depend on `debugcaps`, which re-exports what users need.
 
+mod layout;
 #[doc(hidden)]
 pub mod schema;
 mod site;
 mod value;
 
+#[doc(hidden)]
+pub use layout::{Layout, Split};
+#[doc(hidden)]
+pub use site::Point;
 pub use site::Site;
 pub use value::Value;
 #[doc(hidden)]

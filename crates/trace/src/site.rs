@@ -1,5 +1,6 @@
 //! What all events from one place have in common.
 
+use crate::layout::Layout;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The category, name and argument keys of the events from one place in a program.
@@ -12,6 +13,8 @@ pub struct Site {
     name: &'static str,
     keys: &'static [&'static str],
     index: AtomicU32,
+    /// A [`Layout`] once it is settled, and until then 0.
+    layout: AtomicU32,
 }
 
 impl Site {
@@ -25,7 +28,7 @@ impl Site {
         keys: &'static [&'static str],
     ) -> Self {
         let keys = if keys.len() > Self::MAX_KEYS { keys.split_at(Self::MAX_KEYS).0 } else { keys };
-        Self { category, name, keys, index: AtomicU32::new(0) }
+        Self { category, name, keys, index: AtomicU32::new(0), layout: AtomicU32::new(0) }
     }
 
     /// Who makes these events: for the macros, the calling crate.
@@ -60,10 +63,37 @@ impl Site {
         self.index.load(Relaxed)
     }
 
+    /// The types that its labels state. The first that are proposed hold for good.
+    #[doc(hidden)]
+    #[inline]
+    pub fn settle_layout(&self, proposed: Layout) -> Layout {
+        let settled = match self.layout.load(Relaxed) {
+            0 => self.layout.compare_exchange(0, proposed.0, Relaxed, Relaxed).err(),
+            settled => Some(settled),
+        };
+        settled.map_or(proposed, Layout)
+    }
+
+    /// Whether it has settled on `layout`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn has_layout(&self, layout: Layout) -> bool {
+        self.layout.load(Relaxed) == layout.0
+    }
+
     #[cold]
     fn take_index(&self) -> u32 {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let fresh = NEXT.fetch_add(1, Relaxed);
         self.index.compare_exchange(0, fresh, Relaxed, Relaxed).err().unwrap_or(fresh)
     }
+}
+
+/// What sort of event a site without a duration makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Point {
+    /// An instant.
+    Mark,
+    /// A sample of a counter.
+    Counter,
 }

@@ -21,6 +21,7 @@ fn main() {
         ["static"] => repeat(Box::leak(Box::new(Network::new("static"))), eager),
         ["declared"] => repeat(&Network::new("declared").with_graph(graph), eager),
         ["views"] => repeat(&Network::new("views"), views),
+        ["changing"] => changing(),
         ["types"] => types(&Network::new("types").step()),
         ["names", ref names @ ..] => named(&Network::new("names").step(), names),
         ["device"] => device(&Network::new("device").step()),
@@ -78,6 +79,23 @@ fn eager(step: &Step, start: f32) {
     std::thread::sleep(std::time::Duration::from_millis(2));
     inner.finish([Tensor::new(&x, &shape)]);
     outer.finish([Tensor::new(&x, &shape)]);
+}
+
+/// Inferences that mostly repeat the last, and sometimes differ in a shape or in their layers. Each
+/// layer's slice is printed as it should be.
+fn changing() {
+    let network = Network::new("changing");
+    for iteration in 0..60_usize {
+        let step = network.step();
+        let (rows, columns) = (1 + iteration / 7, 1 + iteration / 4 % 2);
+        let names = if iteration % 11 < 3 { &["b", "c"][..] } else { &["a", "b", "c"] };
+        let kind = if iteration % 13 < 9 { "Add" } else { "ADD" };
+        for name in names {
+            let layer = step.layer(kind, name, [Tensor::opaque(DType::F32, &[rows])]);
+            layer.finish([Tensor::opaque(DType::F16, &[rows, columns])]);
+            println!("add:{name} {iteration} {kind} f32[{rows}] f16[{rows},{columns}]");
+        }
+    }
 }
 
 fn graph(graph: &mut gpu::Graph) {

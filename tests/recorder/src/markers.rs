@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 scenarios!(
     nested,
     values,
+    repeated_values,
+    prepared,
     awkward_text,
     long_text,
     functions,
@@ -53,6 +55,55 @@ fn values() {
     }
     debugcaps::metadata("rank", 2);
     debugcaps::metadata("rank", 3);
+}
+
+/// A site's first event is written in full. Later ones rely on the types that its label states.
+fn repeated_values() {
+    fn generic(value: impl debugcaps::ToValue) {
+        drop(range!(MARKERS, "generic", value));
+    }
+    for signed in [0, 1, i64::from(u32::MAX), 1 << 32, -1, i64::MIN, 2] {
+        let (unsigned, single, truth) = (signed as u64, signed as f32, signed == 1);
+        let pointer = std::ptr::without_provenance::<u8>(unsigned as usize);
+        drop(range!(MARKERS, "numbers", signed, unsigned, single, truth, pointer));
+        mark!(MARKERS, "numbers", double = signed as f64, unsigned);
+        counter!(MARKERS, "count", signed);
+    }
+    // Around the longest text that is copied with the numbers.
+    for length in 0..300 {
+        let text = "é".repeat(length / 2) + &"x".repeat(length % 2);
+        drop(range!(MARKERS, "texts", text, length));
+        drop(range!(MARKERS, String::from("named texts"), text, length));
+        mark!(MARKERS, "texts", text, length);
+        drop(range!(MARKERS, "two texts", text, last = "z"));
+    }
+    for _ in 0..2 {
+        generic(7_u8);
+        generic(-7);
+        generic(0.5);
+        generic("7");
+        generic(None::<u8>);
+    }
+}
+
+fn prepared() {
+    use debugcaps::Value;
+    use debugcaps::backend::{Prepared, Site};
+    static NODE: Site = Site::new("scenario", "node", &["shape", "iteration"]);
+    static RESULT: Site = Site::new("scenario", "result", &["outputs"]);
+    let mut node = Prepared::new(&NODE, Some("conv"), &[Value::Text("1x3")]);
+    let mut result = Prepared::new(&RESULT, None, &[Value::Text("1x8")]);
+    let mut run = |iterations: std::ops::Range<u64>| {
+        for iteration in iterations {
+            let range = node.range(&[Value::Unsigned(iteration)]);
+            result.end(range);
+        }
+    };
+    // Enough for several chunks, with another thread's turn in between.
+    run(0..1000);
+    std::thread::scope(|scope| _ = scope.spawn(|| run(1000..1010)));
+    run(1010..2000);
+    std::mem::forget(node.range(&[]));
 }
 
 fn awkward_text() {

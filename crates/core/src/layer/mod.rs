@@ -14,7 +14,7 @@ mod unseen;
 use crate::recorder::{self, Origin, Token};
 use crate::value::ToValue;
 use callsites::Callsite;
-use debugcaps_trace::Value;
+use debugcaps_trace::{Point, Value};
 use fields::{Fields, Unformatted};
 use filter::Admitted;
 use life::Life;
@@ -188,7 +188,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> tracing_subscriber::Layer<S> for La
         let mut fields = Fields::default();
         event.record(&mut fields);
         fields.with_values(callsite.name_at, |name, values| {
-            recorder::mark(&callsite.site, name, values, Origin::Tracing);
+            recorder::point(Point::Mark, &callsite.site, name, values, Origin::Tracing);
         });
     }
 }

@@ -1,7 +1,7 @@
 //! The recorder of a build without `record`: the same functions, with nothing in them.
 
 use crate::capture_error::CaptureError;
-use debugcaps_trace::{Site, Value};
+use debugcaps_trace::{Layout, Point, Site, Split, Value};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -36,8 +36,10 @@ empty! {
     fn end(Token);
     fn begin_async(&'static Site, Option<&str>, &[Value<'_>]) -> Token;
     fn end_async(Token);
-    fn mark(&'static Site, Option<&str>, &[Value<'_>], Origin);
-    fn counter(&'static Site, Option<&str>, Value<'_>);
+    fn point(Point, &'static Site, Option<&str>, &[Value<'_>], Origin);
+    fn prepare(&'static Site, Option<&str>, &[Value<'_>]) -> Prepared;
+    fn begin_prepared(&mut Prepared, &[Value<'_>]) -> Token;
+    fn end_prepared(Token, &mut Prepared);
     fn note(Token, &str, Value<'_>);
     fn link(Token);
     fn follow(Token, Token);
@@ -47,6 +49,28 @@ empty! {
     fn is_recording() -> bool;
     fn is_wanted() -> bool;
     fn finish_capture(u32) -> Option<Result<PathBuf, CaptureError>>;
+}
+
+#[derive(Default)]
+pub(crate) struct Prepared(());
+
+#[inline(always)]
+pub(crate) fn begin_split<const N: usize>(
+    _: &'static Site,
+    _: Option<&str>,
+    _: Split<'_, N>,
+) -> Token {
+    Token::default()
+}
+
+#[inline(always)]
+pub(crate) fn point_split<const N: usize>(
+    _: Point,
+    _: &'static Site,
+    _: [u64; N],
+    _: Layout,
+    _: Option<&str>,
+) {
 }
 
 #[cfg(feature = "layer")]
@@ -89,5 +113,5 @@ impl Launched {
     }
 
     #[inline(always)]
-    pub(crate) fn finish(self, _: &str, _: Range<Instant>, _: Token) {}
+    pub(crate) fn finish(&self, _: &str, _: Range<Instant>, _: Token) {}
 }

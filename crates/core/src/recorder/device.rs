@@ -3,14 +3,12 @@
 //! It is written to the stream of whichever thread brings the times, so it takes no shared lock.
 
 use super::local::{self, Quick};
-use super::session::Session;
 use super::token::Token;
-use debugcaps_trace::journal::{Deferred, Event, Stream};
+use debugcaps_trace::journal::{Deferred, Event};
 use debugcaps_trace::{Site, Value};
 use std::fmt;
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 /// The default is work that is not recorded.
@@ -23,21 +21,21 @@ struct Work {
 }
 
 impl Launched {
+    #[inline(always)]
     pub(crate) fn new(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> Self {
-        let awaiting = |session: &Session| {
-            // No other sink can be told of something that happened earlier.
-            session.chrome.as_ref()?;
-            session.awaited.fetch_add(1, Relaxed);
-            NonZero::new(session.id)
-        };
-        let session = local::quickly(|quick| awaiting(quick.session.as_deref()?))
-            .or_else(|| local::with(|local| awaiting(local.start()?)));
-        Self(
-            session.map(|session| Work {
-                session,
-                event: Deferred::new(&Event { site, name, values }),
-            }),
-        )
+        // Decided when the call site is compiled.
+        match (name, values) {
+            (None, []) => {
+                Self(await_work().map(|session| Work { session, event: Deferred::plain(site) }))
+            }
+            _ => Self::any(site, name, values),
+        }
+    }
+
+    #[inline(never)]
+    fn any(site: &'static Site, name: Option<&str>, values: &[Value<'_>]) -> Self {
+        let event = Event { site, name, values };
+        Self(await_work().map(|session| Work { session, event: Deferred::new(&event) }))
     }
 
     #[inline(always)]
@@ -46,31 +44,42 @@ impl Launched {
     }
 
     #[inline(always)]
-    pub(crate) fn finish(self, track: &str, when: Range<Instant>, launch: Token) {
+    pub(crate) fn finish(&self, track: &str, when: Range<Instant>, launch: Token) {
         if let Some(work) = &self.0 {
             work.write(track, when, launch);
         }
     }
 }
 
+/// Counts one more launch, and returns the id of the session that waits for it.
+#[inline(never)]
+fn await_work() -> Option<NonZero<u32>> {
+    #[cold]
+    fn slowly() -> Option<u32> {
+        local::with(|local| {
+            let id = local.start()?.id;
+            // A session with no journal has no stream. No other sink can be told of the past.
+            local.stream_in(id)?.await_device();
+            Some(id)
+        })
+    }
+    let id = local::quickly(|Quick { stream, owner }| {
+        stream.await_device();
+        Some(owner.session())
+    });
+    NonZero::new(id.or_else(slowly)?)
+}
+
 impl Work {
     fn write(&self, track: &str, when: Range<Instant>, launch: Token) {
         let id = self.session.get();
-        let write = |stream: &mut Stream, session: &Session| {
-            stream.device(
-                &self.event,
-                track,
-                when.clone(),
-                launch.range_in(id).unwrap_or_default(),
-            );
-            session.awaited.fetch_sub(1, Relaxed)
-        };
-        let written = local::quickly(|Quick { stream, session, .. }| {
-            Some(write(stream, session.as_deref().filter(|session| session.id == id)?))
+        let launch = launch.range_in(id).unwrap_or_default();
+        let written = local::quickly(|Quick { stream, owner }| {
+            (owner.session() == id).then(|| stream.device(&self.event, track, &when, launch))
         });
         if written.is_none() {
             local::with(|local| {
-                local.stream_in(id).map(|(stream, session)| write(stream, session))
+                local.stream_in(id).map(|stream| stream.device(&self.event, track, &when, launch))
             });
         }
     }

@@ -6,8 +6,10 @@
 use super::local::{self, Quick};
 use super::token::{Origin, Token};
 use super::{current, exit, hooks, metadata};
-use debugcaps_trace::journal::{Event, Stream};
-use debugcaps_trace::{Site, Value};
+use debugcaps_trace::journal::{Arguments, Event, Stream};
+use debugcaps_trace::{Layout, Point, Site, Split, Value};
+
+const NO_VALUES: &[Value<'_>] = &[];
 
 #[inline(always)]
 pub(crate) fn begin(
@@ -26,12 +28,24 @@ pub(crate) fn begin(
 
 #[inline(never)]
 fn begin_plain(site: &'static Site, origin: Origin) -> Token {
-    begin_here(|| Event { site, name: None, values: &[] }, origin)
+    /// Its arguments fit in registers, so the quick path needs no frame.
+    #[cold]
+    #[inline(never)]
+    fn slowly(site: &'static Site, origin: Origin) -> Token {
+        begin_slowly(site, None, &[], origin)
+    }
+    match try_begin(site, || None, NO_VALUES) {
+        Some(token) => token,
+        None => slowly(site, origin),
+    }
 }
 
 #[inline(never)]
 fn begin_named(site: &'static Site, name: &str, origin: Origin) -> Token {
-    begin_here(|| Event { site, name: Some(name), values: &[] }, origin)
+    match try_begin(site, || Some(name), NO_VALUES) {
+        Some(token) => token,
+        None => begin_slowly(site, Some(name), &[], origin),
+    }
 }
 
 #[inline(never)]
@@ -41,30 +55,89 @@ fn begin_any(
     values: &[Value<'_>],
     origin: Origin,
 ) -> Token {
-    begin_here(|| Event { site, name, values }, origin)
-}
-
-/// The event is a closure so that each caller gets its own copy of the thread-local's access, in
-/// which what it leaves out is a constant.
-#[inline(always)]
-fn begin_here<'a>(event: impl Fn() -> Event<'a>, origin: Origin) -> Token {
-    let begun = local::quickly(
-        #[inline(always)]
-        |Quick { stream, owner, .. }| Some(Token { owner, serial: stream.try_begin(&event())? }),
-    );
-    let Event { site, name, values } = event();
-    match begun {
+    match try_begin(site, move || name, values) {
         Some(token) => token,
-        None if name.is_none() && values.is_empty() => begin_plain_slowly(site, origin),
         None => begin_slowly(site, name, values, origin),
     }
 }
 
-/// Its arguments fit in registers, so the quick path needs no frame.
+/// All sites with this many arguments share one copy of the code, whatever their types.
+#[inline(always)]
+pub(crate) fn begin_split<const N: usize>(
+    site: &'static Site,
+    name: Option<&str>,
+    split: Split<'_, N>,
+) -> Token {
+    // They take the parts of a `Split`, which then travel in registers.
+    #[inline(never)]
+    fn numbers<const N: usize>(site: &'static Site, words: [u64; N], layout: Layout) -> Token {
+        match try_begin(site, || None, Split { layout, words, text: None }) {
+            Some(token) => token,
+            None => begin_joined(site, &words, layout, None, None),
+        }
+    }
+    #[inline(never)]
+    fn with_text<const N: usize>(
+        site: &'static Site,
+        words: [u64; N],
+        layout: Layout,
+        text: &str,
+    ) -> Token {
+        match try_begin(site, || None, Split { layout, words, text: Some(text) }) {
+            Some(token) => token,
+            None => begin_joined(site, &words, layout, Some(text), None),
+        }
+    }
+    #[inline(never)]
+    fn named<const N: usize>(
+        site: &'static Site,
+        words: [u64; N],
+        layout: Layout,
+        name: &str,
+        text: Option<&str>,
+    ) -> Token {
+        match try_begin(site, || Some(name), Split { layout, words, text }) {
+            Some(token) => token,
+            None => begin_joined(site, &words, layout, text, Some(name)),
+        }
+    }
+    let Split { layout, words, text } = split;
+    match (name, text) {
+        (None, None) => numbers(site, words, layout),
+        (None, Some(text)) => with_text(site, words, layout, text),
+        (Some(name), _) => named(site, words, layout, name, text),
+    }
+}
+
 #[cold]
 #[inline(never)]
-fn begin_plain_slowly(site: &'static Site, origin: Origin) -> Token {
-    begin_slowly(site, None, &[], origin)
+fn begin_joined(
+    site: &'static Site,
+    words: &[u64],
+    layout: Layout,
+    text: Option<&str>,
+    name: Option<&str>,
+) -> Token {
+    // Before the site's first label is written, which states it.
+    site.settle_layout(layout);
+    begin_any(site, name, &layout.join(words, text)[..words.len()], Origin::Marker)
+}
+
+/// The name is a closure so that each caller gets its own copy of the thread-local's access. The
+/// compiler inlines that only where it has one caller.
+#[inline(always)]
+fn try_begin<'a>(
+    site: &'static Site,
+    name: impl FnOnce() -> Option<&'a str>,
+    arguments: impl Arguments,
+) -> Option<Token> {
+    local::quickly(
+        #[inline(always)]
+        |Quick { stream, owner, .. }| {
+            let serial = stream.try_begin(site, name(), arguments)?;
+            Some(Token { owner: *owner, serial })
+        },
+    )
 }
 
 #[cold]
@@ -110,30 +183,58 @@ pub(crate) fn end_async(token: Token) {
     });
 }
 
-pub(crate) fn mark(site: &'static Site, name: Option<&str>, values: &[Value<'_>], origin: Origin) {
-    instant(&Event { site, name, values }, origin, Stream::mark);
-}
-
-pub(crate) fn counter(site: &'static Site, name: Option<&str>, value: Value<'_>) {
-    instant(&Event { site, name, values: &[value] }, Origin::Marker, Stream::counter);
-}
-
-fn instant(event: &Event<'_>, origin: Origin, write: fn(&mut Stream, &Event<'_>)) {
-    let written = local::quickly(|quick| {
-        write(quick.stream, event);
-        Some(())
-    });
-    if written.is_none() {
-        local::with(|local| {
-            let Some((lane, session)) = local.own_lane() else { return };
-            if let Some(stream) = &mut lane.stream {
-                write(stream, event);
-            }
-            for sink in session.sinks(origin) {
-                sink.instant(event);
-            }
-        });
+pub(crate) fn point(
+    point: Point,
+    site: &'static Site,
+    name: Option<&str>,
+    values: &[Value<'_>],
+    origin: Origin,
+) {
+    if local::quickly(|quick| quick.stream.try_point(point, site, name, values)).is_none() {
+        point_slowly(point, &Event { site, name, values }, origin);
     }
+}
+
+/// For a point that has its site's name.
+#[inline(never)]
+pub(crate) fn point_split<const N: usize>(
+    sort: Point,
+    site: &'static Site,
+    words: [u64; N],
+    layout: Layout,
+    text: Option<&str>,
+) {
+    let split = Split { layout, words, text };
+    if local::quickly(move |quick| quick.stream.try_point(sort, site, None, split)).is_none() {
+        point_joined(sort, site, &words, layout, text);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn point_joined(
+    sort: Point,
+    site: &'static Site,
+    words: &[u64],
+    layout: Layout,
+    text: Option<&str>,
+) {
+    site.settle_layout(layout);
+    point(sort, site, None, &layout.join(words, text)[..words.len()], Origin::Marker);
+}
+
+#[cold]
+#[inline(never)]
+fn point_slowly(point: Point, event: &Event<'_>, origin: Origin) {
+    local::with(|local| {
+        let Some((lane, session)) = local.own_lane() else { return };
+        if let Some(stream) = &mut lane.stream {
+            stream.point(point, event);
+        }
+        for sink in session.sinks(origin) {
+            sink.instant(event);
+        }
+    });
 }
 
 pub(crate) fn note(token: Token, key: &str, value: Value<'_>) {
@@ -144,7 +245,11 @@ pub(crate) fn note(token: Token, key: &str, value: Value<'_>) {
 }
 
 pub(crate) fn link(token: Token) {
-    add_to_range(token, |stream| _ = stream.link(token.serial));
+    add_to_range(
+        token,
+        #[inline(always)]
+        |stream| _ = stream.link(token.serial),
+    );
 }
 
 pub(crate) fn follow(token: Token, cause: Token) {

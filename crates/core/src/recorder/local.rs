@@ -18,6 +18,9 @@ thread_local! {
     static LOCAL: RefCell<ManuallyDrop<Local>> = const { RefCell::new(ManuallyDrop::new(Local::empty())) };
 }
 
+/// No session gets this id, and a lane without one has 0.
+static NO_SESSION: AtomicU32 = AtomicU32::new(u32::MAX);
+
 /// Passes the thread's stream on, so that the journal grows with events and not with threads.
 static THREAD_END: ThreadEnd = ThreadEnd::new({
     extern "C" fn thread_ends(_: *mut std::ffi::c_void) {
@@ -32,14 +35,14 @@ static THREAD_END: ThreadEnd = ThreadEnd::new({
 /// The calling thread's stream, in a running session that has no other sink.
 pub(super) struct Quick<'a> {
     pub(super) stream: &'a mut Stream,
-    pub(super) owner: Owner,
-    pub(super) session: &'a Option<Arc<Session>>,
+    /// A reference, so that it takes no register until it is wanted.
+    pub(super) owner: &'a Owner,
 }
 
 impl<'a> Quick<'a> {
     #[inline(always)]
     pub(super) fn stream_of(self, token: Token) -> Option<&'a mut Stream> {
-        (token.owner == self.owner).then_some(self.stream)
+        (token.owner == *self.owner).then_some(self.stream)
     }
 }
 
@@ -48,12 +51,12 @@ impl<'a> Quick<'a> {
 pub(super) fn quickly<T>(action: impl FnOnce(Quick<'_>) -> Option<T>) -> Option<T> {
     borrowing(
         #[inline(always)]
-        |Local { watched, lane, session, .. }| {
+        |Local { watched, lane, .. }| {
             // One load says that the session still runs, and that this is no forked child.
-            if (*watched)?.load(Ordering::Relaxed) != lane.owner.session() {
+            if watched.load(Ordering::Relaxed) != lane.owner.session() {
                 return None;
             }
-            action(Quick { stream: lane.stream.as_mut()?, owner: lane.owner, session })
+            action(Quick { stream: lane.stream.as_mut()?, owner: &lane.owner })
         },
     )?
 }
@@ -108,8 +111,8 @@ fn borrowing<T>(action: impl FnOnce(&mut Local) -> T) -> Option<T> {
 
 #[repr(C)] // What every event reads comes first.
 pub(super) struct Local {
-    /// The published id of the session, once `lane` is fit for [`quickly`].
-    watched: Option<&'static AtomicU32>,
+    /// The published id of the session, once `lane` is fit for [`quickly`]. Until then, [`NO_SESSION`].
+    watched: &'static AtomicU32,
     lane: Lane,
     session: Option<Arc<Session>>,
     /// The identity of the process that all this belongs to.
@@ -122,7 +125,7 @@ pub(super) struct Local {
 impl Local {
     const fn empty() -> Self {
         Self {
-            watched: None,
+            watched: &NO_SESSION,
             lane: Lane::NONE,
             session: None,
             process: 0,
@@ -169,17 +172,17 @@ impl Local {
                 stream.start_thread(os::thread_id(), &os::thread_name(self.is_ending));
             }
             if session.sinks(Origin::Marker).next().is_none() {
-                self.watched = Some(current::published());
+                self.watched = current::published();
             }
         }
         Some((&mut self.lane, session))
     }
 
     /// A stream of the session `id` for what belongs to no thread.
-    pub(super) fn stream_in(&mut self, id: u32) -> Option<(&mut Stream, &Session)> {
+    pub(super) fn stream_in(&mut self, id: u32) -> Option<&mut Stream> {
         self.session(id)?;
         self.take_lane();
-        self.lane.stream.as_mut().zip(self.session.as_deref())
+        self.lane.stream.as_mut()
     }
 
     #[cold]

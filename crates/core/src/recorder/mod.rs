@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `events`, `device`, `lives`, `captures`, `snapshots`, `panics`, `guest`, `launcher` | The ways in |
+//! | `events`, `prepared`, `device`, `lives`, `captures`, `snapshots`, `panics`, `guest`, `launcher` | The ways in |
 //! | `local` | Each thread's view of the session, so that an event takes no lock |
 //! | `start`, `hooks`, `exit` | What starts and ends the session of a whole run |
 //! | `current`, `lifecycle` | Which session runs, and how that changes |
@@ -29,6 +29,7 @@ mod lives;
 mod local;
 mod metadata;
 mod panics;
+mod prepared;
 mod rank;
 mod role;
 mod run;
@@ -43,10 +44,12 @@ pub(crate) use captures::{finish_capture, start_capture};
 pub(crate) use current::is_recording;
 pub(crate) use device::Launched;
 pub(crate) use events::{
-    at_exit, begin, begin_async, counter, end, end_async, follow, link, mark, note, set_metadata,
+    at_exit, begin, begin_async, begin_split, end, end_async, follow, link, note, point,
+    point_split, set_metadata,
 };
 pub(crate) use lives::{begin_life, end_life, withdraw_life};
 pub(crate) use panics::record_panics;
+pub(crate) use prepared::{Prepared, begin_prepared, end_prepared, prepare};
 pub(crate) use snapshots::write_snapshot;
 pub(crate) use start::is_wanted;
 pub(crate) use token::{Origin, Token};

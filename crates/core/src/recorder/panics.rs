@@ -1,10 +1,10 @@
 //! Panics as events.
 
-use super::events::mark;
+use super::events::point;
 use super::start::is_wanted;
 use super::token::Origin;
 use debugcaps_trace::schema::{category, event};
-use debugcaps_trace::{Site, Value};
+use debugcaps_trace::{Point, Site, Value};
 use std::sync::Once;
 
 pub(crate) fn record_panics() {
@@ -25,7 +25,13 @@ pub(crate) fn record_panics() {
                     .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
                     .unwrap_or("(a payload that is not text)");
                 let location = panic.location().map(ToString::to_string).unwrap_or_default();
-                mark(&PANIC, None, &[Value::Text(message), Value::Text(&location)], Origin::Marker);
+                point(
+                    Point::Mark,
+                    &PANIC,
+                    None,
+                    &[Value::Text(message), Value::Text(&location)],
+                    Origin::Marker,
+                );
             }
             earlier(panic);
         }));

@@ -9,7 +9,7 @@ use debugcaps_trace::journal::host::lock;
 use debugcaps_trace::journal::{Event, Stream};
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 pub(super) struct Session {
@@ -19,8 +19,6 @@ pub(super) struct Session {
     live: Vec<Box<dyn Sink>>,
     /// The lane of async ranges, which any thread may end.
     pub(super) shared: Mutex<Lane>,
-    /// Device work whose times have not arrived.
-    pub(super) awaited: AtomicU64,
     /// The streams of threads that have ended.
     idle: Mutex<Vec<Stream>>,
     /// Numbers lanes when there is no journal to.
@@ -34,7 +32,6 @@ impl Session {
             chrome,
             live,
             shared: Lane::NONE.into(),
-            awaited: 0.into(),
             idle: Mutex::default(),
             lanes: 0.into(),
         };
@@ -96,7 +93,7 @@ impl Session {
             }
             let chrome = self.chrome.as_ref()?;
             chrome.journal.count_dropped(os::wiped().reentered.swap(0, Relaxed));
-            chrome.journal.count_dropped(self.awaited.load(Relaxed));
+            chrome.journal.count_dropped(chrome.journal.awaited());
             Some(chrome.finish(is_exit))
         })
     }

@@ -11,7 +11,7 @@ pub(crate) struct Token {
     pub(super) serial: u64,
 }
 
-/// A session's id in the high half, and one of its streams in the low half.
+/// A session's id in the low half, which every event compares, and one of its streams in the high half.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Owner(u64);
 
@@ -19,12 +19,12 @@ impl Owner {
     pub(super) const NONE: Self = Self(0);
 
     pub(super) fn new(session: u32, stream: u32) -> Self {
-        Self(u64::from(session) << 32 | u64::from(stream))
+        Self(u64::from(stream) << 32 | u64::from(session))
     }
 
     #[inline(always)]
     pub(super) fn session(self) -> u32 {
-        (self.0 >> 32) as u32
+        self.0 as u32
     }
 }
 
@@ -38,7 +38,7 @@ impl Token {
     /// another would name a stranger.
     #[inline]
     pub(super) fn range_in(self, session: u32) -> Option<RangeId> {
-        let range = RangeId { stream: self.owner.0 as u32, serial: self.serial };
+        let range = RangeId { stream: (self.owner.0 >> 32) as u32, serial: self.serial };
         (self.is_on() && self.owner.session() == session).then_some(range)
     }
 }

@@ -186,7 +186,8 @@ mod tests {
     fn calls<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Call> {
         let mut namer = Namer::default();
         let call = |name: &str| {
-            let (id, number) = namer.next("Conv", name);
+            let named = namer.next("Conv", name);
+            let (id, number) = (named.id, named.identity.call);
             Call {
                 id: id.into(),
                 kind: "Conv".into(),

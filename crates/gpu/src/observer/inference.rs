@@ -19,6 +19,8 @@ use std::sync::{Arc, Mutex};
 
 pub(super) struct Inference {
     pub(super) model: Arc<Model>,
+    /// The model's number, copied so that a layer's marker reads one line less.
+    pub(super) network: u64,
     pub(super) iteration: u64,
     pub(super) marks: bool,
     pub(super) validates: bool,
@@ -71,6 +73,7 @@ impl Inference {
         let values = [Value::Text(&model.name), Value::Unsigned(iteration)];
         Arc::new(Self {
             model: model.clone(),
+            network: model.number,
             iteration,
             marks,
             validates: switches.validate.is_on(),

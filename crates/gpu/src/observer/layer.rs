@@ -4,25 +4,21 @@ use super::common::lock;
 use super::current::{Entered, Scope};
 use super::inference::{Inference, State};
 use super::inspection::{Inspection, Notes};
+use super::model::Scratch;
+use super::names::Named;
+use super::slices::{self, Heading, PAST_LAYER, Tensors};
 use super::values;
 use crate::blame::{BadInput, Call};
 use crate::tensor::Tensor;
-use debugcaps_core::backend::schema::category::GPU as CATEGORY;
-use debugcaps_core::backend::{self, Site};
-use debugcaps_core::{Range, ToValue, Value};
+use debugcaps_core::backend;
+use debugcaps_core::{Range, ToValue};
 use std::sync::Arc;
 use std::time::Instant;
 
-type Tensors<'a, 't> = &'a mut dyn Iterator<Item = Tensor<'t>>;
-
-/// A running layer is given the last three as notes.
-const KEYS: &[&str] =
-    &["type", "network", "iteration", "call", "inputs", "outputs", "dumps", "bad_values"];
-static LAYER: Site = Site::new(CATEGORY, "layer", KEYS.split_at(5).0);
-static PAST_LAYER: Site = Site::new(CATEGORY, "layer", KEYS);
-
 pub(super) struct Running {
     slice: Range,
+    /// Its place in its inference.
+    order: u64,
     /// With the layer's start. Absent if there is only the slice to record, which allocates nothing.
     inspection: Option<Box<(Inspection, Instant)>>,
     /// Present if it has made itself current.
@@ -35,16 +31,22 @@ impl Running {
     pub(super) fn begin(scope: &Scope, kind: &str, name: &str, inputs: Tensors<'_, '_>) -> Self {
         let inference = &*scope.inference;
         if inference.reads_tensors() || inference.profiles {
-            return Self::inspect(scope.clone(), kind, name, &inputs.collect::<Vec<_>>());
+            return Self::inspect(scope, kind, name, inputs);
         }
         let mut state = lock(&inference.state);
-        count(&mut state, scope.depth, kind, name);
-        let scratch = &mut state.scratch;
-        let (id, number) = scratch.namer.next(kind, name);
-        let slice = open_slice(inference, id, kind, number, &mut scratch.shapes, inputs);
+        let order = count(&mut state, scope.depth, kind, name);
+        let Scratch { namer, slices } = &mut state.scratch;
+        let Named { id, identity } = namer.next(kind, name);
+        let slice = match inference.marks {
+            true => {
+                slices.begin(order, identity, &heading(inference, id, kind, identity.call), inputs)
+            }
+            false => Range::default(),
+        };
         drop(state);
         Self {
             slice,
+            order,
             inspection: None,
             entered: None,
             inside: Scope { depth: scope.depth + 1, ..scope.clone() },
@@ -52,13 +54,22 @@ impl Running {
     }
 
     #[inline(never)]
-    fn inspect(scope: Scope, kind: &str, name: &str, inputs: &[Tensor<'_>]) -> Self {
-        let inspection = Inspection::begin(&scope, next_call(&scope, kind, name), inputs);
-        let (Call { id, number, .. }, shapes) = (&inspection.call, &mut String::new());
-        let Scope { inference, depth, bad_input } = scope;
+    fn inspect(scope: &Scope, kind: &str, name: &str, inputs: Tensors<'_, '_>) -> Self {
+        let inputs: Vec<_> = inputs.collect();
+        let inspection = Inspection::begin(scope, next_call(scope, kind, name), &inputs);
+        let Call { id, number, order, .. } = &inspection.call;
+        let Scope { inference, depth, bad_input } = scope.clone();
         let bad_input = bad_input.or_else(|| BadInput::among(id, &inspection.inputs).map(Arc::new));
+        let slice = match inference.marks {
+            true => slices::begin_in_full(
+                &heading(&inference, id, kind, *number),
+                &values::describe(&inputs),
+            ),
+            false => Range::default(),
+        };
         Self {
-            slice: open_slice(&inference, id, kind, *number, shapes, &mut inputs.iter().copied()),
+            slice,
+            order: *order,
             inspection: Some(Box::new((inspection, Instant::now()))),
             entered: None,
             inside: Scope { inference, depth: depth + 1, bad_input },
@@ -73,12 +84,22 @@ impl Running {
     }
 
     pub(super) fn finish(mut self, outputs: Tensors<'_, '_>) {
-        let Some((inspection, start)) = self.inspection.take().map(|boxed| *boxed) else {
-            return self.record_outputs(outputs);
-        };
+        if let Some(inspection) = self.inspection.take() {
+            self.finish_inspection(inspection, outputs);
+        } else if self.slice.is_on() {
+            let slices = &mut lock(&self.inside.inference.state).scratch.slices;
+            slices.end(self.order, self.slice, outputs);
+        }
+    }
+
+    #[inline(never)]
+    fn finish_inspection(&self, begun: Box<(Inspection, Instant)>, outputs: Tensors<'_, '_>) {
+        let (inspection, start) = *begun;
         let (inference, time) = (&*self.inside.inference, start.elapsed());
         let outputs: Vec<_> = outputs.collect();
-        self.record_outputs(&mut outputs.iter().copied());
+        if self.slice.is_on() {
+            self.slice.record("outputs", values::describe(&outputs));
+        }
         let Notes { dumps, bad_values } = inspection.finish(inference, &outputs, Some(time));
         for (key, text) in [("dumps", dumps.as_deref()), ("bad_values", bad_values)] {
             if let Some(text) = text {
@@ -92,13 +113,6 @@ impl Running {
     pub(super) fn fail(self) {
         self.slice.record("failed", true);
         lock(&self.inside.inference.state).has_failed = true;
-    }
-
-    fn record_outputs(&self, outputs: Tensors<'_, '_>) {
-        if self.slice.is_on() {
-            let shapes = &mut lock(&self.inside.inference.state).scratch.shapes;
-            self.slice.record("outputs", values::describe(shapes, outputs));
-        }
     }
 }
 
@@ -114,10 +128,9 @@ pub(super) fn report_past(
     let time = ran.as_ref().map(|(_, when)| when.end.saturating_duration_since(when.start));
     let notes = Inspection::begin(scope, call, inputs).finish(inference, outputs, time);
     if let Some((track, when)) = ran.filter(|_| inference.marks) {
-        let [inputs, outputs] = [inputs, outputs]
-            .map(|side| values::describe(&mut String::new(), &mut side.iter().copied()).to_owned());
+        let [inputs, outputs] = [inputs, outputs].map(values::describe);
         let last = [outputs.to_value(), notes.dumps.to_value(), notes.bad_values.to_value()];
-        let values = [&first_values(inference, kind, number, &inputs)[..], &last].concat();
+        let values = [&heading(inference, &id, kind, number).values(&inputs)[..], &last].concat();
         backend::device_range(&PAST_LAYER, Some(&id), &values).finish(track, when);
     }
     inference.announce_bad_values();
@@ -136,38 +149,12 @@ fn count(state: &mut State, depth: usize, kind: &str, name: &str) -> u64 {
 fn next_call(Scope { inference, depth, .. }: &Scope, kind: &str, name: &str) -> Call {
     let mut state = lock(&inference.state);
     let order = count(&mut state, *depth, kind, name);
-    let (id, number) = state.scratch.namer.next(kind, name);
+    let Named { id, identity } = state.scratch.namer.next(kind, name);
+    let number = identity.call;
     Call { id: id.into(), kind: kind.into(), name: name.into(), number, order, depth: *depth }
 }
 
 #[inline(always)]
-fn open_slice(
-    inference: &Inference,
-    id: &str,
-    kind: &str,
-    call: u64,
-    shapes: &mut String,
-    inputs: Tensors<'_, '_>,
-) -> Range {
-    if !inference.marks {
-        return Range::default();
-    }
-    let values = first_values(inference, kind, call, values::describe(shapes, inputs));
-    backend::range(&LAYER, Some(id), &values)
-}
-
-#[inline(always)]
-fn first_values<'a>(
-    inference: &Inference,
-    kind: &'a str,
-    call: u64,
-    inputs: &'a str,
-) -> [Value<'a>; 5] {
-    [
-        Value::Text(kind),
-        Value::Unsigned(inference.model.number),
-        Value::Unsigned(inference.iteration),
-        if call > 1 { Value::Unsigned(call) } else { Value::Absent },
-        Value::Text(inputs),
-    ]
+fn heading<'a>(inference: &Inference, id: &'a str, kind: &'a str, call: u64) -> Heading<'a> {
+    Heading { id, kind, network: inference.network, call, iteration: inference.iteration }
 }

@@ -17,6 +17,7 @@ mod model;
 mod names;
 mod profile;
 mod scan;
+mod slices;
 mod unscanned;
 mod values;
 mod vector;

@@ -4,6 +4,7 @@ use super::common::lock;
 use super::log::Log;
 use super::names::{Graph, Namer};
 use super::profile::Profile;
+use super::slices::Slices;
 use crate::switches::Switches;
 use debugcaps_core::backend;
 use rustc_hash::FxHashSet;
@@ -109,5 +110,5 @@ impl Drop for Model {
 #[derive(Default)]
 pub(super) struct Scratch {
     pub(super) namer: Namer,
-    pub(super) shapes: String,
+    pub(super) slices: Slices,
 }

@@ -12,36 +12,52 @@ use std::ops::Range;
 pub(super) struct Namer {
     known: Vec<Known>,
     guess: usize,
-    /// The ids of `known`, one after another.
+    /// For each of `known`, its kind as it was first spelled, and then its id.
     text: String,
+    /// Counts the spellings that it has met.
+    spellings: u64,
     places: FxHashMap<Box<str>, usize>,
     scratch: String,
 }
 
 struct Known {
-    id: Range<usize>,
+    kind: Range<usize>,
+    /// It starts where `kind` ends.
+    id_end: usize,
+    spelling: u64,
     calls: u64,
 }
 
+/// One call of a layer.
+pub(super) struct Named<'a> {
+    pub(super) id: &'a str,
+    pub(super) identity: Identity,
+}
+
+/// Equal for two calls of one namer only if they have the same id and kind. The default is no call's.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Identity {
+    spelling: u64,
+    /// The number of this call of the layer in its inference, from 1.
+    pub(super) call: u64,
+}
+
 impl Namer {
-    /// The id of this call, and its number from 1.
-    #[inline]
-    pub(super) fn next(&mut self, kind: &str, name: &str) -> (&str, u64) {
-        let is_right = |guess: &Known| is_id_of(&self.text[guess.id.clone()], kind, name);
-        let place = match self.known.get(self.guess) {
-            Some(guess) if is_right(guess) => self.guess,
-            _ => self.place_of(kind, name),
+    #[inline(always)]
+    pub(super) fn next(&mut self, kind: &str, name: &str) -> Named<'_> {
+        let (place, spelling) = match self.known.get(self.guess) {
+            Some(guess) if guess.is(&self.text, kind, name) => (self.guess, guess.spelling),
+            _ => self.look_up(kind, name),
         };
         self.guess = place + 1;
         let known = &mut self.known[place];
         known.calls += 1;
-        let id = &self.text[known.id.clone()];
+        let identity = Identity { spelling, call: known.calls };
+        let id = &self.text[known.kind.end..known.id_end];
         if known.calls == 1 {
-            return (id, 1);
+            return Named { id, identity };
         }
-        self.scratch.clear();
-        self.scratch.extend([id, "#", itoa::Buffer::new().format(known.calls)]);
-        (&self.scratch, known.calls)
+        Named { id: numbered(&mut self.scratch, id, known.calls), identity }
     }
 
     /// Starts again for the next inference. If most ids went unused, all are forgotten, since an
@@ -50,33 +66,64 @@ impl Namer {
         let used =
             self.known.iter_mut().map(|it| std::mem::take(&mut it.calls).min(1)).sum::<u64>();
         if 2 * used < self.known.len() as u64 {
-            *self = Self::default();
+            *self = Self { spellings: self.spellings, ..Self::default() };
         }
         self.guess = 0;
     }
 
+    /// Returns the id's place, and the number of this spelling of it.
     #[cold]
+    fn look_up(&mut self, kind: &str, name: &str) -> (usize, u64) {
+        let place = self.place_of(kind, name);
+        let known = &self.known[place];
+        if known.is(&self.text, kind, name) {
+            return (place, known.spelling);
+        }
+        // Kinds that differ only in case give one id. That is too rare to be worth remembering.
+        self.spellings += 1;
+        (place, self.spellings)
+    }
+
     fn place_of(&mut self, kind: &str, name: &str) -> usize {
         self.scratch.clear();
         self.scratch.push_str(kind);
         self.scratch.make_ascii_lowercase();
         self.scratch.extend([":", name]);
-        if let Some(&place) = self.places.get(self.scratch.as_str()) {
-            return place;
-        }
+        self.places.get(self.scratch.as_str()).copied().unwrap_or_else(|| self.add(kind))
+    }
+
+    /// Adds the id that is in `scratch`.
+    fn add(&mut self, kind: &str) -> usize {
         let (start, place) = (self.text.len(), self.known.len());
-        self.text.push_str(&self.scratch);
-        self.known.push(Known { id: start..self.text.len(), calls: 0 });
+        self.text.extend([kind, &self.scratch]);
+        self.spellings += 1;
+        self.known.push(Known {
+            kind: start..start + kind.len(),
+            id_end: self.text.len(),
+            spelling: self.spellings,
+            calls: 0,
+        });
         self.places.insert(self.scratch.as_str().into(), place);
         place
     }
 }
 
-#[inline]
-fn is_id_of(id: &str, kind: &str, name: &str) -> bool {
-    let start = id.strip_suffix(name).and_then(|it| it.strip_suffix(':'));
-    let lower = kind.bytes().map(|letter| letter.to_ascii_lowercase());
-    start.is_some_and(|start| start.bytes().eq(lower))
+impl Known {
+    #[inline]
+    fn is(&self, text: &str, kind: &str, name: &str) -> bool {
+        let text = text.as_bytes();
+        // The id has the kind too, and a colon.
+        let name_at = self.kind.end + self.kind.len() + 1;
+        text[self.kind.clone()] == *kind.as_bytes()
+            && text[name_at..self.id_end] == *name.as_bytes()
+    }
+}
+
+#[inline(never)]
+fn numbered<'a>(text: &'a mut String, id: &str, call: u64) -> &'a str {
+    text.clear();
+    text.extend([id, "#", itoa::Buffer::new().format(call)]);
+    text
 }
 
 /// The lines of a list of layers.
@@ -94,7 +141,7 @@ impl Graph {
     }
 
     pub(super) fn layer_at(&mut self, depth: usize, kind: &str, name: &str) {
-        let id = printable(self.namer.next(kind, name).0).into_owned();
+        let id = printable(self.namer.next(kind, name).id).into_owned();
         self.line(depth, &id);
         self.count += 1;
     }
@@ -123,6 +170,7 @@ mod tests {
     #[test]
     fn ids_do_not_depend_on_what_earlier_inferences_called() {
         let (mut random, mut namer) = (fastrand::Rng::with_seed(1), Namer::default());
+        let mut identified = FxHashMap::default();
         for _ in 0..200 {
             let mut counts = FxHashMap::<String, u64>::default();
             for _ in 0..random.usize(..12) {
@@ -131,7 +179,11 @@ mod tests {
                 let id = format!("{}:{name}", kind.to_ascii_lowercase());
                 let call = *counts.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
                 let id = if call > 1 { format!("{id}#{call}") } else { id };
-                assert_eq!(namer.next(kind, name), (&*id, call));
+                let named = namer.next(kind, name);
+                assert_eq!((named.id, named.identity.call), (&*id, call));
+                let first =
+                    identified.entry((named.identity.spelling, call)).or_insert((kind, name));
+                assert_eq!(*first, (kind, name));
             }
             namer.reset();
         }

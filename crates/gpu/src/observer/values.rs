@@ -177,25 +177,42 @@ fn gather(bytes: &[u8], size: usize, at: usize, axes: &[(usize, isize)], out: &m
     }
 }
 
-/// Fills `text` with types and shapes, as in `f32[1,8,384] i64[8]`.
-pub(super) fn describe<'a>(
-    text: &'a mut String,
-    tensors: &mut dyn Iterator<Item = Tensor<'_>>,
-) -> &'a str {
-    text.clear();
+/// Types and shapes, as in `f32[1,8,384] i64[8]`.
+pub(super) fn describe(tensors: &[Tensor<'_>]) -> String {
+    let mut text = String::new();
     for tensor in tensors {
-        text.push_str(tensor.dtype.name());
-        text.push('[');
-        for (axis, &length) in tensor.shape.iter().enumerate() {
-            if axis > 0 {
-                text.push(',');
-            }
-            text.push_str(itoa::Buffer::new().format(length));
-        }
-        text.push_str("] ");
+        describe_next(&mut text, tensor);
     }
-    text.pop();
     text
+}
+
+/// Adds a tensor to such a text.
+pub(super) fn describe_next(text: &mut String, tensor: &Tensor<'_>) {
+    if !text.is_empty() {
+        text.push(' ');
+    }
+    text.push_str(tensor.dtype.name());
+    text.push('[');
+    for (axis, &length) in tensor.shape.iter().enumerate() {
+        if axis > 0 {
+            text.push(',');
+        }
+        push_length(text, length);
+    }
+    text.push(']');
+}
+
+/// Lengths have few digits, and pushing each is quicker than a call to copy them.
+#[inline(always)]
+fn push_length(text: &mut String, length: usize) {
+    if length >= 1000 {
+        return text.push_str(itoa::Buffer::new().format(length));
+    }
+    for place in [100, 10, 1] {
+        if length >= place || place == 1 {
+            text.push(char::from(b'0' + (length / place % 10) as u8));
+        }
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use std::time::SystemTime;
 
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 pub(super) const MAGIC: &[u8; 8] = b"DBGCAPSJ";
 pub(super) const EXTENSION: &str = "dcj";
 

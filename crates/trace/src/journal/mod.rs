@@ -19,4 +19,4 @@ pub use folder::{Folder, FolderLock, Joined, Leaving};
 pub use format::{Process, Section, Status};
 pub use read::{Recording, SharedThreads, Summary};
 pub use witness::Witness;
-pub use write::{Deferred, Event, Journal, RangeId, Settings, Stream};
+pub use write::{Arguments, Deferred, Event, Journal, Prepared, RangeId, Settings, Stream};

@@ -2,7 +2,6 @@
 
 use super::label::{Label, push_text};
 use crate::Value;
-use crate::journal::record::values as decode_values;
 use std::borrow::Cow;
 use std::io::Write;
 
@@ -38,7 +37,7 @@ impl<'a> Args<'a> {
         match *self {
             Self::Json(json) => out.extend_from_slice(json),
             Self::Packed(label, values) => {
-                push_object(out, label.keys().iter().map(Box::as_ref).zip(decode_values(values)));
+                push_object(out, label.arguments(values));
             }
         }
     }
@@ -46,7 +45,10 @@ impl<'a> Args<'a> {
     /// Whether it is plain, without decoding, that there are none.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Json([]) | Self::Packed(_, []))
+        match self {
+            Self::Json(json) => json.is_empty(),
+            Self::Packed(label, values) => values.is_empty() && !label.has_values(),
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Names need not repeat, so the tables here are caches of a fixed size.
 
+use crate::Value;
+use crate::journal::record::values;
 use rustc_hash::FxHasher;
 use std::hash::Hasher;
 use std::rc::Rc;
@@ -18,11 +20,22 @@ pub struct Label {
     text: Box<str>,
     name_at: usize,
     keys: Box<[Box<[u8]>]>,
+    /// The encoded values of the first keys, where all its events have the same.
+    shared_values: Box<[u8]>,
 }
 
 impl Label {
     /// A label that no cache has seen.
     pub fn new(category: &str, name: &str, keys: &[&str]) -> Rc<Self> {
+        Self::with_values(category, name, keys, &[])
+    }
+
+    pub(crate) fn with_values(
+        category: &str,
+        name: &str,
+        keys: &[&str],
+        shared: &[u8],
+    ) -> Rc<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(1);
         let quoted = |key: &&str| {
             let mut json = Vec::with_capacity(key.len() + 2);
@@ -34,6 +47,7 @@ impl Label {
             text: [category, name].concat().into(),
             name_at: category.len(),
             keys: keys.iter().map(quoted).collect(),
+            shared_values: shared.into(),
         })
     }
 
@@ -53,6 +67,21 @@ impl Label {
     #[inline]
     pub fn keys(&self) -> &[Box<[u8]>] {
         &self.keys
+    }
+
+    /// Whether its events have arguments besides those that they bring.
+    #[inline]
+    pub(crate) fn has_values(&self) -> bool {
+        !self.shared_values.is_empty()
+    }
+
+    /// The arguments of an event that brings the encoded values `own`. Each key is a JSON string.
+    #[inline]
+    pub(crate) fn arguments<'a>(
+        &'a self,
+        own: &'a [u8],
+    ) -> impl Iterator<Item = (&'a [u8], Value<'a>)> {
+        self.keys.iter().map(Box::as_ref).zip(values(&self.shared_values).chain(values(own)))
     }
 }
 

@@ -133,7 +133,7 @@ fn a_record_of_a_later_release_is_passed_over() {
     let mut bytes = std::fs::read(&workload.file).unwrap();
     let before = export_bytes(&sandbox, &bytes).unwrap().0;
     let (at, length) = *chunks(&bytes).last().unwrap();
-    let record = [0x7f, 3, 0, 0, b'n', b'e', b'w'];
+    let record = [0x3f, 3, 0, 0, b'n', b'e', b'w'];
     bytes.copy_within(at + 40..at + 40 + length, at + 40 + record.len());
     bytes[at + 40..][..record.len()].copy_from_slice(&record);
     bytes[at + 24..][..4].copy_from_slice(&((length + record.len()) as u32).to_le_bytes());
@@ -159,7 +159,7 @@ fn samples() -> std::path::PathBuf {
 /// The samples hold every kind of record. They are never written again.
 #[test]
 fn a_journal_of_each_released_version_still_opens_whole() {
-    for version in ["v1", "v2"] {
+    for version in ["v1", "v2", "v3"] {
         let expected = Trace::read(samples().join(format!("{version}.json")));
         let (json, summary) = export(&samples().join(format!("{version}.dcj"))).unwrap();
         assert_eq!(

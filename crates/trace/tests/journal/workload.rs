@@ -1,9 +1,9 @@
 //! Random events on three streams, with a model of what the trace must then hold.
 
 use debugcaps_trace::journal::{
-    Deferred, Event, Folder, Process, RangeId, Section, Settings, Stream,
+    Deferred, Event, Folder, Prepared, Process, RangeId, Section, Settings, Stream,
 };
-use debugcaps_trace::{Site, Value};
+use debugcaps_trace::{Point, Site, Split, Value};
 use fastrand::Rng;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -12,6 +12,8 @@ use std::time::{Duration, Instant, SystemTime};
 use test_support::{Sandbox, Trace};
 
 static SITE: Site = Site::new("workload", "static name", &["id", "value"]);
+static REPEATED: Site = Site::new("workload", "repeated", &["value", "id"]);
+static RESULT: Site = Site::new("workload", "result", &["later"]);
 
 pub(crate) struct Workload {
     pub(crate) file: PathBuf,
@@ -20,7 +22,24 @@ pub(crate) struct Workload {
     pub(crate) still_open: Vec<u64>,
     random: Rng,
     last_link: RangeId,
+    /// All streams use both.
+    repeated: Repeated,
+    result: Repeated,
     _folder: Sandbox,
+}
+
+/// A prepared event with one value.
+struct Repeated {
+    prepared: Prepared,
+    name: String,
+    json: serde_json::Value,
+}
+
+impl Repeated {
+    fn new(site: &'static Site, name: &str, value: Value<'_>, json: serde_json::Value) -> Self {
+        let prepared = Prepared::new(&Event { site, name: Some(name), values: &[value] });
+        Self { prepared, name: name.into(), json }
+    }
 }
 
 /// A stream, with the id and serial number of each range that is open on it.
@@ -51,6 +70,8 @@ impl Workload {
             still_open: Vec::new(),
             random: Rng::with_seed(seed),
             last_link: RangeId::default(),
+            repeated: Repeated::new(&REPEATED, "first", Value::Absent, json!(null)),
+            result: Repeated::new(&RESULT, "", Value::Absent, json!(null)),
             _folder: folder,
         };
         for id in 0..steps {
@@ -90,17 +111,51 @@ impl Workload {
         let name = self.random.bool().then_some(text.as_str());
         let event = Event { site: &SITE, name, values: &[Value::Unsigned(id), value] };
         let any_open = self.random.choice(0..open.len());
-        match (self.random.u8(..20), any_open) {
+        match (self.random.u8(..26), any_open) {
             (0..7, _) if open.len() < 12 => {
-                open.push((id, stream.try_begin(&event).or_else(|| stream.begin(&event)).unwrap()))
+                let quickly = stream.try_begin(&SITE, name, event.values);
+                open.push((id, quickly.or_else(|| stream.begin(&event)).unwrap()));
             }
-            (7, _) if *is_thread => stream.mark(&event),
+            (7, _) if *is_thread => {
+                if stream.try_point(Point::Mark, &SITE, name, event.values).is_none() {
+                    stream.point(Point::Mark, &event);
+                }
+            }
+            (20..22, _) if open.len() < 12 && !json.is_null() => {
+                let values = [Value::Unsigned(id), value];
+                let site = site_with_the_layout_of(&values);
+                let event = Event { site, name, values: &values };
+                open.push((id, begin_split(stream, &event, &values)));
+            }
+            (22, _) if open.len() < 12 => {
+                let Repeated { prepared, name, json } = &mut self.repeated;
+                let values = &[Value::Unsigned(id)];
+                let quickly = stream.try_begin_prepared(prepared, values);
+                open.push((
+                    id,
+                    quickly.or_else(|| stream.begin_prepared(prepared, values)).unwrap(),
+                ));
+                self.events.insert(id, (name.clone(), json!({ "id": id })));
+                let json = json.clone();
+                return self.set(id, "value", json);
+            }
+            (23, Some(at)) => {
+                let (id, serial) = open.remove(at);
+                if stream.try_end_prepared(serial, &self.result.prepared).is_none() {
+                    stream.end_prepared(serial, &mut self.result.prepared);
+                }
+                return self.set(id, "later", self.result.json.clone());
+            }
+            (24, _) if self.random.u8(..4) == 0 => {
+                self.repeated = Repeated::new(&REPEATED, &text, value, json.clone());
+                return self.result = Repeated::new(&RESULT, "", value, json);
+            }
             (8, _) => {
                 let start = Instant::now() + Duration::from_micros(self.random.u64(..500));
                 stream.device(
                     &Deferred::new(&event),
                     "queue",
-                    start..start + Duration::from_micros(self.random.u64(..99)),
+                    &(start..start + Duration::from_micros(self.random.u64(..99))),
                     self.last_link,
                 );
             }
@@ -125,13 +180,13 @@ impl Workload {
             }
         }
         self.events.insert(id, (event.name().into(), json!({ "id": id })));
-        if !json.is_null() {
-            self.set(id, "value", json);
-        }
+        self.set(id, "value", json);
     }
 
     fn set(&mut self, id: u64, key: &str, value: serde_json::Value) {
-        self.events.get_mut(&id).unwrap().1[key] = value;
+        if !value.is_null() {
+            self.events.get_mut(&id).unwrap().1[key] = value;
+        }
     }
 
     fn text(&mut self) -> String {
@@ -153,4 +208,17 @@ impl Workload {
         ];
         self.random.choice(choices).unwrap()
     }
+}
+
+/// One site for each type of the second value, with the name and keys of [`SITE`].
+fn site_with_the_layout_of(values: &[Value<'_>; 2]) -> &'static Site {
+    static SITES: [Site; 7] = [const { Site::new("workload", "static name", &["id", "value"]) }; 7];
+    let layout = Split::of(values).unwrap().layout;
+    SITES.iter().find(|site| site.settle_layout(layout) == layout).unwrap()
+}
+
+/// As a macro does. `values` are those of `event`.
+fn begin_split(stream: &mut Stream, event: &Event<'_>, values: &[Value<'_>; 2]) -> u64 {
+    let quickly = stream.try_begin(event.site, event.name, Split::of(values).unwrap());
+    quickly.or_else(|| stream.begin(event)).unwrap()
 }

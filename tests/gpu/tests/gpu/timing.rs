@@ -18,6 +18,27 @@ fn each_layer_is_a_slice_with_its_type_and_shapes() {
 }
 
 #[test]
+fn a_slice_follows_each_change_from_the_last_inference() {
+    let (folder, outcome) = run("changing", &[MARKERS]);
+    let trace = folder.only_trace();
+    let mut layers: Vec<_> =
+        trace.slices.iter().filter(|slice| slice.name != "inference").collect();
+    layers.sort_by_key(|slice| slice.start);
+    let mut shown = String::new();
+    for layer in layers {
+        let text = |key: &str| layer.args[key].as_str().unwrap();
+        let (name, iteration) = (&layer.name, &layer.args["iteration"]);
+        shown += &format!(
+            "{name} {iteration} {} {} {}\n",
+            text("type"),
+            text("inputs"),
+            text("outputs")
+        );
+    }
+    assert_eq!(shown + "done\n", outcome.stdout);
+}
+
+#[test]
 fn fetching_dumping_and_scanning_are_slices_of_their_own() {
     let variables = [MARKERS, DUMP, ("VALIDATE_OUTPUT_BUFFER", "1"), ("DUMP_LAYER_NAMES", "a")];
     let folder = Sandbox::new();

@@ -37,6 +37,54 @@ fn the_readme_example_gives_nested_slices_on_named_threads() {
 }
 
 #[test]
+fn a_site_that_repeats_keeps_each_value_whatever_its_size_or_type() {
+    let (trace, _) = traced("repeated_values", &[]);
+    let all = [0, 1, i64::from(u32::MAX), 1 << 32, -1, i64::MIN, 2];
+    for (place, signed) in all.into_iter().enumerate() {
+        let mut args = trace.named("numbers")[place].args.clone();
+        assert_eq!(args["single"].take().as_f64().unwrap() as f32, signed as f32);
+        let unsigned = signed as u64;
+        let expected = json!({
+            "signed": signed, "unsigned": unsigned, "single": null, "truth": signed == 1,
+            "pointer": format!("{unsigned:#x}"),
+        });
+        assert_eq!(args, expected);
+        let expected = json!({"double": signed as f64, "unsigned": unsigned});
+        assert_eq!(trace.events("i", "numbers")[place]["args"], expected);
+        assert_eq!(trace.events("C", "count")[place]["args"], json!({"value": signed}));
+    }
+    let [texts, named, two] = ["texts", "named texts", "two texts"].map(|name| trace.named(name));
+    let marks = trace.events("i", "texts");
+    for length in 0..300 {
+        let text = "é".repeat(length / 2) + &"x".repeat(length % 2);
+        for args in [&texts[length].args, &named[length].args, &marks[length]["args"]] {
+            assert_eq!(*args, json!({"text": text, "length": length}));
+        }
+        assert_eq!(two[length].args, json!({"text": text, "last": "z"}));
+    }
+    let generic: Vec<_> = trace.named("generic").iter().map(|slice| &slice.args["value"]).collect();
+    assert_eq!(json!(generic), json!([7, -7, 0.5, "7", null, 7, -7, 0.5, "7", null]));
+}
+
+#[test]
+fn prepared_ranges_give_the_same_trace_alone_and_beside_another_sink() {
+    for sinks in ["chrome", "chrome,stderr"] {
+        let (trace, outcome) = traced("prepared", &[("DEBUGCAPS_SINK", sinks)]);
+        let mut slices = trace.named("conv");
+        slices.sort_by_key(|slice| slice.start);
+        assert_eq!(slices.pop().unwrap().args, json!({"shape": "1x3", "unfinished": true}));
+        assert_eq!(slices.len(), 2000);
+        for (iteration, slice) in slices.iter().enumerate() {
+            assert_eq!(
+                slice.args,
+                json!({"shape": "1x3", "iteration": iteration, "outputs": "1x8"})
+            );
+        }
+        assert_eq!(outcome.stderr.contains("1x8"), sinks != "chrome");
+    }
+}
+
+#[test]
 fn values_keep_their_types_and_the_three_non_numbers_stay_apart() {
     let (trace, _) = traced("values", &[]);
     let expected = json!({

@@ -4,12 +4,13 @@ use super::decode::{Record, Records};
 use super::nesting::Nesting;
 use super::source::Contents;
 use super::timeline::{Additions, NamedLanes, Pending, Timeline};
-use crate::journal::record::values;
+use crate::Value;
+use crate::journal::record::{encoded, values};
 use crate::journal::write::event::RangeId;
 use crate::model::Sink;
 use crate::model::args::{Args, push_json};
 use crate::model::description::{Description, Kind, TrackFacts};
-use crate::model::label::push_text;
+use crate::model::label::{Label, push_text};
 use rustc_hash::FxHashMap;
 use serde_json::Map;
 use std::collections::BTreeMap;
@@ -84,11 +85,11 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
         let id = chunk.header.stream;
         let mut stream = self.streams.remove(&id).unwrap_or_default();
         let mut records = Records::new(&chunk.records, version);
-        let (mut unread, too_old) = (records.remaining(), self.timeline.too_old);
+        let too_old = self.timeline.too_old;
         while let Some(record) = records.decode() {
             self.apply(record, id, &mut stream)?;
-            unread = records.remaining();
         }
+        let unread = records.remaining();
         self.has_recent_gap |=
             std::mem::take(&mut stream.follows_a_gap) && self.timeline.too_old == too_old;
         stream.sequence = if unread == 0 && !chunk.is_cut { chunk.header.sequence } else { 0 };
@@ -118,16 +119,33 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
                     nesting.open.begin(serial, Pending::new(id, start, what));
                 }
             }
-            Record::End { serial, nanos } => {
+            Record::End { serial, nanos, notes } => {
+                if let Some(notes) = notes {
+                    add_notes(stream, serial, notes);
+                }
                 let end = stream.advance(start + nanos);
                 if let Some((_, nesting)) = &mut stream.thread {
                     self.orphans += u64::from(!nesting.end(serial, end, &mut self.timeline)?);
                 }
             }
+            Record::Begin { .. } => {}
+            _ => self.apply_rarer(record, stream)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn apply_rarer(&mut self, record: Record<'_>, stream: &mut StreamState) -> io::Result<()> {
+        let start = self.placement.start;
+        match record {
             Record::Mark { nanos, what } => {
-                let ((tid, time), args) =
-                    (self.point(stream, nanos), Args::Packed(&what.label, what.values));
-                self.timeline.instant(tid, time, &what.label, args)?;
+                let (tid, time) = self.point(stream, nanos);
+                self.timeline.instant(
+                    tid,
+                    time,
+                    what.label,
+                    Args::Packed(what.label, what.values),
+                )?;
             }
             Record::Counter { nanos, what } => {
                 let (tid, time) = self.point(stream, nanos);
@@ -198,7 +216,8 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
                     facts.insert(key.into(), serde_json::from_slice(&json).unwrap_or_default());
                 }
             }
-            Record::Begin { .. } | Record::Resume { .. } | Record::Context => {}
+            Record::Begin { .. } | Record::End { .. } | Record::Resume { .. } | Record::Context => {
+            }
         }
         Ok(())
     }
@@ -246,4 +265,12 @@ impl<'o, 's, S: Sink + ?Sized> Replay<'o, 's, S> {
 
 fn additions(stream: &mut StreamState, serial: u64) -> Option<&mut Additions> {
     stream.thread.as_mut()?.1.open.get_mut(serial).map(Pending::additions)
+}
+
+/// Gives a range the arguments that a label has values for.
+fn add_notes(stream: &mut StreamState, serial: u64, label: &Label) {
+    let Some(additions) = additions(stream, serial) else { return };
+    for (key, value) in label.arguments(&[]).filter(|(_, value)| *value != Value::Absent) {
+        additions.notes.insert(key.into(), encoded(&[value]).into());
+    }
 }

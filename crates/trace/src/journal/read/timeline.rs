@@ -15,6 +15,7 @@ use crate::stages::numbers::Numbers;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// Device work is reported in any order. Sorting this many at a time keeps its lanes few.
@@ -44,7 +45,7 @@ impl Pending {
     #[inline(always)]
     pub(super) fn new(id: RangeId, start: u64, what: Labelled<'_>) -> Self {
         let values = if what.values.is_empty() { Box::default() } else { what.values.into() };
-        Self { id, start, label: what.label, values, additions: None }
+        Self { id, start, label: Rc::clone(what.label), values, additions: None }
     }
 
     pub(super) fn additions(&mut self) -> &mut Additions {
@@ -103,7 +104,7 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         is_too_old
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn slice(
         &mut self,
         range: &Pending,
@@ -114,34 +115,50 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
         if self.passes_over(end) {
             return Ok(());
         }
-        let (start, end) = (range.start as Nanos, end.max(range.start) as Nanos);
-        let (track, what) =
-            (Track::new(self.pid, tid), What::Slice { end, is_unfinished: !is_finished });
-        let mut event = Event::new(&track, start, what, &range.label);
-        event.args = Args::Packed(&range.label, &range.values);
-        if let Some(Additions { notes, is_linked, follows, .. }) = range.additions.as_deref() {
-            if !notes.is_empty() {
-                let keys = range.label.keys().iter().map(Box::as_ref);
-                let first = keys.zip(values(&range.values));
-                let noted = notes.iter().flat_map(|(key, value)| {
-                    values(value).map(move |value| (key.as_slice(), value))
-                });
-                self.json.clear();
-                push_object(
-                    &mut self.json,
-                    first.filter(|(key, _)| !notes.contains_key(*key)).chain(noted),
-                );
-                event.args = Args::Json(&self.json);
-            }
-            let key = |id: RangeId| [id.stream.into(), id.serial];
-            if *is_linked {
-                self.output.arrows.source(key(range.id), [self.pid, tid], start)?;
-            }
-            for &source in follows {
-                self.output.arrows.target(key(source), [self.pid, tid], start..end)?;
+        let when = range.start as Nanos..end.max(range.start) as Nanos;
+        let mut args = Args::Packed(&range.label, &range.values);
+        if let Some(additions) = &range.additions {
+            self.add_arrows(range.id, additions, tid, &when)?;
+            if !additions.notes.is_empty() {
+                self.merge_notes(range, additions);
+                args = Args::Json(&self.json);
             }
         }
-        self.output.sink.event(&event)
+        let track = Track::new(self.pid, tid);
+        let what = What::Slice { end: when.end, is_unfinished: !is_finished };
+        self.output
+            .sink
+            .event(&Event { args, ..Event::new(&track, when.start, what, &range.label) })
+    }
+
+    /// Leaves all of a range's arguments in `json`.
+    #[inline(never)]
+    fn merge_notes(&mut self, range: &Pending, Additions { notes, .. }: &Additions) {
+        let first =
+            range.label.arguments(&range.values).filter(|(key, _)| !notes.contains_key(*key));
+        let noted = notes
+            .iter()
+            .flat_map(|(key, value)| values(value).map(move |value| (key.as_slice(), value)));
+        self.json.clear();
+        push_object(&mut self.json, first.chain(noted));
+    }
+
+    #[inline(never)]
+    fn add_arrows(
+        &mut self,
+        id: RangeId,
+        additions: &Additions,
+        tid: u64,
+        when: &Range<Nanos>,
+    ) -> io::Result<()> {
+        let key = |id: RangeId| [id.stream.into(), id.serial];
+        if additions.is_linked {
+            self.output.arrows.source(key(id), [self.pid, tid], when.start)?;
+        }
+        for &source in &additions.follows {
+            self.output.arrows.target(key(source), [self.pid, tid], when.clone())?;
+        }
+        Ok(())
     }
 
     /// As [`slice`](Self::slice), on one of `lanes` that is free.
@@ -202,16 +219,16 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
             Some(Value::F64(number)) => number.is_finite(),
             _ => false,
         };
-        let args = Args::Packed(&what.label, what.values);
+        let args = Args::Packed(what.label, what.values);
         // A counter can hold nothing else, so anything else stays visible as an instant.
         if !is_number {
-            return self.instant(tid, time, &what.label, args);
+            return self.instant(tid, time, what.label, args);
         }
         if self.passes_over(time) {
             return Ok(());
         }
         let track = Track::new(self.pid, tid);
-        let event = Event::new(&track, time as Nanos, What::Counter, &what.label);
+        let event = Event::new(&track, time as Nanos, What::Counter, what.label);
         self.output.sink.event(&Event { args, ..event })
     }
 

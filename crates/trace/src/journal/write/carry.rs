@@ -9,10 +9,13 @@ use crate::journal::record::{
     CLOCK_LENGTH, Decoder, Encoder, LONG_HEAD, MAX_VARINT, TICKS_LENGTH, tag,
 };
 use rustc_hash::FxHashSet;
+use std::cmp::Ordering;
 use std::ops::Range;
 
 /// In place of `begin`, for a range that ended out of order.
 const ENDED: u32 = u32::MAX;
+/// Set in `clock`, for a range that arrows may start from. No chunk is that long.
+const IS_LINKED: u32 = 1 << 31;
 const SERIAL_BOUND: usize = LONG_HEAD + MAX_VARINT;
 
 /// Where a range's `BEGIN` and the `CLOCK` before that are in the stream's current chunk.
@@ -54,18 +57,23 @@ struct Beginning<'a> {
     begin: &'a [u8],
     /// Where the label's number is in `begin`.
     label_at: usize,
+    is_linked: bool,
 }
 
 impl OpenRanges {
-    /// Whether `push` would allocate.
+    /// As `push`, if that allocates nothing.
     #[inline(always)]
-    pub(super) fn is_full(&self) -> bool {
-        self.ranges.len() == self.ranges.capacity()
+    pub(super) fn try_push(&mut self, range: OpenRange) -> Option<()> {
+        if self.ranges.len() == self.ranges.capacity() {
+            return None;
+        }
+        self.ranges.push(range);
+        Some(())
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, range: OpenRange) {
-        self.ranges.push(range);
+        push(&mut self.ranges, range);
     }
 
     #[inline]
@@ -75,6 +83,13 @@ impl OpenRanges {
             self.additions.pop();
         }
         push(&mut self.additions, addition);
+    }
+
+    #[inline]
+    pub(super) fn link(&mut self, serial: u64) {
+        if let Some(index) = self.position(serial) {
+            self.ranges[index].clock |= IS_LINKED;
+        }
     }
 
     #[inline(always)]
@@ -87,7 +102,17 @@ impl OpenRanges {
         self.ranges.pop();
     }
 
+    #[inline]
     pub(super) fn end(&mut self, serial: u64) {
+        if self.is_innermost(serial) {
+            self.end_innermost();
+        } else {
+            self.end_out_of_turn(serial);
+        }
+    }
+
+    #[cold]
+    fn end_out_of_turn(&mut self, serial: u64) {
         if let Some(index) = self.position(serial) {
             self.ranges[index].begin = ENDED;
         }
@@ -98,6 +123,15 @@ impl OpenRanges {
 
     #[inline]
     fn position(&self, serial: u64) -> Option<usize> {
+        match self.ranges.last()?.serial.cmp(&serial) {
+            Ordering::Less => None,
+            Ordering::Equal => Some(self.ranges.len() - 1),
+            Ordering::Greater => self.search(serial),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, serial: u64) -> Option<usize> {
         self.ranges.binary_search_by_key(&serial, |range| range.serial).ok()
     }
 
@@ -140,8 +174,9 @@ impl<'a> Beginning<'a> {
         let label_at = begin.len() - fields.0.len() + TICKS_LENGTH;
         fields.ticks()?;
         let label = chunk.get(labels.record_of(u16::from_le_bytes(fields.array()?))?)?;
-        let clock = chunk.get(range.clock as usize..)?.get(..CLOCK_LENGTH)?;
-        Some(Self { serial: range.serial, label, clock, begin, label_at })
+        let clock = chunk.get((range.clock & !IS_LINKED) as usize..)?.get(..CLOCK_LENGTH)?;
+        let is_linked = range.clock & IS_LINKED != 0;
+        Some(Self { serial: range.serial, label, clock, begin, label_at, is_linked })
     }
 }
 
@@ -172,11 +207,19 @@ impl Carried {
         let begin = self.copy(range.begin).start;
         self.records[begin as usize + range.label_at..][..2].copy_from_slice(&label.to_le_bytes());
         self.open.push(OpenRange { serial: range.serial, begin, clock });
+        if range.is_linked {
+            self.open.link(range.serial);
+            self.write_serial(tag::LINKED, range.serial);
+        }
     }
 
     /// Says which serial number the next `BEGIN` has.
     pub(super) fn expect_serial(&mut self, serial: u64) {
-        let record = |out: &mut Encoder<'_>| out.record(tag::SERIAL, |out| _ = out.varint(serial));
+        self.write_serial(tag::SERIAL, serial);
+    }
+
+    fn write_serial(&mut self, tag: u8, serial: u64) {
+        let record = |out: &mut Encoder<'_>| out.record(tag, |out| _ = out.varint(serial));
         self.copy(&Encoder::detached(SERIAL_BOUND, record));
     }
 

@@ -20,7 +20,7 @@ const ANCHOR_LIFE_NANOS: u64 = 8_000_000;
 cfg_if::cfg_if! {
     if #[cfg(target_arch = "x86_64")] {
         #[inline(always)]
-        fn cycle_counter() -> u64 {
+        pub(super) fn cycle_counter() -> u64 {
             // SAFETY: every x86-64 processor has `rdtsc`, and it touches no memory.
             unsafe { std::arch::x86_64::_rdtsc() }
         }
@@ -40,7 +40,7 @@ cfg_if::cfg_if! {
         }
     } else if #[cfg(target_arch = "aarch64")] {
         #[inline(always)]
-        fn cycle_counter() -> u64 {
+        pub(super) fn cycle_counter() -> u64 {
             let ticks;
             // SAFETY: the virtual counter is readable from user code, and this touches no memory.
             unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nomem, nostack)) };
@@ -52,7 +52,7 @@ cfg_if::cfg_if! {
             true
         }
     } else {
-        fn cycle_counter() -> u64 {
+        pub(super) fn cycle_counter() -> u64 {
             0
         }
 
@@ -75,10 +75,9 @@ impl Ticker {
         if self.has_counter { cycle_counter() } else { self.nanos() }
     }
 
-    /// As `now`, where that needs no call.
-    #[inline(always)]
-    pub(super) fn counter(&self) -> Option<u64> {
-        self.has_counter.then(cycle_counter)
+    /// Whether `now` is the [`cycle_counter`].
+    pub(super) fn has_counter(&self) -> bool {
+        self.has_counter
     }
 
     #[cold]

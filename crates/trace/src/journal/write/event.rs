@@ -1,7 +1,7 @@
 //! An event on its way into a stream.
 
 use crate::journal::host::keeping_errno;
-use crate::journal::record::{Encoder, value_bound};
+use crate::journal::record::{put_value, values_bound};
 use crate::{Site, Value};
 
 /// What happened, apart from when.
@@ -30,19 +30,6 @@ impl<'a> Event<'a> {
             .zip(self.values)
             .filter(|(_, value)| **value != Value::Absent)
     }
-
-    #[inline(always)]
-    pub(super) fn values_bound(&self) -> usize {
-        self.values.iter().map(value_bound).sum()
-    }
-
-    /// Values past the site's keys are written too, and the reader passes over them.
-    #[inline(always)]
-    pub(super) fn encode_values(&self, out: &mut Encoder<'_>) {
-        for value in self.values {
-            out.value(value);
-        }
-    }
 }
 
 /// Names a range within one journal.
@@ -58,36 +45,68 @@ pub struct RangeId {
 pub struct Deferred {
     pub(super) site: &'static Site,
     name_length: Option<u32>,
-    length: u32,
-    /// The name and then the encoded values, unless they are in `spilled`.
-    inline: [u8; Self::INLINE],
-    spilled: Option<Box<[u8]>>,
+    /// The name, and then the encoded values.
+    bytes: Bytes,
+}
+
+enum Bytes {
+    None,
+    Inline { length: u8, bytes: [u8; Deferred::INLINE] },
+    Spilled(Vec<u8>),
 }
 
 impl Deferred {
-    const INLINE: usize = 80;
+    /// With this, a whole `DeviceRange` is 128 bytes, which the compiler moves without a call.
+    const INLINE: usize = 78;
+
+    /// An event with its site's name and no values.
+    #[inline(always)]
+    pub fn plain(site: &'static Site) -> Self {
+        Self { site, name_length: None, bytes: Bytes::None }
+    }
 
     /// Copies what `event` borrows.
     #[inline(always)]
     pub fn new(event: &Event<'_>) -> Self {
         let name = event.name.map(|name| crate::start_of(name, Value::MAX_TEXT));
-        let bound = name.map_or(0, str::len) + event.values_bound();
-        let (mut inline, mut spilled) = ([0; Self::INLINE], None);
-        let mut out = Encoder::new(if bound <= Self::INLINE {
-            &mut inline[..]
-        } else {
-            spilled.insert(keeping_errno(|| vec![0; bound].into_boxed_slice()))
-        });
-        event.encode_values(out.bytes(name.unwrap_or_default().as_bytes()));
-        let (name_length, length) = (name.map(|name| name.len() as u32), out.length() as u32);
-        Self { site: event.site, name_length, length, inline, spilled }
+        let start = name.unwrap_or_default().as_bytes();
+        let mut bytes = [0; Self::INLINE];
+        let bytes = match fill(&mut bytes, start, event.values) {
+            Some(length) => Bytes::Inline { length: length as u8, bytes },
+            None => Bytes::Spilled(spill(start, event.values)),
+        };
+        Self { site: event.site, name_length: name.map(|name| name.len() as u32), bytes }
     }
 
     /// Its name, if not the site's, and its encoded values.
     #[inline(always)]
     pub(super) fn parts(&self) -> (Option<&[u8]>, &[u8]) {
-        let bytes = &self.spilled.as_deref().unwrap_or(&self.inline)[..self.length as usize];
+        let bytes = match &self.bytes {
+            Bytes::None => return (None, &[]),
+            Bytes::Inline { length, bytes } => &bytes[..usize::from(*length)],
+            Bytes::Spilled(bytes) => bytes,
+        };
         let (name, values) = bytes.split_at(self.name_length.unwrap_or(0) as usize);
         (self.name_length.map(|_| name), values)
     }
+}
+
+/// Returns the length of `name` and `values`, if they fit in `space`.
+#[inline(always)]
+fn fill(space: &mut [u8], name: &[u8], values: &[Value<'_>]) -> Option<usize> {
+    let room = space.len();
+    let (start, mut rest) = space.split_at_mut_checked(name.len())?;
+    start.copy_from_slice(name);
+    for value in values {
+        rest = put_value(rest, value)?;
+    }
+    Some(room - rest.len())
+}
+
+#[inline(never)]
+fn spill(name: &[u8], values: &[Value<'_>]) -> Vec<u8> {
+    let mut bytes = keeping_errno(|| vec![0; name.len() + values_bound(values)]);
+    let length = fill(&mut bytes, name, values).expect("the room was counted");
+    bytes.truncate(length);
+    bytes
 }

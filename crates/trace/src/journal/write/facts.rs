@@ -43,7 +43,7 @@ impl Facts {
             // Only now, so that a crash in between leaves one whole copy.
             std::mem::replace(&mut self.chunk, fresh).discard();
         }
-        self.chunk.append(0, |free| Encoder::new(free).bytes(&record).length());
+        self.chunk.append(0, |free| Some(Encoder::new(free).bytes(&record).length()));
         self.latest.insert(key, record);
         self.length = length;
         Some(())

@@ -1,12 +1,13 @@
 //! A journal's file, which its streams share.
 
 use super::clock::Clock;
+use super::device::Launches;
 use super::disk;
 use super::facts::Facts;
 use super::mapping::Mapping;
 use crate::Value;
 use crate::journal::format::{BLOCK, FileHeader, Process, Section};
-use crate::journal::host::lock;
+use crate::journal::host::{lock, lock_at_exit};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
@@ -36,6 +37,8 @@ pub struct Journal {
     pub(super) clock: Clock,
     pub(super) streams: AtomicU32,
     pub(super) facts: Mutex<Facts>,
+    /// One for each stream.
+    pub(super) launches: Mutex<Vec<Arc<Launches>>>,
 }
 
 impl Journal {
@@ -59,7 +62,13 @@ impl Journal {
         let limit = settings.limit.min(disk::address_space_limit() / 32);
         let limit = limit.clamp(Settings::MIN_LIMIT, isize::MAX as u64) as usize;
         let mapping = Arc::new(map(header, limit / BLOCK * BLOCK)?);
-        Ok(Arc::new(Self { mapping, clock, streams: AtomicU32::new(0), facts: Mutex::default() }))
+        Ok(Arc::new(Self {
+            mapping,
+            clock,
+            streams: AtomicU32::new(0),
+            facts: Mutex::default(),
+            launches: Mutex::default(),
+        }))
     }
 
     /// Stores a fact about the run, in place of any with the same key. Stored facts are never
@@ -72,6 +81,11 @@ impl Journal {
     /// Counts events that never reached a stream.
     pub fn count_dropped(&self, events: u64) {
         self.mapping.count_dropped(events);
+    }
+
+    /// How much device work still waits for its times.
+    pub fn awaited(&self) -> u64 {
+        lock_at_exit(&self.launches).map_or(0, |all| Launches::awaited(&all))
     }
 
     /// Marks the journal as complete, and takes no lock: it is safe in a signal handler.

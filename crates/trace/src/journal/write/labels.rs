@@ -1,20 +1,26 @@
 //! The labels that the current chunk defines. A label is a site with a name, and is known by its
 //! position among the chunk's `LABEL` records.
 
-use crate::Site;
 use crate::journal::record::{Encoder, LONG_HEAD, MAX_NAME, MAX_VARINT, name_bound, tag};
+use crate::{Layout, Site};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-const UNDEFINED: u16 = u16::MAX;
+const UNDEFINED: u32 = u32::MAX;
 /// Names that never repeat must not fill memory: past this much text, the table starts over.
 const MAX_REMEMBERED: usize = 512 << 10;
 
 #[derive(Default)]
 pub(super) struct Labels {
     /// For events with their site's name, by site index.
-    by_site: Vec<u16>,
+    by_site: Vec<u32>,
+    /// Tells this chunk's labels from those of every other chunk in the process. 0 before the first.
+    pub(super) edition: u64,
+    /// For prepared events, by their ids.
+    pub(super) by_id: FxHashMap<u64, u16>,
     /// For names known only at run time, in the order of their first use.
     named: Vec<Named>,
     /// Places in `named`: of the name used last, and of the one that followed it the time before.
@@ -40,7 +46,10 @@ impl Labels {
     pub(super) fn find(&mut self, site: &Site, name: Option<&[u8]>) -> Option<u16> {
         let site = site.index_so_far();
         match name {
-            None => self.by_site.get(site as usize).copied().filter(|&label| label != UNDEFINED),
+            None => match *self.by_site.get(site as usize)? {
+                UNDEFINED => None,
+                label => Some(label as u16),
+            },
             Some(name) => self.take(self.guess, site, name).or_else(|| self.look_up(site, name)),
         }
     }
@@ -76,7 +85,7 @@ impl Labels {
         match name {
             None => {
                 self.by_site.resize(self.by_site.len().max(site as usize + 1), UNDEFINED);
-                self.by_site[site as usize] = label;
+                self.by_site[site as usize] = label.into();
             }
             Some(name) if name.len() > MAX_NAME => {}
             Some(name) => {
@@ -104,11 +113,14 @@ impl Labels {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.records.len() >= UNDEFINED.into()
+        self.records.len() >= u16::MAX.into()
     }
 
     pub(super) fn clear(&mut self) {
+        static LAST_EDITION: AtomicU64 = AtomicU64::new(0);
+        self.edition = LAST_EDITION.fetch_add(1, Relaxed) + 1;
         self.by_site.clear();
+        self.by_id.clear();
         self.records.clear();
         self.forget_names();
     }
@@ -121,19 +133,39 @@ impl Labels {
     }
 }
 
-/// The most that [`encode`] writes.
-pub(super) fn bound(site: &Site, name: &str) -> usize {
-    let texts = [site.category(), name].into_iter().chain(site.keys().iter().copied());
-    LONG_HEAD + MAX_VARINT + texts.map(name_bound).sum::<usize>()
+/// What a `LABEL` says.
+pub(super) struct Definition<'a> {
+    pub(super) site: &'a Site,
+    /// It is UTF-8, and replaces the site's.
+    pub(super) name: Option<&'a [u8]>,
+    /// The encoded values of the first keys, which the label's events then leave out.
+    pub(super) values: &'a [u8],
 }
 
-pub(super) fn encode(site: &Site, name: &str, out: &mut Encoder<'_>) {
-    out.record(tag::LABEL, |out| {
-        out.name(site.category()).name(name).varint(site.keys().len() as u64);
-        for key in site.keys() {
-            out.name(key);
-        }
-    });
+impl Definition<'_> {
+    /// The most that `encode` writes.
+    pub(super) fn bound(&self) -> usize {
+        let keys = self.site.keys().iter().copied();
+        let texts = [self.site.category(), self.name()].into_iter().chain(keys);
+        LONG_HEAD + 3 * MAX_VARINT + texts.map(name_bound).sum::<usize>() + self.values.len()
+    }
+
+    pub(super) fn encode(&self, out: &mut Encoder<'_>) {
+        let keys = self.site.keys();
+        let layout = self.site.settle_layout(Layout::NONE);
+        out.record(tag::LABEL, |out| {
+            out.name(self.site.category()).name(self.name()).varint(keys.len() as u64);
+            for key in keys {
+                out.name(key);
+            }
+            out.varint(if layout == Layout::NONE { 0 } else { layout.0.into() });
+            out.varint(self.values.len() as u64).bytes(self.values);
+        });
+    }
+
+    fn name(&self) -> &str {
+        self.name.map_or(self.site.name(), |name| std::str::from_utf8(name).unwrap_or_default())
+    }
 }
 
 #[inline]

@@ -289,22 +289,26 @@ impl Chunk {
         unsafe { std::slice::from_raw_parts(self.records.as_ptr(), self.length()) }
     }
 
-    /// Lets `write` fill the start of the free bytes, and commits as many as it returns.
+    /// Lets `write` fill the start of the free bytes, and commits as many as it returns, if any.
     #[inline(always)]
-    pub(super) fn append(&mut self, events: u32, write: impl FnOnce(&mut [u8]) -> usize) {
+    pub(super) fn append(
+        &mut self,
+        events: u32,
+        write: impl FnOnce(&mut [u8]) -> Option<usize>,
+    ) -> Option<()> {
         let (records, committed, room) = (self.records.as_ptr(), self.committed, self.room());
-        if room == 0 {
-            return;
-        }
         // SAFETY: `Space` gave these bytes to this chunk alone, and readers stop at `length`.
         let free = unsafe { std::slice::from_raw_parts_mut(records.add(self.length()), room) };
-        let committed = committed + write(free).min(room) as u64 + (u64::from(events) << 32);
+        // The compiler drops these checks where `write` has made them.
+        let length = write(free).filter(|&length| 0 < length && length <= room)?;
+        let committed = committed + length as u64 + (u64::from(events) << 32);
         self.committed = committed;
-        // SAFETY: a chunk with room has a header before its records, on a block boundary.
+        // SAFETY: a chunk that had room has a header before its records, on a block boundary.
         let shared = unsafe {
             AtomicU64::from_ptr(records.sub(ChunkHeader::LENGTH - ChunkHeader::COMMITTED_AT).cast())
         };
         shared.store(committed.to_le(), Ordering::Release);
+        Some(())
     }
 
     /// Copies the chunk to a resting place, if the journal has one, and starts over with `records`.
@@ -359,9 +363,11 @@ impl Chunk {
         self.committed = 0;
         self.append(0, |free| {
             free[..records.len()].copy_from_slice(records);
-            records.len()
+            Some(records.len())
         });
         let Some(Place { mapping, header }) = self.place.as_deref_mut() else { return };
+        // With no records, nothing has been committed over what these bytes last held.
+        mapping.set(header.offset as usize + ChunkHeader::COMMITTED_AT, self.committed);
         allocator.sequence += 1;
         header.sequence = allocator.sequence;
         for (at, word) in header.encode(mapping.salt) {

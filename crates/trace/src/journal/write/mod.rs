@@ -1,7 +1,9 @@
 //! Writing one recorder's file.
 
+mod anchor;
 mod carry;
 mod clock;
+mod device;
 pub(super) mod disk;
 pub(crate) mod event;
 mod facts;
@@ -11,7 +13,11 @@ mod mapping;
 mod pages;
 mod space;
 mod stream;
+mod succession;
+mod timed;
 
 pub use event::{Deferred, Event, RangeId};
 pub use file::{Journal, Settings};
 pub use stream::Stream;
+pub use stream::prepared::Prepared;
+pub use timed::Arguments;
