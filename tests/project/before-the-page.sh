@@ -116,7 +116,31 @@ c_project() {
   printf 'CC = clang\nCFLAGS = -O2\ntest: f13.o main.o\n\tclang -o test f13.o main.o\nclean:\n\trm -f test *.o\n' >Makefile
 }
 
+# Programs of PyTorch and Triton with one fault each, and the journal of a job that hung.
+faulty_programs() {
+  local programs=crates/cli/tests/programs/python pair job
+  for pair in train:slow-loader diverges:nan before: after:changed-weight; do
+    sed "s/^FAULT = .*/FAULT = '${pair#*:}'/" $programs/train.py >"${pair%:*}.py"
+  done
+  { echo "import sys; sys.path.append('$TRITON')" && cat $programs/tune.py; } >tune.py
+  export TRITON_CACHE_DIR=$PWD/cache
+  # Triton's wheel is for the machine's own Python.
+  printf '#!/bin/sh\n[ "$1" = tune.py ] && exec %s "$@"\nexec %s "$@"\n' \
+    "$(command -v python3)" "$PYTORCH" >python3
+  chmod +x python3
+  PATH="$PWD:$PATH"
+  unset PYTHONPATH
+  DEBUGCAPS_AT_EXIT=keep debugcaps run -o job.json -- python3 -m torch.distributed.run \
+    --nproc-per-node 3 --master-addr 127.0.0.1 --master-port $((20000 + RANDOM % 9999)) \
+    $programs/ranks.py hang >culprit &
+  job=$!
+  until debugcaps report job.json.journal | grep 'odd one out: rank 1 is in parse'; do kill -0 $job && sleep 1; done
+  kill -KILL "$(cat culprit)"
+  wait $job || true
+}
+
 case "$(basename "$PAGE" .md)" in
+  python) faulty_programs ;;
   README)
     python_programs
     pytorch_trace 20 >bert.json.gz

@@ -1,8 +1,10 @@
-//! rustfmt, clippy and rustdoc, with warnings denied.
+//! rustfmt, clippy and rustdoc, with warnings denied; and Ruff and mypy on the Python hooks.
 
-use crate::cargo::{Run, cargo};
+use crate::cargo::{Run, cargo, root};
+use crate::python::Environment;
 use crate::workspace::with_hosts;
 use anyhow::Result;
+use std::process::Command;
 
 /// Cargo workspaces apart from the main one.
 const OTHER_WORKSPACES: [&str; 3] = ["bench", "tests/consumers", "tests/fuzz"];
@@ -10,6 +12,7 @@ const OTHER_WORKSPACES: [&str; 3] = ["bench", "tests/consumers", "tests/fuzz"];
 pub(crate) fn check() -> Result<()> {
     cargo("fmt --all --check").run()?;
     crate::javascript::check()?;
+    check_python()?;
     let with_hosts = with_hosts()?;
     let libraries = format!("--lib --package {}", with_hosts.join(" --package "));
     // The tests of CubeCL's host need all of burn.
@@ -32,6 +35,19 @@ pub(crate) fn check() -> Result<()> {
     for selection in [libraries, others] {
         cargo(&format!("doc --no-deps --all-features {selection}"))
             .env("RUSTDOCFLAGS", "--deny warnings")
+            .run()?;
+    }
+    Ok(())
+}
+
+/// Their settings are in `pyproject.toml`.
+fn check_python() -> Result<()> {
+    let environment = Environment::create(&root().join("target/interop/python-linters"))?;
+    environment.install().args(["ruff==0.17.8", "mypy==2.5.0"]).run()?;
+    for (program, arguments) in [("ruff", "check"), ("ruff", "format --check"), ("mypy", "")] {
+        Command::new(environment.program(program))
+            .args(arguments.split_whitespace())
+            .current_dir(root())
             .run()?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 use crate::json::{key_text, members, text};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Id, What};
+use debugcaps_trace::schema::category;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -48,6 +49,8 @@ impl Points {
 
     fn add(&mut self, event: &Event) {
         match event.what {
+            // Samples have a finding of their own, and one event may stand for many.
+            What::Instant if event.category() == category::PYTHON => {}
             What::Instant => match self.instants.get_mut(event.name()) {
                 Some(count) => *count += 1,
                 None => _ = self.instants.insert(event.name().into(), 1),

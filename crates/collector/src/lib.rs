@@ -30,6 +30,7 @@ mod linked;
 mod loader;
 mod nvtx;
 mod opencl;
+mod python;
 mod roctx;
 mod search_path;
 mod shared;

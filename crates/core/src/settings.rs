@@ -8,6 +8,8 @@ use crate::switch::{
 };
 use std::path::PathBuf;
 
+pub(crate) const DEFAULT_MAX_SIZE: u64 = 64 << 20;
+
 crate::switch! {
     /// The trace's path, in which %p is the pid and %r the rank in a distributed job. Unset, it is
     /// debugcaps-<program>-<pid>.json.
@@ -18,7 +20,7 @@ crate::switch! {
 
     /// The size of the journal. When it is full, the oldest events make room.
     pub(crate) static MAX_SIZE: ByteSize =
-        env("DEBUGCAPS_MAX_SIZE"), feature("record"), default(ByteSize(64 << 20)), package("debugcaps"), lazy(), no_events();
+        env("DEBUGCAPS_MAX_SIZE"), feature("record"), default(ByteSize(DEFAULT_MAX_SIZE)), package("debugcaps"), lazy(), no_events();
 
     /// What a clean exit does with the journal: export it as the trace, keep it, or discard it.
     pub(crate) static AT_EXIT: AtExit = env("DEBUGCAPS_AT_EXIT"), feature("record"), package("debugcaps"), lazy(), no_events(), read_once();

@@ -4,6 +4,7 @@
 //! To add an interface, give it a row here and a file in the collector.
 
 pub mod compilers;
+pub mod python;
 
 /// The tool sets this to what `--collect` chose, as a comma list.
 pub const CHOICE: &str = "DCAPS_COLLECT";
@@ -153,6 +154,38 @@ interfaces! {
         libraries: &["libcuda.so", "libcudart"],
         product: "CUDA",
         if_silent: "check that it finds a GPU and launches work there",
+    },
+    Python => Row {
+        name: "python",
+        summary: "Python's stacks, read from outside the program",
+        chosen: Chosen::ByDefault,
+        ways: &[],
+        exports: &[],
+        libraries: &[],
+        product: "Python",
+        if_silent: "it ended before its stacks were first read",
+    },
+    Torch => Row {
+        name: "torch",
+        summary: "PyTorch's steps, modules, loader, collectives and compiles",
+        chosen: Chosen::WithAll,
+        ways: &[],
+        exports: &["debugcaps_python_*"],
+        libraries: &["libtorch_python"],
+        product: "PyTorch",
+        if_silent: "check that it calls a module, and that Python keeps our PYTHONPATH: \
+                    -I, -E and -S ignore it",
+    },
+    Triton => Row {
+        name: "triton",
+        summary: "Each config that Triton's autotuner tries. This has not been run on a GPU",
+        chosen: Chosen::WithAll,
+        ways: &[],
+        exports: &[],
+        libraries: &["libtriton"],
+        product: "Triton",
+        if_silent: "check that a kernel has @triton.autotune with several configs, that no result \
+                    is cached on disk, and that Python keeps our PYTHONPATH: -I, -E and -S ignore it",
     },
 }
 

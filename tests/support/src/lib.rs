@@ -11,6 +11,7 @@ mod child;
 pub mod interop;
 pub mod level_zero;
 pub mod minilm;
+pub mod python;
 mod sandbox;
 mod trace;
 pub mod turns;

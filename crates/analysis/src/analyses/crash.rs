@@ -2,6 +2,7 @@
 
 use super::Finding;
 use super::fate::{self, Fate};
+use super::python::Whereabouts;
 use crate::content::{Block, Tone, printable};
 use crate::json::{key_text, members, plain, text};
 use crate::timeline::{Slice, Timeline, Track};
@@ -76,7 +77,12 @@ impl Crash {
         }
     }
 
-    pub(super) fn ending(mut self, timeline: &Timeline) -> Option<Finding> {
+    /// `python` is where the program's only Python process was, if it has one.
+    pub(super) fn ending(
+        mut self,
+        timeline: &Timeline,
+        python: Option<&Whereabouts>,
+    ) -> Option<Finding> {
         let ends = fate::ends(timeline);
         let any_run = |state: &Ended| ends.iter().any(|end| end.run.ending.ended == Some(*state));
         // A process can be killed after its recorder has finished.
@@ -112,12 +118,17 @@ impl Crash {
             (None, Some(end)) => end.verdict(inside)?,
             (None, None) => match inside {
                 Some(inside) => (Tone::Warning, format!("The trace ends{inside}")),
+                // A timeout of the program's own has ended its hang with an error.
+                None if python.is_some_and(|python| python.is_stuck) => {
+                    (Tone::Warning, "The program failed".to_owned())
+                }
                 None => (Tone::Warning, panic.map(|_| "The program went on".to_owned())?),
             },
         };
         headline.extend(
             panic.filter(|_| is_panic_past).map(|message| format!(", after a panic: {message}")),
         );
+        headline.extend(python.map(|python| format!(". Python was {}", python.words())));
         let mut blocks: Vec<_> = self.panics.iter().map(|panic| panic.block(timeline)).collect();
         if self.panic_count > PANICS_KEPT as u64 {
             blocks.push(Block::Text(format!("Those are the last of {}.", self.panic_count)));
@@ -128,9 +139,10 @@ impl Crash {
             blocks.push(Block::Text(format!("That leaves out {more}.")));
             blocks.push(Block::Hint("--json lists them.".into()));
         }
+        blocks.extend(python.into_iter().flat_map(Whereabouts::blocks));
         blocks.extend(gravest.and_then(fate::End::evidence).map(Block::Text));
         if tone == Tone::Error {
-            if threads.is_empty() && self.panics.is_empty() {
+            if threads.is_empty() && self.panics.is_empty() && python.is_none() {
                 blocks.push(Block::Text("No thread was inside a marked range.".to_owned()));
             }
             let path = timeline.catalog.path.display();
@@ -141,6 +153,7 @@ impl Crash {
             "panic_count": self.panic_count,
             "panics": self.panics,
             "threads": threads,
+            "python": python.map(|python| &python.spot),
         });
         Some(Finding { kind: "ending", tone, headline, blocks, data })
     }

@@ -1,6 +1,7 @@
 //! How a job ended. Where one rank is the odd one out, its ending is the job's.
 
 use super::crash::Crash;
+use super::python::{Samples, Whereabouts};
 use super::stuck::Stuck;
 use super::{Analysis, Cycles, Finding, Gravest, Summary};
 use crate::content::{Block, Tone};
@@ -10,7 +11,10 @@ use debugcaps_trace::model::Event;
 use debugcaps_trace::schema::category;
 
 #[derive(Default)]
-pub(super) struct Endings(Crash);
+pub(super) struct Endings {
+    crash: Crash,
+    samples: Samples,
+}
 
 #[derive(Default)]
 pub(super) struct Ended {
@@ -22,17 +26,23 @@ pub(super) struct Ended {
 
 impl Analysis for Endings {
     type Summary = Ended;
-    const CATEGORIES: &[&str] = &[category::RECORDER];
+    const CATEGORIES: &[&str] = &[category::RECORDER, category::PYTHON];
 
     fn event(&mut self, event: &Event) {
-        self.0.event(event);
+        match event.category() {
+            category::PYTHON => self.samples.event(event),
+            _ => self.crash.event(event),
+        }
     }
 
     fn summarise(self, file: &Examined) -> Ended {
-        let members = file.ranks.iter().map(|rank| rank.member.clone()).collect();
-        let ending = self.0.ending(&file.timeline);
+        let python = Whereabouts::of_workers(self.samples, file);
+        let sampled = python.iter().map(|process| &process.member);
+        let members = file.ranks.iter().map(|rank| &rank.member).chain(sampled).cloned().collect();
+        let only_process = python.first().filter(|_| python.len() == 1);
+        let ending = self.crash.ending(&file.timeline, only_process);
         Ended {
-            stuck: Stuck::of(file),
+            stuck: Stuck::of(file, python),
             endings: Vec::from_iter(ending.map(|one| (members, Gravest::of(file, [one])))),
             dropped: Gravest::of(file, dropped(file.timeline.catalog.dropped())),
         }

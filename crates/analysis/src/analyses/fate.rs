@@ -33,9 +33,10 @@ pub(crate) struct End<'a> {
 
 pub(crate) fn ends(timeline: &Timeline) -> Vec<End<'_>> {
     let runs = &timeline.catalog.runs;
+    // A sampler finishes whatever has become of its program.
     let survivors: FxHashSet<_> = runs
         .iter()
-        .filter(|(_, run)| run.ending.ended != Some(Ended::Crashed))
+        .filter(|(_, run)| run.ending.ended != Some(Ended::Crashed) && !run.is_sampler)
         .filter_map(|(_, run)| Some((&run.host, run.pid?)))
         .collect();
     let fate = |run: &Run| {
@@ -60,6 +61,10 @@ pub(crate) fn ends(timeline: &Timeline) -> Vec<End<'_>> {
 }
 
 impl End<'_> {
+    pub(super) fn is_success(&self) -> bool {
+        self.fate == Fate::Finished && self.run.ending.exit_status == Some(0)
+    }
+
     /// Whether its unfinished slices are what it was doing when it met its fate.
     pub(super) fn was_recording(&self) -> bool {
         self.fate == Fate::Finished || self.run.ending.ended != Some(Ended::Finished)

@@ -14,6 +14,7 @@ mod layers;
 mod level_zero;
 mod ops;
 mod passes;
+mod python;
 mod stuck;
 pub(crate) mod time;
 mod tuning;
@@ -28,7 +29,7 @@ use std::sync::{Mutex, PoisonError};
 /// Alarms, each with the findings that would mislead beside it.
 const OVERRULING: [(&str, &[&str]); 2] = [
     // How the ranks compared before they hung is another story.
-    ("stuck_ranks", &["ranks", "causes"]),
+    ("stuck_ranks", &["ranks", "causes", "steps", "python_time"]),
     // A device whose kernels are missing looks idle.
     ("kernels_stopped", &["budget", "causes", "device_gaps", "ranks"]),
 ];
@@ -50,6 +51,7 @@ impl Analyses {
             of_job::<level_zero::LevelZero>(),
             of_job::<time::Time>(),
             of_job::<ops::Ops>(),
+            of_job::<python::PythonTime>(),
         ])
     }
 

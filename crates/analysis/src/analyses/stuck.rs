@@ -1,15 +1,20 @@
 //! Which rank hung? Groups the ranks by what they were inside at the end, with the odd one first.
+//!
+//! There are two kinds of evidence, and a rank may have either or both: the ranges that it had left
+//! open, and samples of its Python stacks.
 
 use super::fate::ways_of_ending;
+use super::python::{Spot, Whereabouts};
 use super::{Cycles, Finding};
 use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::conventions::collectives::{SEQUENCE_KEY, is_collective, kernel_communicates};
 use crate::conventions::counters::without_counters;
+use crate::conventions::steps::step_name;
 use crate::examined::{Examined, Member, Rank, named};
 use crate::intervals::Interval;
 use crate::json::integer;
 use crate::overview::Moment;
-use crate::timeline::{Slice, Timeline};
+use crate::timeline::{Slice, Timeline, Track};
 use crate::units::{Nanos, counted, grouped};
 use debugcaps_trace::model::{Id, Kind};
 use rustc_hash::FxHashMap;
@@ -19,7 +24,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A rank that has been in a range for less than this may only be passing through.
 const LINGERS: Nanos = 1_000_000_000;
+/// So may one that has not been there this many times as long as ever before.
+const UNUSUAL: Nanos = 2;
+/// A rank whose Python keeps moving inside one range for this long may be in an endless loop.
+const MOVES_FOR_LONG: Nanos = 10 * LINGERS;
 const FRAMES_KEPT: usize = 24;
+/// How many groups beyond the first have their Python stacks in the details.
+const STACKS_FOLDED: usize = 8;
 /// No job has more, and a damaged file may claim any number.
 const MAX_RANKS: u64 = 1 << 20;
 
@@ -30,6 +41,7 @@ pub(super) struct Stuck {
 }
 
 /// A rank at the end of one file.
+#[derive(Default)]
 struct Sighting {
     member: Member,
     /// In Unix time, where that is known.
@@ -37,8 +49,12 @@ struct Sighting {
     situation: Situation,
     /// How long it had been in its innermost range.
     open_ns: Nanos,
-    /// That time.
-    moment: Moment,
+    /// Its file, and the time of that file's end.
+    input: usize,
+    end: Nanos,
+    /// Whether it has been somewhere for too long to be passing through.
+    lingers: bool,
+    python: Option<Whereabouts>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -51,6 +67,11 @@ struct Situation {
     collective: Option<String>,
     /// Its number, counted from 1 among those of its name unless the producer gives one.
     collective_number: Option<i64>,
+    /// Where its Python was.
+    python: Option<Spot>,
+    /// Whether its program was over by the time that others stood still.
+    #[serde(skip)]
+    has_left: bool,
 }
 
 #[derive(Serialize)]
@@ -61,6 +82,9 @@ struct Group {
     situation: Situation,
     /// The longest that one of them was in its innermost range.
     open_ns: Nanos,
+    /// Where the thread or process is that the first of them waits for.
+    #[serde(skip)]
+    helper: Option<String>,
 }
 
 fn numbers_or_names<S: serde::Serializer>(members: &[Member], out: S) -> Result<S::Ok, S::Error> {
@@ -69,13 +93,27 @@ fn numbers_or_names<S: serde::Serializer>(members: &[Member], out: S) -> Result<
 }
 
 impl Stuck {
-    pub(super) fn of(file: &Examined) -> Self {
+    pub(super) fn of(file: &Examined, python: Vec<Whereabouts>) -> Self {
+        let catalog = &file.timeline.catalog;
         let endings = ways_of_ending(&file.timeline).into_iter().collect();
         let ranks = file.ranks.iter().filter(|rank| !rank.is_launcher);
-        Self {
-            sightings: ranks.map(|rank| Sighting::new(rank, file, &endings)).collect(),
-            world_size: file.timeline.catalog.world_size().unwrap_or(0),
+        let mut sightings: Vec<_> = ranks.map(|rank| Sighting::new(rank, file, &endings)).collect();
+        if !python.is_empty() {
+            let mut python: BTreeMap<_, _> =
+                python.into_iter().map(|process| (process.member.clone(), process)).collect();
+            for sighting in &mut sightings {
+                python.remove(&sighting.member).into_iter().for_each(|found| sighting.add(found));
+            }
+            // Ranges of processes with no numbers are all one rank's, and samples tell those apart.
+            sightings.retain(|one| one.python.is_some() || one.member.rank.is_some());
+            sightings.extend(python.into_values().map(Sighting::of_python));
         }
+        for sighting in &mut sightings {
+            sighting.time = catalog.anchor().unwrap_or(0).saturating_add(catalog.span().1);
+            sighting.input = file.input;
+            sighting.end = file.timeline.since_start(catalog.span().1);
+        }
+        Self { sightings, world_size: catalog.world_size().unwrap_or(0) }
     }
 
     pub(super) fn combine(&mut self, other: Self) {
@@ -88,8 +126,12 @@ impl Stuck {
         // The latest file of a rank says where it is.
         self.sightings.sort_by_key(|sighting| sighting.time);
         let by_member = |sighting: Sighting| (cycles.resolve(&sighting.member), sighting);
-        let ranks: BTreeMap<_, _> = self.sightings.into_iter().map(by_member).collect();
-        let is_outside = |one: &Sighting| one.situation.stacks.is_empty();
+        let mut ranks: BTreeMap<_, _> = self.sightings.into_iter().map(by_member).collect();
+        let has_failed = ranks.values().any(Sighting::has_failed);
+        let is_passing = is_passing(&ranks, has_failed);
+        weigh_samples(&mut ranks, is_passing);
+        let is_outside =
+            |one: &Sighting| one.situation.stacks.is_empty() && one.situation.python.is_none();
         if ranks.len() < 2 || ranks.values().all(is_outside) {
             return None;
         }
@@ -100,15 +142,20 @@ impl Stuck {
         if !missing.is_empty() {
             blocks.insert(0, Block::Text(format!("There is no file of {}.", named(&missing))));
         }
-        let odd_ones = &groups[0].members;
-        let moment = Moment { members: odd_ones.clone(), ..ranks[&odd_ones[0]].moment.clone() };
-        blocks.insert(0, Block::Moment(moment));
-        let endings = || groups.iter().filter_map(|group| group.situation.ended.as_deref());
-        let has_failed = endings().any(|ending| ending != "finished");
-        let is_passing = !has_failed && groups.iter().all(|group| group.open_ns < LINGERS);
+        let odd = &groups[0];
+        let Sighting { input, end, open_ns, .. } = ranks[&odd.members[0]];
+        let open = Interval::new(end.saturating_sub(open_ns).max(0), end);
+        blocks.insert(0, Block::Moment(Moment::new(input, open, &odd.members)));
+        let stacks_of = |group: &Group| {
+            ranks[&group.members[0]].python.as_ref().map(Whereabouts::blocks).unwrap_or_default()
+        };
+        let (shown, folded) = groups.split_at(usize::from(!is_passing));
+        blocks.extend(shown.iter().flat_map(stacks_of));
+        let folded: Vec<_> = folded.iter().take(STACKS_FOLDED).flat_map(stacks_of).collect();
+        blocks.extend((!folded.is_empty()).then_some(Block::More(folded)));
         let (tone, headline) = if is_passing {
             let count = ranks.len();
-            (Tone::Info, format!("None of the {count} ranks has been in one range for a second"))
+            (Tone::Info, format!("None of the {count} ranks has been in one place unusually long"))
         } else {
             (if has_failed { Tone::Error } else { Tone::Warning }, headline(&groups, &missing))
         };
@@ -119,11 +166,39 @@ impl Stuck {
     }
 }
 
+/// Whether nothing says that the places of the ranks are more than where they happened to be.
+fn is_passing(ranks: &BTreeMap<Member, Sighting>, has_failed: bool) -> bool {
+    let ways: BTreeSet<_> = ranks.values().map(|one| &one.situation.ended).collect();
+    // Samples would have shown a hang before the end. Ranges alone may not.
+    let ended_on_the_move = ways.len() == 1 && ranks.values().all(|one| one.python.is_some());
+    !ranks.values().any(|one| one.lingers) && (!has_failed || ended_on_the_move)
+}
+
+/// Makes each rank's place in Python a part of its situation, where that says something.
+fn weigh_samples(ranks: &mut BTreeMap<Member, Sighting>, is_passing: bool) {
+    // After a crash, the last sample of each is a matter of chance.
+    if !is_passing && !ranks.values().any(|one| one.lingers) {
+        return;
+    }
+    let stuck = ranks.values().filter_map(|one| one.python.as_ref().filter(|it| it.is_stuck));
+    let standstill = stuck.map(|python| python.when).max_by_key(|when| when.length());
+    for Sighting { situation, python, open_ns, .. } in ranks.values_mut() {
+        let Some(python) = python else { continue };
+        situation.python = Some(python.spot.clone());
+        situation.has_left = python.has_ended
+            && standstill.is_some_and(|when| python.when.end < when.start.midpoint(when.end));
+        if python.is_stuck || situation.stacks.is_empty() {
+            *open_ns = python.when.length();
+        }
+    }
+}
+
 impl Sighting {
     fn new(rank: &Rank, file: &Examined, endings: &FxHashMap<&Id, Option<String>>) -> Self {
         let timeline = &file.timeline;
         let mut situation = Situation::default();
         let mut open_ns = 0;
+        let mut lingers = false;
         let mut first_collective = None::<&Slice>;
         for track in rank.tracks.iter().map(|index| &timeline[*index]) {
             let open = &track.unfinished[track.unfinished.len().saturating_sub(FRAMES_KEPT)..];
@@ -138,6 +213,7 @@ impl Sighting {
                 let names = open.map(|slice| without_counters(timeline.name(slice)).into());
                 situation.stacks.insert(names.collect());
                 open_ns = innermost.duration().max(open_ns);
+                lingers |= is_unusually_long(innermost, track, timeline);
             }
         }
         if let Some(collective) = first_collective {
@@ -146,11 +222,35 @@ impl Sighting {
             situation.collective_number = integer(timeline.arguments(collective), SEQUENCE_KEY)
                 .or_else(|| has_all.then(|| count_up_to(collective, rank, timeline)));
         }
-        let time = timeline.catalog.anchor().unwrap_or(0).saturating_add(timeline.catalog.span().1);
-        let end = timeline.since_start(timeline.catalog.span().1);
-        let moment = Moment::new(file.input, Interval::new(end - open_ns, end), &[]);
-        Self { member: rank.member.clone(), time, situation, open_ns, moment }
+        Self { member: rank.member.clone(), situation, open_ns, lingers, ..Self::default() }
     }
+
+    /// A process that recorded nothing itself. Nobody has seen how it ended.
+    fn of_python(python: Whereabouts) -> Self {
+        let mut sighting = Self { member: python.member.clone(), ..Self::default() };
+        sighting.situation.ended = python.has_ended.then(|| "ended".into());
+        sighting.add(python);
+        sighting
+    }
+
+    fn add(&mut self, python: Whereabouts) {
+        // The first step is long and has none before it, but samples can tell whether it moves.
+        let is_in_a_collective = self.situation.collective.is_some();
+        self.lingers = python.is_stuck
+            || (self.lingers && (is_in_a_collective || self.open_ns >= MOVES_FOR_LONG));
+        self.python = Some(python);
+    }
+
+    fn has_failed(&self) -> bool {
+        self.situation.ended.as_ref().is_some_and(|ending| ending != "finished")
+    }
+}
+
+fn is_unusually_long(open: &Slice, track: &Track, timeline: &Timeline) -> bool {
+    let name = timeline.name_id(open);
+    let earlier = track.work().filter(|one| timeline.name_id(one) == name && !one.is_unfinished());
+    let longest = || earlier.map(Slice::duration).max().unwrap_or(0);
+    open.duration() >= LINGERS && open.duration() / UNUSUAL > longest()
 }
 
 fn communicates(name: &str) -> bool {
@@ -176,29 +276,43 @@ fn missing(ranks: &BTreeMap<Member, Sighting>, world_size: u64) -> Vec<Member> {
 /// Those that wait for others come last, and else the smallest first.
 fn groups(ranks: &BTreeMap<Member, Sighting>) -> Vec<Group> {
     let mut groups = BTreeMap::new();
-    for (member, Sighting { situation, open_ns, .. }) in ranks {
-        let new = || Group { members: Vec::new(), situation: situation.clone(), open_ns: 0 };
+    for (member, Sighting { situation, open_ns, python, .. }) in ranks {
+        let new = || Group {
+            members: Vec::new(),
+            situation: situation.clone(),
+            open_ns: 0,
+            helper: python.as_ref().and_then(|python| python.helper.clone()),
+        };
         let group = groups.entry(situation).or_insert_with(new);
         group.members.push(member.clone());
         group.open_ns = group.open_ns.max(*open_ns);
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_cached_key(|group| {
-        (group.situation.collective.is_some(), group.members.len(), group.members[0].clone())
+        (group.situation.is_waiting(), group.members.len(), group.members[0].clone())
     });
     groups
+}
+
+impl Situation {
+    fn is_waiting(&self) -> bool {
+        self.collective.is_some() || self.python.as_ref().is_some_and(|it| it.waits_in.is_some())
+    }
 }
 
 impl Group {
     fn row(&self) -> Vec<Cell> {
         let stacks = self.situation.stacks.iter().map(|stack| stack.join(" > "));
         let number = self.situation.collective_number.map(|number| format!(" (number {number})"));
+        let ranges = Vec::from_iter(stacks).join("; ") + &number.unwrap_or_default();
+        let mut inside = Vec::from_iter((!ranges.is_empty()).then_some(ranges));
+        inside.extend(self.situation.python.as_ref().map(Spot::words));
         vec![
             Cell::Count(self.members.len() as u64),
             Cell::Time(self.open_ns),
             Cell::Text(named(&self.members)),
             Cell::text(self.situation.ended.as_deref().unwrap_or("running")),
-            Cell::Text(Vec::from_iter(stacks).join("; ") + &number.unwrap_or_default()),
+            Cell::Text(inside.join("; ").trim_start().into()),
         ]
     }
 
@@ -207,22 +321,40 @@ impl Group {
         let stacks = &self.situation.stacks;
         let stack = stacks.difference(&others.situation.stacks).next().or(stacks.first());
         let innermost = stack.and_then(|stack| stack.last());
-        innermost.map_or("outside any range".into(), |name| format!("inside {}", shortened(name)))
+        let helper = self.helper.as_ref().map(|helper| format!(" ({helper})")).unwrap_or_default();
+        match (innermost, &self.situation.python) {
+            (None, None) => "outside any range".into(),
+            (Some(range), None) => format!("inside {}", shortened(range)),
+            (Some(range), Some(python)) if step_name(range).is_none() => {
+                format!("inside {}, at {}{helper}", shortened(range), python.frame())
+            }
+            (_, Some(python)) => format!("in {}{helper}", python.words()),
+        }
     }
 
     fn doing(&self, others: &Self) -> String {
         let is_one = self.members.len() == 1;
-        let Some(name) = &self.situation.collective else {
-            return format!("{} {}", if is_one { "is" } else { "are" }, self.place(others));
-        };
         let waits = if is_one { "waits" } else { "wait" };
+        let python = self.situation.python.as_ref();
+        let at = python.map(|python| format!(", at {}", python.frame())).unwrap_or_default();
+        if self.situation.has_left {
+            return format!("had ended, last seen {}", self.place(others));
+        }
+        let Some(name) = &self.situation.collective else {
+            return match python.and_then(|python| python.waits_in.as_ref()) {
+                Some(call) => format!("{waits} in {}{at}", shortened(call)),
+                None => format!("{} {}", if is_one { "is" } else { "are" }, self.place(others)),
+            };
+        };
         let other_number = others.situation.collective_number;
         let tells_apart = |own: &i64| {
             others.situation.collective.as_ref() == Some(name) && other_number != Some(*own)
         };
         match self.situation.collective_number.filter(tells_apart) {
-            Some(own) => format!("{waits} in {} number {}", shortened(name), grouped(own as u64)),
-            None => format!("{waits} in the collective {}", shortened(name)),
+            Some(own) => {
+                format!("{waits} in {} number {}{at}", shortened(name), grouped(own as u64))
+            }
+            None => format!("{waits} in the collective {}{at}", shortened(name)),
         }
     }
 }
@@ -237,7 +369,8 @@ fn headline(groups: &[Group], missing: &[Member]) -> String {
         };
     };
     let who = named(&odd.members);
-    let own = match &odd.situation.ended {
+    // Samples show where it stood before the end, which is then only what became of the hang.
+    let own = match odd.situation.ended.as_ref().filter(|_| odd.situation.python.is_none()) {
         Some(ended) if odd.situation.ended != most.situation.ended => {
             format!("{who} {ended} {}", odd.place(most))
         }

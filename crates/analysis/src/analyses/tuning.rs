@@ -17,6 +17,19 @@ const SEARCHES_SHOWN: usize = 5;
 pub(super) struct Tuning {
     /// By process and by the search's number in it.
     searches: BTreeMap<(Id, u64), Search>,
+    /// Each config that Triton refused, by its process and the name of its search, with its time.
+    refused_configs: BTreeMap<(Id, String), Vec<(Nanos, RefusedConfig)>>,
+}
+
+/// A search keeps one example of each refusal. For Triton, the trace has them all.
+#[derive(Deserialize, Serialize)]
+struct RefusedConfig {
+    #[serde(skip_serializing)]
+    kernel: String,
+    config: String,
+    resource: String,
+    required: u64,
+    limit: u64,
 }
 
 #[derive(Default, Serialize)]
@@ -29,6 +42,10 @@ struct Search {
     failures: Vec<Row>,
     fastest: Vec<Row>,
     nearest_misses: Vec<Row>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refused_configs: Vec<RefusedConfig>,
+    #[serde(skip)]
+    ended_at: Nanos,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -73,9 +90,16 @@ impl Row {
 
 impl Analysis for Tuning {
     type Summary = Gravest;
-    const CATEGORIES: &[&str] = &[category::TUNING];
+    const CATEGORIES: &[&str] = &[category::TUNING, category::TRITON];
 
     fn event(&mut self, event: &Event) {
+        if event.category() == category::TRITON {
+            if let Ok(config) = serde_json::from_slice::<RefusedConfig>(&event.args.json()) {
+                let key = (event.track.pid.clone(), config.kernel.clone());
+                self.refused_configs.entry(key).or_default().push((event.time, config));
+            }
+            return;
+        }
         if event.what != What::Instant {
             return;
         }
@@ -93,6 +117,7 @@ impl Analysis for Tuning {
             event::TUNING_NEAR_MISS => &mut search.nearest_misses,
             event::TUNING_SUMMARY => {
                 search.pid = Some(event.track.pid.clone());
+                search.ended_at = event.time;
                 search.totals = serde_json::from_value(args.into()).ok();
                 return;
             }
@@ -107,7 +132,20 @@ impl Analysis for Tuning {
 }
 
 impl Tuning {
-    fn findings(self) -> Vec<Finding> {
+    /// A kernel is tuned again under the same name for other types, so the times decide.
+    fn add_refused_configs(&mut self) {
+        self.refused_configs.values_mut().for_each(|all| all.sort_by_key(|(time, _)| *time));
+        for ((pid, _), search) in &mut self.searches {
+            let Some(totals) = &search.totals else { continue };
+            if let Some(all) = self.refused_configs.get_mut(&(pid.clone(), totals.name.clone())) {
+                let own = all.drain(..all.partition_point(|(time, _)| *time <= search.ended_at));
+                search.refused_configs = own.map(|(_, config)| config).collect();
+            }
+        }
+    }
+
+    fn findings(mut self) -> Vec<Finding> {
+        self.add_refused_configs();
         let mut searches: Vec<_> = self
             .searches
             .values()
@@ -174,7 +212,17 @@ impl Search {
             "{refused} refused, {failed} failed, {timed} timed and {untimed} not timed, in {}.",
             duration(totals.elapsed_ns)
         ))];
-        blocks.extend(self.refusals.iter().map(|row| {
+        let refusal = |refused: &RefusedConfig| {
+            let needs = [refused.required, refused.limit].map(Cell::Count);
+            needs.into_iter().chain([&refused.resource, &refused.config].map(Cell::text)).collect()
+        };
+        if !self.refused_configs.is_empty() {
+            let columns = ["needs", "limit", "of", "refused config"];
+            blocks
+                .push(Block::Table(Table::new(&columns, self.refused_configs.iter().map(refusal))));
+        }
+        let examples = self.refusals.iter().filter(|_| self.refused_configs.is_empty());
+        blocks.extend(examples.map(|row| {
             let [check, condition, location, candidate] =
                 ["check", "condition", "location", "candidate"].map(|key| row.text(key));
             let count = grouped(row.number("count"));

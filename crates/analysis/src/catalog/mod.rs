@@ -113,6 +113,11 @@ impl Catalog {
         self.span.unwrap_or_default()
     }
 
+    /// Whether a pid stands for the tool's samples of other processes, and for none of its own.
+    pub(crate) fn is_sampler(&self, pid: &Id) -> bool {
+        self.run_of(pid).is_some_and(|run| run.is_sampler)
+    }
+
     /// The events that the recorders say they lost.
     pub(crate) fn dropped(&self) -> u64 {
         let counts = self.runs.iter().map(|(_, run)| run.dropped);

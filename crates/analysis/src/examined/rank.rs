@@ -16,6 +16,7 @@ pub(crate) struct Rank {
     pub(crate) index: RankIndex,
     pub(crate) member: Member,
     /// Whether it has no number among ranks that do, as the program that started them has none.
+    /// The tool's own samples count as such a one.
     pub(crate) is_launcher: bool,
     pub(crate) tracks: Vec<SlotIndex>,
     /// What its devices did, by start. A loop is left out for the work inside it.
@@ -109,14 +110,17 @@ fn holds_other_work(timeline: &Timeline, place: Place) -> bool {
 fn name_members(ranks: &mut [Rank], timeline: &Timeline, is_only_file: bool) {
     let layout = &timeline.layout;
     let has_numbers = ranks.iter().any(|rank| layout.rank_number(rank.index).is_some());
-    let is_one_of_several = ranks.len() > 1;
+    let is_only_samples = |rank: &Rank| {
+        rank.tracks.iter().all(|index| timeline.catalog.is_sampler(&timeline[*index].pid))
+    };
+    let is_one_of_several = ranks.iter().filter(|rank| !is_only_samples(rank)).count() > 1;
     for rank in ranks {
         let number = layout.rank_number(rank.index);
         let tracks = rank.tracks.iter().map(|index| &timeline[*index]);
         let busiest = tracks.max_by_key(|track| (track.kind == Kind::Host, track.slices.len()));
         let pid = busiest.and_then(|track| track.pid.number());
         let file = (!is_only_file).then(|| timeline.catalog.path.display().to_string());
-        rank.is_launcher = has_numbers && number.is_none();
+        rank.is_launcher = (has_numbers && number.is_none()) || is_only_samples(rank);
         rank.member = match number {
             Some(_) => Member { rank: number, ..Member::default() },
             None => Member { rank: None, file, process: pid.filter(|_| is_one_of_several) },

@@ -111,7 +111,14 @@ impl Totals {
         for (name, count) in instants {
             *self.instants.entry(name).or_default() += count;
         }
-        let runs = fate::ends(timeline).into_iter().map(|end| Run {
+        let ends = fate::ends(timeline);
+        // A sampler describes the program, which may have done so itself.
+        let is_a_repeat = |end: &fate::End| {
+            let is_its_own =
+                |other: &fate::End| !other.run.is_sampler && other.run.pid == end.run.pid;
+            end.run.is_sampler && ends.iter().any(is_its_own)
+        };
+        let runs = ends.iter().filter(|end| !is_a_repeat(end)).map(|end| Run {
             description: end.run.description.clone(),
             fate: end.words(),
             mildness: end.fate as u8,

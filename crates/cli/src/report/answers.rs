@@ -5,10 +5,11 @@ use debugcaps_analysis::content::Finding;
 use debugcaps_analysis::overview::Moment;
 
 /// Their kinds in order, each with the heading of its details.
-const TOPICS: [(&str, &str); 8] = [
+const TOPICS: [(&str, &str); 9] = [
     ("stuck_ranks", "Where the ranks are"),
     ("budget", "The budget"),
     ("causes", "Causes"),
+    ("python_time", "Python's time, estimated from samples"),
     ("device_ops", "Device time by op"),
     ("steps", "Steps"),
     ("ranks", "Ranks"),

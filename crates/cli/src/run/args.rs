@@ -1,5 +1,6 @@
 //! The options of `debugcaps run`.
 
+use super::python_args::PythonArgs;
 use anyhow::Result;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use debugcaps_interfaces::{ALL, Chosen, Interface};
@@ -9,6 +10,8 @@ use std::path::PathBuf;
 pub(super) const EXAMPLES: &str = "\
 Examples:
   debugcaps run -- python3 infer.py
+  debugcaps run --collect python,torch -- torchrun --nproc-per-node 4 train.py
+  debugcaps run --check-values -- python3 train.py          Its first NaN
   debugcaps run --collect nvtx,cuda -- python3 train.py     With its kernels
   debugcaps run -o ranks.json -- mpirun -n 2 ./solver
   debugcaps run --collect nvtx,sparselt -o trace.json.gz -- ./train --steps 10
@@ -35,6 +38,8 @@ pub(crate) struct Args {
     /// The program and its arguments
     #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
     pub(super) command: Vec<OsString>,
+    #[command(flatten)]
+    pub(super) python: PythonArgs,
 }
 
 /// An item of `--collect`. `None` is `all`.
@@ -90,6 +95,12 @@ impl Args {
     /// Whether `--collect` has its very word.
     pub(super) fn names(&self, interface: Interface) -> bool {
         self.collect.iter().any(|Choice(named)| *named == Some(interface))
+    }
+
+    pub(super) fn has_python_hooks(&self) -> bool {
+        self.collects(Interface::Torch)
+            || self.collects(Interface::Triton)
+            || self.python.reads_tensors()
     }
 
     /// The run that this one is part of. A script that names the trace with `-o` means to replace it.

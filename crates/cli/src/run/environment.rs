@@ -77,7 +77,11 @@ impl Collector {
                 None => row.ways.iter().for_each(|way| self.lead_here(*way, command)),
             }
         }
-        Ok(())
+        // A worker of Python's leaves by `_exit`, which the collector must see.
+        if args.has_python_hooks() {
+            self.lead_here(Way::Preloaded, command);
+        }
+        super::python::attach(args, command)
     }
 
     /// Has every process of `command` load it.

@@ -32,6 +32,13 @@ impl Hints {
         loaded
     }
 
+    /// For a run that has only Python's stacks. One that reads tensors has got what it asked for.
+    pub(super) fn say_what_was_missed(&self, args: &Args) {
+        if !args.python.reads_tensors() {
+            advise(args, &self.loaded());
+        }
+    }
+
     pub(super) fn say_nothing_was_seen(&self, args: &Args, outcome: &str) {
         if args.collects(Interface::L0) && debugcaps_l0::only_logs() {
             return output::note(format_args!(
@@ -49,18 +56,8 @@ impl Hints {
                 is_explained = true;
             }
         }
-        let (silent, missed): (Vec<_>, Vec<_>) =
-            loaded.into_iter().partition(|interface| args.collects(*interface));
-        for row in missed.iter().map(|it| it.row()) {
-            output::note(format_args!(
-                "the program loaded {}: record that with --collect {}",
-                row.product, row.name
-            ));
-        }
-        for row in silent.iter().map(|it| it.row()) {
-            output::note(format_args!("the program loaded {}: {}", row.product, row.if_silent));
-        }
-        if silent.is_empty() && missed.is_empty() && !is_explained {
+        advise(args, &loaded);
+        if loaded.is_empty() && !is_explained {
             let others = Vec::from_iter(
                 ALL.iter().filter(|it| !args.collects(**it)).map(|it| it.row().name),
             );
@@ -79,5 +76,20 @@ impl Hints {
                 output::note(format_args!("--collect also has {}", others.join(", ")));
             }
         }
+    }
+}
+
+/// Says what to do about each interface that was `loaded` and gave nothing.
+fn advise(args: &Args, loaded: &BTreeSet<Interface>) {
+    let (silent, missed): (Vec<&Interface>, Vec<_>) =
+        loaded.iter().partition(|interface| args.collects(**interface));
+    for row in missed.iter().map(|interface| interface.row()) {
+        output::note(format_args!(
+            "the program loaded {}: record that with --collect {}",
+            row.product, row.name
+        ));
+    }
+    for row in silent.iter().map(|interface| interface.row()) {
+        output::note(format_args!("the program loaded {}: {}", row.product, row.if_silent));
     }
 }

@@ -8,6 +8,9 @@ mod environment;
 #[cfg(has_collector)]
 mod hints;
 #[cfg(has_collector)]
+mod python;
+mod python_args;
+#[cfg(has_collector)]
 mod recording;
 #[cfg(has_collector)]
 mod relay;
@@ -22,6 +25,7 @@ use std::process::ExitCode;
 #[cfg(has_collector)]
 pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     use crate::output;
+    use debugcaps_interfaces::Interface;
     use std::io::ErrorKind;
 
     let program = std::path::Path::new(&args.command[0]);
@@ -33,9 +37,12 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     let signals = child::Signals::take_over();
     let recording = recording::Recording::start(args, hints::Hints::listen(&mut command))?;
     command.env("DEBUGCAPS_TRACE", recording.variable());
+    let mut sampler = None;
     let started = |pid| {
         if args.paused {
             output::note(format_args!("recording is off until you run: debugcaps attach {pid}"));
+        } else if args.collects(Interface::Python) {
+            sampler = python::Sampler::start(pid, &args.command, recording.folder().clone());
         }
     };
     let status = match signals.run(&mut command, recording.witness(), started) {
@@ -46,6 +53,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
+    if let Some(sampler) = sampler {
+        sampler.finish(status);
+    }
     if let Some(death) = child::death(status) {
         output::note(format_args!("{} {death}", program.display()));
     }

@@ -83,6 +83,10 @@ impl Recording {
         self.trace.to_str().map_or(self.trace.clone().into(), |path| path.replace('%', "%%").into())
     }
 
+    pub(super) fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
     pub(super) fn witness(&self) -> Witness {
         Witness::new(self.folder.path(), launcher::this_process())
     }
@@ -166,6 +170,13 @@ impl Recording {
         }
     }
 
+    /// Whether the only files are our own, and that of Python's stacks.
+    fn has_only_stacks(&self) -> bool {
+        let ours = format!("{}-", std::process::id());
+        let mut files = fs::read_dir(self.folder.path()).into_iter().flatten().flatten();
+        files.all(|file| file.file_name().to_string_lossy().starts_with(&ours))
+    }
+
     /// Returns whether all of the journal could be read.
     fn export(&mut self, args: &Args) -> Result<bool> {
         let run = args.outer_run().filter(|_| self.output != Path::new("-"));
@@ -209,6 +220,9 @@ impl Recording {
             message += "; `debugcaps report` and `debugcaps view` open it";
         }
         output::note(message);
+        if self.has_only_stacks() {
+            self.hints.say_what_was_missed(args);
+        }
         Ok(!summary.is_damaged)
     }
 }

@@ -26,8 +26,12 @@ impl Relative {
         Self::read(&format!("self/task/{}", std::process::id())).or_else(|| Self::read("self"))
     }
 
+    pub(crate) fn of(pid: u32) -> Option<Self> {
+        Self::read(&pid.to_string())
+    }
+
     pub(crate) fn parent(&self) -> Option<Self> {
-        Self::read(&self.parent.to_string())
+        Self::of(self.parent)
     }
 
     fn read(pid: &str) -> Option<Self> {
@@ -45,6 +49,14 @@ impl Relative {
             foreground: number(5),
             started: fields.get(19)?.parse().ok()?,
         })
+    }
+
+    /// The value of a variable with which its program was started.
+    pub(crate) fn given(&self, variable: &str) -> Option<String> {
+        let entries = std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?;
+        let entries = String::from_utf8_lossy(&entries);
+        let mut values = entries.split('\0').filter_map(|entry| entry.strip_prefix(variable));
+        values.find_map(|rest| rest.strip_prefix('=')).map(String::from)
     }
 
     /// Whether its program was started with this value of the variable.

@@ -1,14 +1,15 @@
 //! For a program that starts others, and writes their trace. Not public API.
 
 use super::{role, run};
-use crate::switch::{ParseError, SwitchValue, variables};
+use crate::switch::{ByteSize, ParseError, SwitchValue, variables};
 use std::path::Path;
 use std::process::Command;
 use std::time::SystemTime;
 
 pub use super::destination::{beside, default_name, is_stream};
+pub use super::rank::rank_of;
 pub use super::role::PAUSED;
-pub use super::run::Run;
+pub use super::run::{Run, shell_word};
 pub use super::template::{Expanded, expand};
 pub use crate::os::lineage::this_process;
 pub use crate::settings::AtExit;
@@ -28,6 +29,13 @@ pub fn pause(command: &mut Command, is_paused: bool) {
     } else {
         command.env_remove(role::PAUSED);
     }
+}
+
+/// How many bytes each recorder's file may take.
+pub fn max_size() -> u64 {
+    let text = std::env::var_os(crate::settings::MAX_SIZE.variable()).unwrap_or_default();
+    let given = ByteSize::from_variable(&text).ok().flatten();
+    given.map_or(crate::settings::DEFAULT_MAX_SIZE, |ByteSize(size)| size)
 }
 
 /// What the user wants done with the journal.

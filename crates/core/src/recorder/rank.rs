@@ -3,6 +3,7 @@
 //! Launchers start one another, so several variables may be set, and only the innermost is right.
 
 use crate::os::{self, lineage::Relative};
+use std::ffi::OsStr;
 
 /// Those of frameworks, which start a process for each worker.
 const WORKERS: [&str; 3] = ["RANK", "HOROVOD_RANK", "PADDLE_TRAINER_ID"];
@@ -42,6 +43,20 @@ pub(super) fn rank() -> Option<u64> {
     choose(number, generations)
 }
 
+/// The rank that the variables with which another process was started give it.
+pub fn rank_of(pid: u32) -> Option<u64> {
+    let process = Relative::of(pid)?;
+    let number = |variable: &str| process.given(variable)?.trim().parse().ok();
+    let age = |variable: &str| {
+        generations_from(
+            Some(process),
+            variable,
+            process.given(variable).unwrap_or_default().as_ref(),
+        )
+    };
+    choose(number, age)
+}
+
 /// How many ranks the launcher that gave `rank` has started.
 pub(super) fn world_size(rank: u64) -> Option<u64> {
     let is_worker = WORKERS.into_iter().chain([LOCAL]).any(|variable| number(variable).is_some());
@@ -57,9 +72,16 @@ fn number(variable: &str) -> Option<u64> {
 
 /// Through how many processes a variable has come down unchanged.
 fn generations(variable: &str) -> usize {
-    let value = os::variable(variable).unwrap_or_default();
-    let lineage = std::iter::successors(Relative::this_process(), Relative::parent);
-    lineage.take_while(|process| process.was_given(variable, &value)).count()
+    generations_from(
+        Relative::this_process(),
+        variable,
+        &os::variable(variable).unwrap_or_default(),
+    )
+}
+
+fn generations_from(process: Option<Relative>, variable: &str, value: &OsStr) -> usize {
+    let lineage = std::iter::successors(process, Relative::parent);
+    lineage.take_while(|process| process.was_given(variable, value)).count()
 }
 
 fn choose(value: impl Fn(&str) -> Option<u64>, age: impl Fn(&str) -> usize) -> Option<u64> {

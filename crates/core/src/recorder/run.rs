@@ -105,7 +105,7 @@ pub(super) fn describe(fact: impl Fn(&str, Value<'_>)) {
 }
 
 /// `word`, quoted if a shell would need it to be.
-pub(super) fn shell_word(word: &str) -> String {
+pub fn shell_word(word: &str) -> String {
     let is_plain =
         !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "+,-./:=@_%".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }

@@ -5,11 +5,20 @@
 //! float format and with no conversion. Only a block that is not clean is read again.
 
 use super::vector;
-use crate::blame::Summary;
-use crate::tensor::DType;
+use crate::blame::{Seen, Summary};
+use crate::tensor::{DType, Tensor};
 
 /// Small enough to be still in the cache if it is read again.
 const BLOCK_BYTES: usize = 128 << 10;
+
+impl Seen {
+    /// Scans a tensor, if it can be read.
+    pub fn of(tensor: &Tensor<'_>) -> Self {
+        let bytes = tensor.is_readable().then(|| tensor.row_major().ok()).flatten();
+        let summary = bytes.map(|bytes| summarise(tensor.dtype, &bytes));
+        Self { dtype: tensor.dtype, shape: tensor.shape.to_vec(), summary }
+    }
+}
 
 pub(super) fn summarise(dtype: DType, bytes: &[u8]) -> Summary {
     vector::widest(

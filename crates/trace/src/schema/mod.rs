@@ -26,6 +26,10 @@ pub mod category {
     pub const WGPU: &str = "debugcaps_wgpu";
     /// CubeCL's launches and kernels.
     pub const CUBECL: &str = "debugcaps_cubecl";
+    /// Samples of Python's stacks, which `debugcaps run` takes from outside a program.
+    pub const PYTHON: &str = "debugcaps_python";
+    /// The configs that Triton's autotuner tries.
+    pub const TRITON: &str = "debugcaps_triton";
     /// A device's copies and fills.
     pub const COPY: &str = "debugcaps_copy";
     /// In an export, a slice whose times its profiler lost.
@@ -76,6 +80,12 @@ pub mod event {
     pub const KERNELS_STOPPED: &str = "kernels stopped";
     /// CubeCL's: the host's call for a kernel.
     pub const LAUNCH: &str = "launch";
+    /// Python's: one or more samples in a row that found a thread with one stack.
+    pub const STACK: &str = "stack";
+    /// Python's: a sampled thread is gone.
+    pub const THREAD_ENDED: &str = "thread ended";
+    /// Python's: a sampled process is gone.
+    pub const PROCESS_ENDED: &str = "process ended";
 }
 
 /// The keys of a recorder's description, but for those of its ending.
@@ -94,6 +104,10 @@ pub mod run_key {
     pub const DROPPED: &str = "dropped";
     /// Whether it recorded only for a while.
     pub const IS_CAPTURE: &str = "is_capture";
+    /// Whether it holds samples of other processes. It then describes the program that was started.
+    pub const IS_SAMPLER: &str = "is_sampler";
+    /// How many of a sampler's oldest events made room.
+    pub const DROPPED_SAMPLES: &str = "dropped_samples";
     /// The variables that were set.
     pub const SWITCHES: &str = "switches";
     /// What the program said of itself.

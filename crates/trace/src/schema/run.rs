@@ -49,11 +49,15 @@ pub struct Ending {
 impl Ending {
     const ENDED: &str = "ended";
     const GONE: &str = "gone";
+    /// The key of that field.
+    pub const EXIT_STATUS: &str = "exit_status";
+    /// The key of that field.
+    pub const SIGNAL: &str = "signal";
 
     fn numbers(&mut self) -> [(&'static str, &mut Option<u64>); 5] {
         [
-            ("exit_status", &mut self.exit_status),
-            ("signal", &mut self.signal),
+            (Self::EXIT_STATUS, &mut self.exit_status),
+            (Self::SIGNAL, &mut self.signal),
             ("last_event_unix_ns", &mut self.last_event_unix_ns),
             ("parent_pid", &mut self.parent_pid),
             ("program_status", &mut self.program_status),
@@ -100,6 +104,8 @@ pub struct Run {
     pub dropped: u64,
     /// Whether it recorded for a while, and the process went on.
     pub is_capture: bool,
+    /// Whether it holds samples of other processes. It then describes the program that was started.
+    pub is_sampler: bool,
     /// How it ended.
     pub ending: Ending,
     /// The whole, with the keys that are only shown or passed on.
@@ -118,6 +124,7 @@ impl Run {
             world_size: number(WORLD_SIZE),
             dropped: number(DROPPED).unwrap_or(0),
             is_capture: description[IS_CAPTURE] == true,
+            is_sampler: description[IS_SAMPLER] == true,
             ending: Ending::read(&description),
             description,
         }

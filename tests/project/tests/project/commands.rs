@@ -6,7 +6,11 @@ mod interop {
     use std::path::Path;
     use test_support::interop::{nvtx, nvtx_include, onnx};
     use test_support::level_zero::{Loader, c_client};
+    use test_support::python::{PYTORCH_VARIABLES, pytorch, triton};
     use test_support::{Run, Sandbox, build, root, target_dir};
+
+    /// It starts PyTorch a dozen times, and the tool's own tests run the same programs.
+    const PYTHON_PAGE: &str = "python.md";
 
     struct Example {
         command: String,
@@ -53,13 +57,29 @@ mod interop {
         if page.ends_with("level-zero.md") {
             Loader::CondaForge.serve(&mut shell);
         }
+        if page.ends_with(PYTHON_PAGE) {
+            shell.env("PYTORCH", pytorch()).env("TRITON", triton()).envs(PYTORCH_VARIABLES);
+        }
         shell.succeeds();
     }
 
     #[test]
     fn every_command_in_the_manual_runs_and_prints_what_its_page_shows() {
+        let commands_run = check_pages(|page| !page.ends_with(PYTHON_PAGE));
+        assert!(commands_run > 30, "only {commands_run} commands were found");
+    }
+
+    mod on_request {
+        #[test]
+        fn so_does_every_command_on_the_page_on_python() {
+            assert!(super::check_pages(|page| page.ends_with(super::PYTHON_PAGE)) > 8);
+        }
+    }
+
+    /// Returns how many commands they have.
+    fn check_pages(is_chosen: impl Fn(&Path) -> bool) -> usize {
         let mut commands_run = 0;
-        for (page, text) in pages() {
+        for (page, text) in pages().into_iter().filter(|(page, _)| is_chosen(page)) {
             let (examples, results) = (examples(&text), Sandbox::new());
             type_in(&examples, &page, &results);
             for (number, Example { command, shown }) in examples.iter().enumerate() {
@@ -85,6 +105,6 @@ mod interop {
                 commands_run += 1;
             }
         }
-        assert!(commands_run > 30, "only {commands_run} commands were found");
+        commands_run
     }
 }

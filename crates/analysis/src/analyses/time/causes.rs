@@ -252,7 +252,7 @@ impl Cause {
                     "Code that no range marks"
                 }
                 .into(),
-                "Put ranges around it, or record Python's stacks",
+                "Put ranges around it, or see what Python's stacks say",
             ),
             LossKind::Host => {
                 let cure = match &*self.name {

@@ -7,6 +7,7 @@ mod devices;
 mod job;
 mod lineage;
 mod loops;
+mod python;
 pub(crate) mod ranks;
 mod steps;
 

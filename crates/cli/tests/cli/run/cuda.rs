@@ -24,13 +24,17 @@ mod interop {
     }
 
     fn with_client() -> Tool {
+        with_client_as("client")
+    }
+
+    fn with_client_as(name: &str) -> Tool {
         let includes = ["cupti", "runtime", "nvcc"]
             .map(|it| format!("-isystem{}/cuda_{it}/include", wheels().display()));
         let (tool, includes) = (Tool::new(), includes.each_ref().map(String::as_str));
         tool.compile("libcupti.c", "libcupti-stand-in.so", &includes);
         tool.compile(
             "cuda_client.c",
-            "client",
+            name,
             &[&includes[..], &["-l:libcupti-stand-in.so"]].concat(),
         );
         tool
@@ -81,6 +85,23 @@ mod interop {
             json!([device["device"], device["busy_ns"], device["compute_ns"], alarms(&report)]),
             json!([1, 350_000, 200_000, []])
         );
+    }
+
+    #[test]
+    fn a_module_of_pytorch_owns_its_kernels_and_the_steps_have_a_budget() {
+        let tool = with_client_as("libclient.so");
+        let script = "
+import ctypes, torch
+class Launches(torch.nn.Linear):
+    def forward(self, x): return ctypes.CDLL('./libclient.so').main(1, None)
+torch.nn.Sequential(Launches(1, 1))(0)";
+        let mut command = tool.recording("--collect torch,cuda");
+        command.arg(test_support::python::pytorch()).args(["-c", script]);
+        tool.traced(command.env("REAL_CUPTI", real()));
+        let report = tool.report("t.json");
+        let op = &finding(&report, "device_ops")["data"]["ops"][0];
+        assert_eq!(json!([op["op"], op["count"]]), json!(["Sequential.0", 7]));
+        assert_eq!(finding(&report, "budget")["data"]["devices"][0]["compute_ns"], 200_000);
     }
 
     fn kernels(trace: &Trace) -> usize {

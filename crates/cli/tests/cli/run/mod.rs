@@ -9,6 +9,7 @@ mod invisible;
 mod many;
 mod opencl;
 mod process;
+mod python;
 mod roctx;
 mod sparselt;
 mod unseen;

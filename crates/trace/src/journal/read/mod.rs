@@ -225,7 +225,11 @@ fn read_recorder(
             .fold(0, u64::saturating_add)
             .saturating_sub(written + withdrawn),
     };
-    let dropped = tally.dropped.saturating_add(lost);
+    let mut dropped = tally.dropped.saturating_add(lost);
+    // No count or total rests on a sample, so their loss makes none too low.
+    if run.contains_key(run_key::IS_SAMPLER) {
+        run.insert(run_key::DROPPED_SAMPLES.into(), std::mem::take(&mut dropped).into());
+    }
     summary.events += written - timeline.too_old;
     summary.dropped = summary.dropped.saturating_add(dropped);
 
