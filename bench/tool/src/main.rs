@@ -1,11 +1,14 @@
 //! The speed and memory of the tool: on a journal, beside the process that recorded it, and on
-//! JSON, beside Python merely parsing the same file.
+//! JSON, beside Python merely parsing the same file, or gzip merely testing it.
 //!
 //! `bench-tool [--without-python] [MEGABYTES...]` measures JSON of those sizes, by default 100 and
 //! 1000. Python takes most of the time, and about eight times a trace's size in memory.
+//! `bench-tool --only-gzip` measures only the gzipped trace.
 
+mod gzip;
 mod journal;
 mod traces;
+mod training;
 
 use harness::{Results, build_tool, print_at_least, print_at_most};
 use std::path::Path;
@@ -21,6 +24,9 @@ fn main() {
     if arguments.next_if_eq(journal::RECORD).is_some() {
         let count = arguments.next().and_then(|count| count.parse().ok()).expect("a count");
         return journal::record(count, arguments.next().as_deref() == Some("abort"));
+    }
+    if arguments.next_if_eq("--only-gzip").is_some() {
+        return gzip::compare(&build_tool());
     }
     let with_python = arguments.next_if_eq("--without-python").is_none();
     let mut sizes: Vec<u64> = arguments.map(|size| size.parse().expect("megabytes")).collect();
@@ -38,6 +44,7 @@ fn main() {
     for style in [Style::Complete, Style::BeginEnd, Style::PyTorch] {
         compare(style, &sizes, &programs);
     }
+    gzip::compare(&tool);
 }
 
 /// Runs every program on every size, all interleaved, and prints the figures.
