@@ -6,7 +6,7 @@ use std::io::{self, Read};
 /// The most text that one event may take.
 pub(crate) const MAX_EVENT_BYTES: usize = 16 << 20;
 /// Small enough to stay in the processor's cache between reading and scanning.
-const FIRST_SIZE: usize = 256 << 10;
+const USUAL_SIZE: usize = 256 << 10;
 
 pub(crate) struct Window<'a> {
     input: &'a mut dyn Read,
@@ -23,7 +23,7 @@ pub(crate) struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub(crate) fn new(input: &'a mut dyn Read) -> Self {
-        let buffer = vec![0; FIRST_SIZE];
+        let buffer = vec![0; USUAL_SIZE];
         Self { input, buffer, start: 0, end: 0, ended: false, passed: 0, lines: 0, counted: 0 }
     }
 
@@ -43,12 +43,18 @@ impl<'a> Window<'a> {
         self.ended
     }
 
-    /// The line and the byte offset of the next byte.
+    /// The offset of the next byte in the stream.
+    #[inline]
+    pub(crate) fn offset(&self) -> u64 {
+        self.passed + self.start as u64
+    }
+
+    /// The line and the offset of the next byte.
     pub(crate) fn position(&mut self) -> (u64, u64) {
         let uncounted = &self.buffer[self.counted..self.start];
         self.lines += memchr::memchr_iter(b'\n', uncounted).count() as u64;
         self.counted = self.start;
-        (self.lines + 1, self.passed + self.start as u64)
+        (self.lines + 1, self.offset())
     }
 
     /// The next byte that is not white space. It is not consumed.
@@ -122,18 +128,24 @@ impl<'a> Window<'a> {
         self.passed = self.position().1;
         self.buffer.copy_within(self.start..self.end, 0);
         (self.start, self.end, self.counted) = (0, kept, 0);
-        if kept * 2 > self.buffer.len() {
-            self.buffer.resize((self.buffer.len() * 2).min(MAX_EVENT_BYTES), 0);
-        }
+        self.buffer.resize((2 * kept).clamp(USUAL_SIZE, MAX_EVENT_BYTES), 0);
         // Filled to the brim, so that a long event is scanned only once for each doubling.
-        while !self.ended && self.end < self.buffer.len() {
-            match self.input.read(&mut self.buffer[self.end..]) {
-                Ok(0) => self.ended = true,
-                Ok(length) => self.end += length,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
+        self.end += fill(self.input, &mut self.buffer[kept..])?;
+        self.ended = self.end < self.buffer.len();
         Ok(self.end > kept)
     }
+}
+
+/// Reads until `buffer` is full or `input` ends, and returns how much.
+pub(crate) fn fill(input: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match input.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(length) => filled += length,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
 }

@@ -110,24 +110,22 @@ impl<'a> Stored<'a> {
         }))
     }
 
-    /// A function that shows how far the pass under way has come.
-    pub(super) fn progress(&self) -> impl FnMut() + use<'_> {
+    /// Shows how far the pass under way has come, whenever `content` is read.
+    pub(super) fn with_progress<R: Read>(&self, mut content: R) -> impl Read + use<'_, R> {
         let advance = self.observer.progress("Reading", self.path, Some(self.length));
         let passed = &self.passed;
         let mut shown = 0;
-        move || {
+        Reading(move |buffer: &mut [u8]| {
+            let length = content.read(buffer)?;
             let now = passed.load(Relaxed);
             advance(now - std::mem::replace(&mut shown, now));
-        }
+            Ok(length)
+        })
     }
 
     /// The content from its start, with its progress shown.
     pub(super) fn bytes(&self) -> io::Result<impl BufRead + use<'_>> {
-        let mut content = self.content()?;
-        let mut show_progress = self.progress();
-        let shown =
-            Reading(move |buffer: &mut [u8]| content.read(buffer).inspect(|_| show_progress()));
-        Ok(BufReader::with_capacity(1 << 16, shown))
+        Ok(BufReader::with_capacity(1 << 16, self.with_progress(self.content()?)))
     }
 
     /// The content as UTF-8, for a reader to which damage is an error.

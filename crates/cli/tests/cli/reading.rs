@@ -241,6 +241,36 @@ fn random_damage_spares_the_events_that_it_does_not_touch() {
 }
 
 #[test]
+fn a_compressed_file_reads_on_many_cores_as_its_text_does_on_one() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut text = b"[".to_vec();
+    for event in numbered(20_000) {
+        let inner = vec![slice("inner {", 1, 1); random.usize(0..3)];
+        let mut bytes = with(event, json!({"args": {"inner": inner}})).to_string().into_bytes();
+        let at = random.usize(1..bytes.len());
+        match random.u32(0..200) {
+            0 => bytes.truncate(at),
+            1 => bytes[at] = random.choice(*b"{}[\",:\\\xff").unwrap(),
+            _ => {}
+        }
+        text.extend(bytes);
+        text.extend(b",\n");
+    }
+    let outcome = |content: &[u8]| {
+        let tool = Tool::with(content);
+        let said = tool.run("export in.json -o out.json").stderr;
+        (said, tool.read("out.json"))
+    };
+    let (said, written) = outcome(&text);
+    assert_has(&said, "damaged events");
+    for packed in [gzip(&text), zstd(&text)] {
+        let (said_too, written_too) = outcome(&packed);
+        assert_eq!(said_too, said);
+        assert!(written_too == written);
+    }
+}
+
+#[test]
 fn a_file_that_is_no_trace_is_named_for_what_it_is() {
     let cases: [(&[u8], &str); 8] = [
         (b" \n", "the file is empty"),

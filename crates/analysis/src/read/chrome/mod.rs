@@ -1,5 +1,6 @@
 //! Walks a Chrome trace from start to end, and finds its feet again after damage.
 
+mod ahead;
 mod event;
 mod fields;
 mod pass_names;
@@ -13,19 +14,37 @@ use crate::json::mend::{self, Place};
 use crate::json::scan::{Scanner, Stop};
 use crate::json::window::{MAX_EVENT_BYTES, Window};
 use crate::json::{key_text, strict};
+use crate::parallel;
+use ahead::Scans;
 use anyhow::{Result, bail, ensure};
 use debugcaps_trace::model::Sink;
 use event::Decoder;
 use fields::{Fields, Habits, Key};
 use memchr::memmem;
+use std::io::Read;
 
 /// The members that tie a trace's times to the wall clock.
 const ANCHORS: [&str; 2] = ["baseTimeNanoseconds", "beginningOfTime"];
 
 /// Gives `sink` each sound event.
 pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<Document> {
-    let mut input = utf8(stored.bytes()?);
-    let mut window = Window::new(&mut input);
+    let cores = parallel::own_cores();
+    // Handing text from core to core adds a third to the work of reading a file that is not packed.
+    if cores == 1 || !stored.is_compressed() {
+        return read_text(&mut utf8(stored.bytes()?), &Scans::default(), stored, sink);
+    }
+    ahead::with_helpers(utf8(stored.content()?), cores, |text, scans| {
+        read_text(&mut stored.with_progress(text), scans, stored, sink)
+    })
+}
+
+fn read_text(
+    text: &mut dyn Read,
+    scans: &Scans,
+    stored: &Stored,
+    sink: &mut impl Sink,
+) -> Result<Document> {
+    let mut window = Window::new(text);
     window.peek()?;
     let head = window.rest()[..window.rest().len().min(1024)].to_vec();
     let has_events = sniff::has_events(window.rest());
@@ -36,6 +55,7 @@ pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<Document> {
     }
     let mut reader = Reader {
         window,
+        scans,
         sink,
         document,
         decoder: Decoder::default(),
@@ -66,6 +86,7 @@ pub(super) fn read(stored: &Stored, sink: &mut impl Sink) -> Result<Document> {
 
 struct Reader<'a, S> {
     window: Window<'a>,
+    scans: &'a Scans,
     sink: &'a mut S,
     document: Document,
     decoder: Decoder,
@@ -183,6 +204,13 @@ impl<S: Sink> Reader<'_, S> {
                 if byte == b']' {
                     break;
                 }
+                continue;
+            }
+            if let Some(scan) = self.scans.take(self.window.offset())
+                && let Some(json) = self.window.rest().get(..scan.length as usize)
+            {
+                let outcome = self.decoder.decode(json, &scan.fields, self.sink)?;
+                self.count(outcome, json.len());
                 continue;
             }
             let (mut fields, mut scanner) = (Fields::default(), Scanner::new(self.window.rest()));
