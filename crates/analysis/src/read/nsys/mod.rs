@@ -6,7 +6,6 @@ mod session;
 
 use super::document::Document;
 use super::output::{Found, Ids, Output, Queue};
-use crate::conventions::counters::split_nvtx_name;
 use crate::json::Object;
 use crate::units::counted;
 use anyhow::{Result, bail, ensure};
@@ -262,12 +261,8 @@ impl Reader<'_> {
         let columns = [&["start", "end"][..], &about, &payloads].concat();
         database.each("NVTX_EVENTS", &columns, |row| {
             let Some(span) = self.span(row) else { return Ok(()) };
-            let text = row.first_text(["text", "$textId"]);
-            let (name, numbers) = split_nvtx_name(&text);
+            let name = row.first_text(["text", "$textId"]);
             let mut args = Object::default();
-            for (key, value) in numbers {
-                args.add(&key, value);
-            }
             match payloads
                 .iter()
                 .map(|column| row.get(column))
