@@ -30,10 +30,14 @@ pub(crate) fn items<'a>(array: &'a [u8], mut item: impl FnMut(&'a [u8])) {
 
 /// The value of `key` in a strict JSON object, as it is written.
 pub(crate) fn member<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    // The shortest object that has it is `{"key":0}`.
+    if object.len() < key.len() + 6 {
+        return None;
+    }
     let mut found = None;
     members(object, |candidate, value| {
-        if candidate == key.as_bytes() || (candidate.contains(&b'\\') && key_text(candidate) == key)
-        {
+        let may_be_escaped = candidate.len() > key.len() && candidate.contains(&b'\\');
+        if candidate == key.as_bytes() || (may_be_escaped && key_text(candidate) == key) {
             found = Some(value);
         }
     });

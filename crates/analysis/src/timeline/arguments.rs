@@ -1,8 +1,9 @@
 //! The arguments that a timeline keeps: those that a rule may read, and those that were asked for.
 
 use crate::catalog::ProducerId;
-use crate::json::{key_text, members, push_member};
+use crate::json::{key_text, members, push_member, utf8};
 use debugcaps_trace::model::{Args, Event, Label};
+use std::borrow::Cow;
 
 /// What a command needs of a trace, beyond what every lineage does.
 #[derive(Clone, Default)]
@@ -76,7 +77,7 @@ impl Arguments {
         if !self.is_trimmed && self.asked.keys.is_empty() && is_plain() {
             return Keeping::None;
         }
-        let is_wanted = |quoted: &[u8]| self.wants(&quoted[1..quoted.len() - 1]);
+        let is_wanted = |quoted: &[u8]| self.wants(&utf8(quoted));
         if label.keys().iter().any(|key| is_wanted(key)) {
             Keeping::Wanted
         } else {
@@ -87,8 +88,7 @@ impl Arguments {
     #[inline]
     fn wants(&self, key: &[u8]) -> bool {
         let may_be = |first: &u8| self.lengths[usize::from(*first)] >> (key.len() % 64) & 1 == 1;
-        (key.first().is_some_and(may_be) || key.contains(&b'\\'))
-            && self.wanted.iter().any(|wanted| *wanted == key_text(key))
+        key.first().is_some_and(may_be) && self.wanted.iter().any(|wanted| wanted.as_bytes() == key)
     }
 
     pub(super) fn add(&mut self, event: &Event, order: u32, keeping: Keeping, tie: &[u8]) {
@@ -96,8 +96,11 @@ impl Arguments {
         let mut bytes = std::mem::take(&mut self.bytes);
         bytes.extend_from_slice(b"\0\0\0\0\0\0\0\0{");
         let empty = bytes.len();
-        members(&event.args.json(), |key, value| {
-            if keeping == Keeping::All || (keeping != Keeping::None && self.wants(key)) {
+        let json = if keeping == Keeping::None { Cow::default() } else { event.args.json() };
+        let has_escapes = memchr::memchr(b'\\', &json).is_some();
+        members(&json, |key, value| {
+            let is_escaped = || has_escapes && self.wants(key_text(key).as_bytes());
+            if keeping == Keeping::All || self.wants(key) || is_escaped() {
                 push_member(&mut bytes, key, value);
             }
         });

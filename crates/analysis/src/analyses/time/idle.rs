@@ -48,11 +48,12 @@ pub(super) fn explain(
     let mut credits = Credits { calls: &waits.blocking_calls, timeline, unspent: Vec::new() };
     let mut all = Vec::new();
     let mut busy_from = window.start;
+    let mut begun = 0;
     for gap in busy.gaps_in(window) {
         credits.earn(Interval::new(busy_from.max(counted_from), gap.start));
         busy_from = gap.end;
-        let next =
-            Some(work.partition_point(|one| one.when.start < gap.end)).filter(|n| *n < work.len());
+        begun += work[begun..].iter().take_while(|one| one.when.start < gap.end).count();
+        let next = (begun < work.len()).then_some(begun);
         let mut add = |when: Interval, part, blocker| {
             all.extend((when.length() > 0).then_some(Idle {
                 when,
