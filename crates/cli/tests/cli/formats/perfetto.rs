@@ -229,6 +229,13 @@ fn render_stages_are_a_devices_work_and_have_the_call_that_submitted_them() {
 }
 
 #[test]
+fn the_fuzzers_sample_has_render_stages_in_and_out_of_a_zstd_block() {
+    let tool = Tool::with(include_bytes!("../../samples/readers/stages.pftrace"));
+    let expected = ["device Memcpy 1 8 8", "device gemm() 1 30 30", "host cudaLaunchKernel 1 2 2"];
+    assert_eq!(times(&tool.report("in.json")), expected);
+}
+
+#[test]
 fn a_graphics_drivers_stages_are_named_by_its_list_and_may_nest() {
     let named = |list, name| message(list, &[text(1, name)]);
     let lists = message(7, &[named(2, "main"), named(3, "Surface"), named(3, "Binning")]);
