@@ -177,6 +177,13 @@ impl<'a> Scanner<'a> {
     #[cold]
     fn rest_of_unusual_string(&mut self) -> Result<(), Stop> {
         let rest = &self.bytes[self.at..];
+        // A plain string comes here too if it is in the last bytes, as in a small object.
+        let is_plain = |byte: &&u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
+        let plain = rest.iter().take_while(is_plain).count();
+        if rest.get(plain) == Some(&b'"') {
+            self.at += plain + 1;
+            return Ok(());
+        }
         let length = string_length(rest).ok_or(Stop::Short)?;
         self.lax |= !strict::is_string(&rest[..length]);
         self.at += length + 1;
@@ -216,7 +223,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// Counts eight bytes at a time, and so may stop short in the last seven.
+/// Counts eight bytes at a time.
 #[inline(always)]
 fn leading_digits(bytes: &[u8]) -> usize {
     let mut count = 0;
@@ -228,5 +235,5 @@ fn leading_digits(bytes: &[u8]) -> usize {
         }
         count += 8;
     }
-    count
+    count + bytes[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
 }

@@ -78,7 +78,10 @@ impl Entry<'_> {
 /// Ids mostly count up, and are then quick to sort.
 pub(super) fn as_number(id: &[u8]) -> i64 {
     let id = unquoted(id);
-    let number = str::from_utf8(id).ok().and_then(|digits| digits.parse().ok());
+    let add_digit = |number: i64, digit: &u8| {
+        number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    };
+    let number = id.iter().try_fold(0, add_digit).filter(|_| !id.is_empty());
     number.unwrap_or_else(|| FxBuildHasher.hash_one(id) as i64)
 }
 

@@ -64,20 +64,11 @@ pub(super) fn pair(
     inherited: &[String],
     spill: Spill,
 ) -> Result<Option<Sorted>> {
-    let layout = source.layout();
-    let mut finder = Finder {
-        steps: Steps::new(layout),
-        slots: layout.slots.iter().map(|_| OnSlot::default()).collect(),
-        ends: Ends {
-            layout,
-            ops: Ops::new(inherited, layout.processes.len()),
-            sorter: Sorter::new(spill),
-            count: 0,
-        },
-    };
-    source.replay(|entry| Ok(finder.follow(entry)?))?;
-
-    let ends = finder.ends.sorter.finish()?;
+    let mut ends = find_ends(source, inherited, spill, true)?;
+    if ends.has_skipped_echoes && ends.has_kernels_by_arrow {
+        ends = find_ends(source, inherited, spill, false)?;
+    }
+    let ends = ends.sorter.finish()?;
     let mut ends = ends.read()?;
     let mut pairs = Sorter::new(spill);
     let mut has_pairs = false;
@@ -104,7 +95,34 @@ pub(super) fn pair(
     Ok(has_pairs.then(|| pairs.finish()).transpose()?)
 }
 
+/// An echo is an arrow whose id is the correlation id of its slice. PyTorch draws one for each launch,
+/// and none is needed unless some kernel lacks that id.
+fn find_ends<'a>(
+    source: &'a impl Source,
+    inherited: &'a [String],
+    spill: Spill,
+    skips_echoes: bool,
+) -> Result<Ends<'a>> {
+    let layout = source.layout();
+    let mut finder = Finder {
+        steps: Steps::new(layout),
+        slots: layout.slots.iter().map(|_| OnSlot::default()).collect(),
+        skips_echoes,
+        ends: Ends {
+            layout,
+            ops: Ops::new(inherited, layout.processes.len()),
+            sorter: Sorter::new(spill),
+            count: 0,
+            has_skipped_echoes: false,
+            has_kernels_by_arrow: false,
+        },
+    };
+    source.replay(|entry| Ok(finder.follow(entry)?))?;
+    Ok(finder.ends)
+}
+
 struct Finder<'a> {
+    skips_echoes: bool,
     steps: Steps<'a>,
     slots: Vec<OnSlot>,
     ends: Ends<'a>,
@@ -198,12 +216,17 @@ impl Finder<'_> {
         while slot.open.pop_if(|open| open.end < time).is_some() {}
         let Some(open) = slot.open.last() else { return Ok(()) };
         let is_of_a_wait = open.start() < time && slot.last_not_work == Some(time);
+        let is_echo = open.correlation == Some(arrow[0]);
         // Arrows also lead from a device to the host that waits for it.
         let leads_to_a_device = match point.kind() {
-            Kind::Device => link != Link::From && open.correlation != Some(arrow[0]),
+            Kind::Device => link != Link::From && !is_echo,
             _ => link == Link::From,
         };
         if is_of_a_wait || !leads_to_a_device {
+            return Ok(());
+        }
+        if is_echo && self.skips_echoes {
+            self.ends.has_skipped_echoes = true;
             return Ok(());
         }
         self.ends.push(arrow, LAUNCH_BY_ARROW, open, point)
@@ -216,12 +239,15 @@ struct Ends<'a> {
     ops: Ops<'a>,
     sorter: Sorter,
     count: i64,
+    has_skipped_echoes: bool,
+    has_kernels_by_arrow: bool,
 }
 
 impl Ends<'_> {
     /// `entry` is the slice itself, or a point on it.
     fn push(&mut self, id: [i64; 2], way: u8, slice: &Open, entry: &Entry) -> io::Result<()> {
         self.count += 1;
+        self.has_kernels_by_arrow |= way == LAUNCH_BY_ARROW && entry.kind() == Kind::Device;
         self.sorter.push([id[0], id[1], self.count], |out| {
             if entry.kind() == Kind::Device {
                 out.push(KERNEL);

@@ -115,7 +115,7 @@ impl Producer for PyTorch {
 /// Whether a kernel with these arguments is a node of a CUDA graph. Other kernels have zeros here.
 pub(crate) fn is_in_a_graph(args: &[u8]) -> bool {
     let has = |key| member(args, key).is_some_and(|id| id != b"0");
-    memchr::memmem::find(args, b"\"graph ").is_some() && (has("graph id") || has("graph node id"))
+    has("graph id") || has("graph node id")
 }
 
 fn is_ascend_wait(name: &str) -> bool {

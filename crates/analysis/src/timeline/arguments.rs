@@ -4,6 +4,10 @@ use crate::catalog::ProducerId;
 use crate::json::{key_text, members, push_member, utf8};
 use debugcaps_trace::model::{Args, Event, Label};
 use std::borrow::Cow;
+use std::io;
+
+/// What is kept of each event starts at a multiple of this, so that 32 bits can say where.
+const ALIGNMENT: usize = 8;
 
 /// What a command needs of a trace, beyond what every lineage does.
 #[derive(Clone, Default)]
@@ -52,8 +56,8 @@ pub(super) struct Arguments {
     lengths: [u64; 256],
     /// For each event that has any: the lengths of its arguments and of its tie, and then those.
     bytes: Vec<u8>,
-    /// By order. Zero is the start of nothing.
-    starts: Vec<usize>,
+    /// By order, in units of [`ALIGNMENT`]. Zero is the start of nothing.
+    starts: Vec<u32>,
 }
 
 impl Arguments {
@@ -65,7 +69,14 @@ impl Arguments {
         for key in wanted.iter().map(String::as_bytes).filter(|key| !key.is_empty()) {
             lengths[usize::from(key[0])] |= 1 << (key.len() % 64);
         }
-        Self { asked, is_trimmed: false, wanted, lengths, bytes: vec![0], starts: Vec::new() }
+        Self {
+            asked,
+            is_trimmed: false,
+            wanted,
+            lengths,
+            bytes: vec![0; ALIGNMENT],
+            starts: Vec::new(),
+        }
     }
 
     /// This goes by the label alone, so a slice is treated the same wherever in its file it stands.
@@ -91,7 +102,13 @@ impl Arguments {
         key.first().is_some_and(may_be) && self.wanted.iter().any(|wanted| wanted.as_bytes() == key)
     }
 
-    pub(super) fn add(&mut self, event: &Event, order: u32, keeping: Keeping, tie: &[u8]) {
+    pub(super) fn add(
+        &mut self,
+        event: &Event,
+        order: u32,
+        keeping: Keeping,
+        tie: &[u8],
+    ) -> io::Result<()> {
         let start = self.bytes.len();
         let mut bytes = std::mem::take(&mut self.bytes);
         bytes.extend_from_slice(b"\0\0\0\0\0\0\0\0{");
@@ -111,10 +128,14 @@ impl Arguments {
             let lengths = [bytes.len() - start - 8, tie.len()].map(|n| (n as u32).to_le_bytes());
             bytes[start..start + 8].copy_from_slice(lengths.as_flattened());
             bytes.extend_from_slice(tie);
+            bytes.resize(bytes.len().next_multiple_of(ALIGNMENT), 0);
             self.starts.resize(self.starts.len().max(order as usize + 1), 0);
-            self.starts[order as usize] = start;
+            self.starts[order as usize] = u32::try_from(start / ALIGNMENT).map_err(|_| {
+                io::Error::other("it has too many arguments; trim it with `export`")
+            })?;
         }
         self.bytes = bytes;
+        Ok(())
     }
 
     #[inline]
@@ -127,7 +148,8 @@ impl Arguments {
         if !self.has(order) {
             return Kept::default();
         }
-        let (lengths, rest) = self.bytes[self.starts[order as usize]..].split_at(8);
+        let start = self.starts[order as usize] as usize * ALIGNMENT;
+        let (lengths, rest) = self.bytes[start..].split_at(8);
         let (lengths, _) = lengths.as_chunks();
         let (json, rest) = rest.split_at(u32::from_le_bytes(lengths[0]) as usize);
         Kept { json, tie: &rest[..u32::from_le_bytes(lengths[1]) as usize] }

@@ -36,7 +36,8 @@ pub(crate) struct Builder {
     /// By the catalog's tracks.
     threads: Vec<Track>,
     of_processes: BTreeMap<Id, Track>,
-    points: Vec<Point>,
+    /// By the catalog's tracks too, since each track's points mostly come in order.
+    points: Vec<Vec<Point>>,
 }
 
 #[inline]
@@ -65,7 +66,7 @@ impl Consumer for Builder {
         let (label, keeping) = self.label(event)?;
         let order = item.order as u32;
         if keeping.concerns(event.args) {
-            self.arguments.add(event, order, keeping, b"");
+            self.arguments.add(event, order, keeping, b"")?;
         }
         let slice = Slice::new(Interval { start: event.time, end }, order, label, is_unfinished);
         let track = if event.is_async {
@@ -144,8 +145,12 @@ impl Builder {
         };
         let (label, _) = self.label(event)?;
         let order = item.order as u32;
-        self.arguments.add(event, order, keeping, event.tie.map_or(&[], |tie| tie.id));
-        self.points.push(Point { time: event.time, order, label, track: item.track, sort });
+        self.arguments.add(event, order, keeping, event.tie.map_or(&[], |tie| tie.id))?;
+        let index = item.track.0 as usize;
+        if self.points.len() <= index {
+            self.points.resize_with(index + 1, Vec::new);
+        }
+        self.points[index].push(Point { time: event.time, order, label, track: item.track, sort });
         Ok(())
     }
 
@@ -182,7 +187,8 @@ impl Builder {
                 let label = &labels[slice.label()].label;
                 slice.set_role(claims.get(label, || Claims::of(label)).role_on(known));
             }
-            track.slices.sort_unstable_by_key(order);
+            // The stable sort is quick on the long ordered stretches that traces have.
+            track.slices.sort_by_key(order);
         }
         for (pid, track) in of_processes {
             let mut both: Vec<_> = track.slices.into_iter().zip(track.tasks).collect();
@@ -196,7 +202,10 @@ impl Builder {
             track.unfinished.retain(|(slice, _)| slice.role().is_work());
             track.unfinished.sort_by_key(|(slice, _)| order(slice));
         }
-        points.sort_by_key(|point| (point.time, time_order(point.time, point.what()), point.order));
+        points.retain(|of_track| !of_track.is_empty());
+        for of_track in &mut points {
+            of_track.sort_by_key(|one| (one.time, time_order(one.time, one.what()), one.order));
+        }
         Timeline { catalog, layout, names, tracks, labels, points, arguments }
     }
 }

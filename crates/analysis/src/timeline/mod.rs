@@ -31,8 +31,8 @@ pub(crate) struct Timeline {
     /// One for each slot of the layout, and then one for the async slices of each process.
     pub(crate) tracks: Vec<Track>,
     labels: Vec<KnownLabel>,
-    /// In order of time.
-    points: Vec<Point>,
+    /// A list for each track that has any, in order of time.
+    points: Vec<Vec<Point>>,
     arguments: Arguments,
 }
 

@@ -1,7 +1,7 @@
 //! Goes through a timeline in order of time, by merging its tracks.
 
 use super::Timeline;
-use super::slice::{Place, Slice};
+use super::slice::{Place, Point, Slice};
 use crate::catalog::{Layout, SlotIndex, TrackIndex};
 use crate::lineage::{Entry, Source, time_order};
 use crate::units::Nanos;
@@ -10,7 +10,7 @@ use debugcaps_trace::model::{Args, Event, Kind, Reach, Role, Tie};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// The next event of a track, or of the points, which come after the last track.
+/// The next event of a track, or of a list of points. Those come after the last track.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Head {
     time: Nanos,
@@ -56,7 +56,7 @@ impl Timeline {
     ) -> Result<()> {
         let head_from = |place: Place| {
             let Some(track) = self.tracks.get(place.track.0 as usize) else {
-                let point = self.points.get(place.index as usize).filter(|_| with_points)?;
+                let point = self.points_at(place).get(place.index as usize)?;
                 let among_equals = time_order(point.time, point.what());
                 return Some(Head { time: point.time, among_equals, order: point.order, place });
             };
@@ -66,8 +66,8 @@ impl Timeline {
             let place = Place { index, ..place };
             Some(Head { time: slice.start, among_equals, order: slice.order, place })
         };
-        let firsts =
-            (0..=self.tracks.len() as u32).map(|n| Place { track: SlotIndex(n), index: 0 });
+        let lists = self.tracks.len() + if with_points { self.points.len() } else { 0 };
+        let firsts = (0..lists as u32).map(|n| Place { track: SlotIndex(n), index: 0 });
         let mut heads: BinaryHeap<_> = firsts.filter_map(head_from).map(Reverse).collect();
         let mut next = heads.pop().map(|head| head.0);
         while let Some(Head { place, .. }) = next {
@@ -85,11 +85,16 @@ impl Timeline {
         Ok(())
     }
 
+    #[inline]
+    fn points_at(&self, place: Place) -> &[Point] {
+        &self.points[place.track.0 as usize - self.tracks.len()]
+    }
+
     #[inline(always)]
     fn entry(&self, place: Place) -> Entry<'_> {
         let index = place.index as usize;
         let Some(track) = self.tracks.get(place.track.0 as usize) else {
-            let point = &self.points[index];
+            let point = &self.points_at(place)[index];
             let label = &self.labels[point.label as usize].label;
             let event = Event::new(&self.catalog[point.track].ids, point.time, point.what(), label);
             return self.completed(event, Role::Range, point.track, point.order, place);

@@ -2,6 +2,7 @@
 
 use crate::tool::*;
 use crate::training;
+use serde_json::json;
 
 fn names(report: &serde_json::Value) -> String {
     let words = times(report).into_iter().map(|line| {
@@ -59,4 +60,27 @@ fn a_step_that_is_missing_among_others_is_named() {
     let warned = tool.run("report in.json --step 5,999").stderr;
     assert_has(&warned, "the trace has no step 999");
     assert!(!warned.contains("step 5"), "{warned}");
+}
+
+#[test]
+fn a_kernel_that_lacks_the_id_of_its_launch_is_joined_by_the_arrow() {
+    let mut events = Vec::new();
+    for (id, op, kernel_args) in
+        [(1, "aten::mm", json!({"correlation": 1})), (2, "aten::add", json!({}))]
+    {
+        let start = 100 * id;
+        let call = json!({"cat": "cuda_runtime", "args": {"correlation": id}});
+        let kernel =
+            json!({"cat": "kernel", "pid": 0, "args": with(kernel_args, json!({"stream": 7}))});
+        events.extend([
+            with(slice(op, start, 10), json!({"cat": "cpu_op"})),
+            with(slice("cudaLaunchKernel", start + 1, 5), call),
+            with(event("s", "ac2g", start + 1), json!({"id": id})),
+            with(slice(&format!("kernel{id}"), start + 20, 30), kernel),
+            with(event("f", "ac2g", start + 20), json!({"id": id, "pid": 0, "bp": "e"})),
+        ]);
+    }
+    let tool = Tool::with(list(&events));
+    assert_eq!(times(&tool.report("in.json --where op=aten::mm")), ["device kernel1 1 30 30"]);
+    assert_eq!(times(&tool.report("in.json --where op=aten::add")), ["device kernel2 1 30 30"]);
 }
