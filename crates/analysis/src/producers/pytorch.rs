@@ -5,8 +5,10 @@
 use super::producer::{Claim, Producer, Standing, device_track, digits_after, host_track};
 use crate::catalog::{Catalog, KnownTrack};
 use crate::conventions::steps::StepName;
-use crate::json::member;
+use crate::json::members;
 use debugcaps_trace::model::{Id, Label, Role, TrackFacts};
+use memchr::memmem::Finder;
+use std::sync::LazyLock;
 
 /// The family of the steps that the profiler marks. The last of them ends only when that stops.
 pub(crate) const PROFILER_STEP: &str = "ProfilerStep";
@@ -114,8 +116,14 @@ impl Producer for PyTorch {
 
 /// Whether a kernel with these arguments is a node of a CUDA graph. Other kernels have zeros here.
 pub(crate) fn is_in_a_graph(args: &[u8]) -> bool {
-    let has = |key| member(args, key).is_some_and(|id| id != b"0");
-    has("graph id") || has("graph node id")
+    static KEY_START: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\"graph "));
+    let mut has_an_id = false;
+    if KEY_START.find(args).is_some() {
+        members(args, |key, id| {
+            has_an_id |= matches!(key, b"graph id" | b"graph node id") && id != b"0";
+        });
+    }
+    has_an_id
 }
 
 fn is_ascend_wait(name: &str) -> bool {
