@@ -87,8 +87,8 @@ hung_job() {
   wait
 }
 
-# A program whose one range sleeps for $1 seconds.
-sleeper() { printf '#!/usr/bin/env python3\nimport nvtx, time\nwith nvtx.annotate("work"):\n    time.sleep(%s)\n' "$1"; }
+# A program of three steps, whose one range sleeps for $1 seconds.
+sleeper() { printf '#!/usr/bin/env python3\nimport nvtx, time\nfor _ in range(3):\n    with nvtx.annotate("step"), nvtx.annotate("work"):\n        time.sleep(%s)\n' "$1"; }
 
 # model.onnx, and changed.onnx with another weight.
 onnx_models() {
@@ -157,14 +157,12 @@ case "$(basename "$PAGE" .md)" in
     killed_demo
     ;;
   time-diff)
-    sleeper 0.02 >main
-    sleeper 0.2 >branch
+    sleeper 0.01 >main
+    sleeper 0.1 >branch
     chmod +x main branch
     for run in 1 2 3 4 5; do
       for side in main branch; do debugcaps run -o $side-$run.json -- ./$side; done
     done
-    pytorch_trace 20 >h100.json.gz
-    pytorch_trace 60 >mi300.json.gz
     ;;
   markers) users_crate 'matmul(2, 3, "gemm");' ;;
   channels) users_crate '' ;;

@@ -65,6 +65,10 @@ def narrowed(tensors: Tensors) -> Tensors:
     return {name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in tensors.items()}
 
 
+def outputs_of(tensors: Tensors) -> Tensors:
+    return {name: tensor for name, tensor in tensors.items() if "_src" not in name}
+
+
 def with_wrong_weights(model: torch.nn.Module, infer: Infer, layer: str, kind: str, column: int, amount: float) -> Tensors:
     """Changes one element of a layer's weight, or scales them all."""
     weight = model.get_submodule(layer.split("/")[0]).weight.data
@@ -119,7 +123,7 @@ def record_forward(name: str, source: str, out: Comparisons) -> None:
         inputs = {key: value[:, :1] for key, value in inputs.items()}
     infer = lambda model: forward(model, inputs, name.endswith("-ops"))
     healthy = infer(model)
-    outputs = {key: tensor for key, tensor in healthy.items() if "_src" not in key}
+    outputs = outputs_of(healthy)
     forms = [out.save("inputs", healthy), out.save("outputs", outputs)]
     # With the blocks' outputs alone, as `output_hidden_states` gives them, every tensor has the massive values.
     blocks = [key for key in outputs if BLOCK.fullmatch(key) and out.table == "massive"]
@@ -136,7 +140,9 @@ def record_forward(name: str, source: str, out: Comparisons) -> None:
         for form in forms + block_forms:
             out.add(form, precision, types)
         if has_other_attention:
-            out.add(precision, out.save(f"{precision}-sdpa", infer(load(source, "sdpa").to(dtype))), f"{precision}/{precision}")
+            # Its inputs are left out, since it takes its mask as booleans.
+            fused = outputs_of(infer(load(source, "sdpa").to(dtype)))
+            out.add(precision, out.save(f"{precision}-sdpa", fused), f"{precision}/{precision}")
         for number, (layer, kind, column, size, amount) in enumerate(planted):
             file = out.save(f"{precision}-{number}", with_wrong_weights(coarse, infer, layer, kind, column, amount))
             for form in forms:

@@ -12,12 +12,19 @@ debugcaps::switch! {
 const ROUNDS: u64 = 500;
 const STEPS: usize = 8;
 const SMALL_STAGES: usize = 20;
+/// Stands for every stage.
+pub(crate) const WHOLE_STEP: &str = "all";
 
-/// Runs the pipeline, with 30% more work in the stage called `slow`, or in every stage for `all`.
+/// Runs the pipeline, with 30% more work in the stage called `slow`, or 50% more in [`WHOLE_STEP`].
 pub(crate) fn run(slow: &str) {
     let stage = |name: &str, micros: u64| {
         let _stage = range!(MARKERS, name);
-        work(micros * ROUNDS * if slow == name || slow == "all" { 13 } else { 10 } / 10);
+        let percent = match slow {
+            WHOLE_STEP => 150,
+            _ if slow == name => 130,
+            _ => 100,
+        };
+        work(micros * ROUNDS * percent / 100);
     };
     stage("load", 3000);
     for _ in 0..STEPS {

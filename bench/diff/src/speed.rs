@@ -49,7 +49,7 @@ pub(crate) fn measure() {
         print_at_least(
             "NumPy's wall time over diff's",
             results.median("NumPy", "wall_ms") / results.median("diff", "wall_ms"),
-            3.0,
+            5.0,
         );
         print_at_most("diff's memory, MB", results.median("diff", "peak_mb"), 32.0);
     }

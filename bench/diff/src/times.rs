@@ -1,6 +1,7 @@
 //! False alarms and detections, on real runs of the pipeline: on a quiet machine, and on one whose
 //! cores are all wanted by other work that comes and goes.
 
+use crate::pipeline::WHOLE_STEP;
 use harness::{build_tool, this_program};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub(crate) const RECORD: &str = "record";
-/// Which stage gets 30% more work. Each comparison has runs of its own.
-const STAGES: [&str; 4] = ["none", "short", "medium", "long"];
+/// What gets more work. Each comparison has runs of its own.
+const STAGES: [&str; 5] = ["none", "short", "medium", "long", WHOLE_STEP];
 const COMPARISONS: usize = 20;
 const RUNS: usize = 5;
 
@@ -42,13 +43,13 @@ pub(crate) fn measure() {
     }
 }
 
-/// That of the slowed stage, or with none the gravest.
+/// That of the slowed stage, or else that of the whole comparison.
 fn verdict(tool: &Path, [before, after]: [Vec<PathBuf>; 2], stage: &str) -> usize {
     let result =
         crate::json_of(Command::new(tool).arg("diff").args(before).arg("--after").args(after));
     let mut rows = result["names"].as_array().into_iter().flatten();
-    let row = rows.find(|row| stage == "none" || row["name"] == stage).expect("a row");
-    ["slower", "uncertain"].iter().position(|it| row["verdict"] == *it).unwrap_or(2)
+    let judged = rows.find(|row| row["name"] == stage).unwrap_or(&result);
+    ["slower", "uncertain"].iter().position(|word| judged["verdict"] == *word).unwrap_or(2)
 }
 
 /// With two threads for each core, each busy for a random three quarters of the time.

@@ -2,6 +2,7 @@
 
 use crate::content::Finding;
 use crate::examined::{Examined, Member};
+use crate::inputs::Job;
 use crate::units::counted;
 use debugcaps_trace::model::Event;
 use std::collections::BTreeMap;
@@ -33,9 +34,15 @@ pub(crate) trait Summary: Default + Send {
 
 /// For each file that has no rank, the first that shows the same process.
 #[derive(Default)]
-pub(crate) struct Cycles(pub(crate) BTreeMap<String, String>);
+pub(crate) struct Cycles(BTreeMap<String, String>);
 
 impl Cycles {
+    pub(crate) fn of(job: &Job) -> Self {
+        let name = |place: usize| job.inputs[place].path.display().to_string();
+        let firsts = job.first_cycles.iter().enumerate();
+        Self(firsts.map(|(place, first)| (name(place), name(*first))).collect())
+    }
+
     /// The name under which all the cycles of a rank are known.
     pub(crate) fn resolve(&self, member: &Member) -> Member {
         let file = member.file.as_ref().map(|file| self.0.get(file).unwrap_or(file).clone());

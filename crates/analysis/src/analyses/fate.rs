@@ -27,7 +27,7 @@ pub(crate) enum Fate {
 /// One recorder's end.
 pub(crate) struct End<'a> {
     pub(crate) fate: Fate,
-    pub(super) pid: &'a Id,
+    pub(crate) pid: &'a Id,
     pub(crate) run: &'a Run,
 }
 

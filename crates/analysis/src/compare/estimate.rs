@@ -15,10 +15,13 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
+    /// Stands for zero, which has no logarithm. It is less than any time, or any count in a step.
+    pub(super) const NOTHING: f64 = 1e-3;
+
     /// At least one side must have several runs.
-    pub(super) fn new(sides: [Vec<i64>; 2]) -> Self {
+    pub(super) fn new(sides: [Vec<f64>; 2]) -> Self {
         let logarithms =
-            sides.map(|side| Vec::from_iter(side.into_iter().map(|it| (it.max(1) as f64).ln())));
+            sides.map(|side| Vec::from_iter(side.into_iter().map(|it| it.max(Self::NOTHING).ln())));
         let means = logarithms.each_ref().map(|side| side.iter().sum::<f64>() / side.len() as f64);
         let squares = (0..2)
             .flat_map(|side| logarithms[side].iter().map(move |it| (it - means[side]).powi(2)));

@@ -1,105 +1,148 @@
-//! Compares the times of two traces, or of two sets of runs.
+//! Compares the times of two programs, each by one run or by several.
+//!
+//! ```text
+//! run                     a trace or a folder: its `names`, its `pace` and its `flaws`
+//! counters, renames       give the same work the same name in every run
+//! samples                 one name in all runs, per step where it belongs to a loop
+//! one_run, several_runs   the verdict on the step, and on each name
+//! blame, explain          which names fail, and what accounts for the step's change
+//! ```
 
+mod blame;
 mod change;
 mod counters;
 mod estimate;
+mod explain;
+mod flaws;
+mod interruptions;
 mod judge;
+mod names;
+mod one_run;
+mod pace;
+mod renames;
 mod run;
+mod samples;
+mod several_runs;
+mod times;
 
 pub use change::{Change, Rules, Side, Verdict};
+pub use explain::{Contribution, PartChange, RankChange};
+pub use flaws::{Flaw, FlawKind};
 
-use crate::Measure;
 use crate::intake::Reading;
 use crate::intervals::median;
 use crate::units::Nanos;
-use anyhow::{Result, ensure};
-use debugcaps_trace::model::Kind;
-use judge::Samples;
-use run::{Key, Run};
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use anyhow::Result;
+use judge::Judge;
+use run::Run;
+use serde::Serialize;
 use std::path::PathBuf;
 
-/// Each name's change, the gravest first and then the largest, and the median length of each side's runs.
-pub fn compare(
-    sides: [&[PathBuf]; 2],
-    reading: Reading,
-    rules: &Rules,
-) -> Result<(Vec<Change>, [Nanos; 2])> {
-    let mut runs: Vec<_> =
-        sides.concat().iter().map(|path| Run::read(path, reading)).collect::<Result<_>>()?;
+/// The result. Where it has two of a thing, the baseline's is first.
+pub struct Comparison {
+    /// That of a step if all runs have steps, and else that of all the work.
+    pub pace: Change,
+    /// What accounts for its change.
+    pub parts: Vec<PartChange>,
+    /// The same where there is no budget.
+    pub leading_names: Vec<Contribution>,
+    /// In a job, where the change lies.
+    pub rank: Option<RankChange>,
+    /// The gravest first, and then the largest.
+    pub names: Vec<Change>,
+    /// The gravest first.
+    pub flaws: [Vec<Flaw>; 2],
+    /// Medians over each side's runs.
+    pub lengths: [Nanos; 2],
+    /// See `lengths`.
+    pub steps: [Nanos; 2],
+    /// The verdict on it all.
+    pub outcome: Outcome,
+}
+
+/// What a comparison comes to.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// The program that is judged did.
+    Died,
+    /// A side has another [`Flaw`], so no figure can be relied on.
+    Incomplete,
+    /// The step or a name is.
+    Slower,
+    /// The step or a name is.
+    Uncertain,
+    /// The step is.
+    Faster,
+    /// None of those.
+    Unchanged,
+}
+
+/// Each path is one run: a trace, or a folder of its ranks' traces.
+pub fn compare(paths: [&[PathBuf]; 2], reading: Reading, rules: &Rules) -> Result<Comparison> {
+    let read = |path: &PathBuf| Run::read(path, reading);
+    let mut runs: Vec<_> = paths.into_iter().flatten().map(read).collect::<Result<_>>()?;
     counters::merge(&mut runs);
-    let sides = <[_; 2]>::from(runs.split_at(sides[0].len()));
-    let have_ops = runs.iter().all(|run| !run.of_ops.is_empty());
-    let is_wanted =
-        |key: &&Key| (have_ops || !key.is_op) && rules.name.is_none_or(|it| it.is_match(&key.name));
-    let keys: BTreeSet<_> =
-        runs.iter().flat_map(|run| run.times.keys()).filter(is_wanted).collect();
-    // A check that compares nothing would pass for ever.
-    ensure!(!keys.is_empty(), "no slice of either trace matches --name");
-    let samples = |key: &&Key| {
-        Samples(sides.map(|runs| {
-            runs.iter().map(|run| run.times.get(*key).copied().unwrap_or_default()).collect()
-        }))
-    };
-    let all: Vec<_> = keys.iter().map(samples).collect();
-    let time =
-        |it: &Samples| it.means(Measure::SelfTime).map(|it| it as f64).iter().sum::<f64>() + 1.0;
-    let whole: f64 = all.iter().map(time).sum();
-
-    let (mut changes, mut own) = (Vec::new(), Vec::new());
-    for (key, samples) in keys.iter().zip(&all) {
-        let weight = (1.0 / all.len() as f64 + time(samples) / whole) / 2.0;
-        let change = samples.judge(rules.measure, rules, weight);
-        changes.push(Change {
-            name: key.name.clone(),
-            track: key.track,
-            is_op: key.is_op,
-            ..change
-        });
-        own.push(
-            [Measure::SelfTime, Measure::Total]
-                .map(|it| samples.means(it))
-                .map(|[old, new]| new - old),
-        );
-    }
-    if rules.measure != Measure::Count && rules.measure != Measure::SelfTime {
-        blame_the_innermost(&mut changes, &own);
-    }
-    blame_ops_or_kernels(&mut changes, &runs);
-    changes.sort_by_key(|it| {
-        (it.verdict.min(Verdict::Inherited), !(it.is_op && it.regression), Reverse(it.change.abs()))
+    let former_names = renames::align(&mut runs);
+    let sides = <[_; 2]>::from(runs.split_at(paths[0].len()));
+    let flaws = [0, 1].map(|side| {
+        let of_run =
+            |run: &Run| run.flaws.clone().into_iter().chain(run.flaw_beside(sides[1 - side]));
+        let mut flaws: Vec<_> = sides[side].iter().flat_map(of_run).collect();
+        flaws.sort_by_key(|flaw| flaw.kind);
+        flaws
     });
-    Ok((changes, sides.map(|runs| median(runs.iter().map(|run| run.length)).unwrap_or(0))))
-}
 
-/// Clears the names whose time grew inside their children, as long as one is left to blame. `own` has
-/// the growth of each one's self time and total.
-fn blame_the_innermost(changes: &mut [Change], own: &[[Nanos; 2]]) {
-    let slower: Vec<_> = (0..changes.len()).filter(|it| changes[*it].regression).collect();
-    let is_inherited = |place: usize| own[place][0] < own[place][1] / 4;
-    let spared =
-        slower.iter().copied().min_by_key(|it| (is_inherited(*it), changes[*it].after.value));
-    for place in slower.into_iter().filter(|it| is_inherited(*it) && Some(*it) != spared) {
-        changes[place].set(Verdict::Inherited);
-    }
-}
+    let (mut pace, judged) = Judge::new(sides, rules).judge(&former_names)?;
+    let of_pace: Vec<_> =
+        judged.iter().filter(|name| name.change.per_step == pace.per_step).collect();
+    let is_alike = |run: &Run| run.pace.steps.is_empty() != pace.per_step;
+    let has_budgets = runs.iter().all(is_alike);
+    let parts = if has_budgets { explain::parts(sides, &of_pace, &judged) } else { Vec::new() };
+    let leading_names =
+        if parts.is_empty() { explain::names(&of_pace, pace.change) } else { Vec::new() };
 
-/// The device's time is listed twice. Where the sides have different kernels, only the ops compare.
-fn blame_ops_or_kernels(changes: &mut [Change], runs: &[Run]) {
-    let is_of_op = |it: &Change| {
-        it.track == Kind::Device
-            && !it.is_op
-            && runs.iter().any(|run| run.of_ops.contains(&it.name))
+    let mut names: Vec<_> = judged.into_iter().map(|name| name.change).collect();
+    let gravity = |name: &Change| {
+        (!name.regression, name.verdict.min(Verdict::Inherited), !(name.is_op && name.regression))
     };
-    let kernels_differ = runs.iter().any(|run| run.of_ops != runs[0].of_ops);
-    let (has_ops, has_slower_kernel) =
-        (changes.iter().any(|it| it.is_op), changes.iter().any(|it| is_of_op(it) && it.regression));
-    for change in changes.iter_mut().filter(|it| has_ops && it.verdict < Verdict::Inherited) {
-        let is_second =
-            if kernels_differ { is_of_op(change) } else { change.is_op && has_slower_kernel };
-        if is_second {
-            change.set(Verdict::Inherited);
-        }
+    names.sort_by(|a, b| {
+        gravity(a).cmp(&gravity(b)).then(b.change.abs().total_cmp(&a.change.abs()))
+    });
+    let outcome = outcome(&pace, &names, &flaws, rules);
+    if matches!(outcome, Outcome::Died | Outcome::Incomplete) {
+        pace.set(Verdict::Uncertain);
+    }
+    let medians =
+        |of_run: fn(&Run) -> Nanos| sides.map(|runs| median(runs.iter().map(of_run)).unwrap_or(0));
+    Ok(Comparison {
+        rank: explain::rank(sides, pace.change).filter(|_| has_budgets),
+        pace,
+        parts,
+        leading_names,
+        names,
+        flaws,
+        lengths: medians(|run| run.length),
+        steps: medians(|run| run.pace.steps.len() as Nanos),
+        outcome,
+    })
+}
+
+fn outcome(pace: &Change, names: &[Change], flaws: &[Vec<Flaw>; 2], rules: &Rules) -> Outcome {
+    let is_the_question = rules.are_about_the_program();
+    if flaws[1].iter().any(|flaw| flaw.kind == FlawKind::Died) {
+        Outcome::Died
+    } else if flaws.iter().any(|of_side| !of_side.is_empty()) {
+        Outcome::Incomplete
+    } else if pace.regression || names.iter().any(|name| name.regression) {
+        Outcome::Slower
+    } else if is_the_question && pace.verdict == Verdict::Faster {
+        Outcome::Faster
+    } else if (is_the_question && pace.verdict == Verdict::Uncertain)
+        || names.iter().any(|name| name.verdict == Verdict::Uncertain && !name.is_slight)
+    {
+        Outcome::Uncertain
+    } else {
+        Outcome::Unchanged
     }
 }

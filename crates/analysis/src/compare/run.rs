@@ -1,127 +1,189 @@
-//! The figures of one run, by name and by op.
+//! One run of a program: a trace, or a folder of its ranks' traces.
 
-use crate::conventions::counters::without_counters;
-use crate::examined::{Examined, Setting};
-use crate::intake::{Input, Reading, take_in};
-use crate::tally::Figures;
+use super::flaws::{self, Flaw, FlawKind};
+use super::interruptions::Interruptions;
+use super::names::{self, Key, Named};
+use super::pace::{Pace, RankPace};
+use crate::analyses::time::{Outline, Time};
+use crate::analyses::{Analysis, Cycles};
+use crate::examined::{Examined, Member, Setting};
+use crate::inputs::{self, Contents};
+use crate::intake::{Consumer, Input, Item, Reading, take_in};
 use crate::timeline::{Asked, Builder};
 use crate::units::{Nanos, counted};
 use anyhow::{Result, ensure};
-use debugcaps_trace::model::Kind;
-use rustc_hash::FxHashMap;
+use debugcaps_trace::model::What;
+use debugcaps_trace::schema::event;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-
-/// What is compared.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    pub(super) track: Kind,
-    /// Whether it stands for all the device's work of an op.
-    pub(super) is_op: bool,
-    pub(super) name: String,
-}
-
-/// The slices of one key.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Times {
-    pub(super) figures: Figures,
-    /// The mean self time of the quicker half and of the quickest tenth, which a busy machine hardly changes.
-    pub(super) undisturbed: [Nanos; 2],
-}
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 pub(super) struct Run {
-    pub(super) times: BTreeMap<Key, Times>,
-    /// The kernels that were launched inside an op.
-    pub(super) of_ops: BTreeSet<String>,
+    pub(super) path: PathBuf,
+    pub(super) names: BTreeMap<Key, Named>,
+    pub(super) pace: Pace,
+    /// That of its longest file.
     pub(super) length: Nanos,
+    pub(super) interruptions: Interruptions,
+    pub(super) flaws: Vec<Flaw>,
+    /// The numbers of its ranks, and how many its job had.
+    ranks: BTreeSet<u64>,
+    world_size: Option<u64>,
+    /// A slice that never ended, in a trace that does not say how its program did.
+    open_slice: Option<String>,
+}
+
+/// What is kept of one file.
+struct Read {
+    names: BTreeMap<Key, Named>,
+    ranks: Vec<(Member, RankPace)>,
+    unix_start: Nanos,
+    length: Nanos,
+    interruptions: Interruptions,
+    flaws: Vec<Flaw>,
+    world_size: Option<u64>,
+    open_slice: Option<String>,
+}
+
+struct Taking {
+    builder: Builder,
+    kernels_stopped: bool,
+}
+
+impl Consumer for Taking {
+    #[inline(always)]
+    fn item(&mut self, item: &Item) -> io::Result<()> {
+        self.kernels_stopped |=
+            item.event.what == What::Instant && item.event.name() == event::KERNELS_STOPPED;
+        self.builder.item(item)
+    }
+}
+
+impl Read {
+    fn new(input: &Input, files: usize, reading: Reading) -> Result<(Self, Contents)> {
+        let rare_keys = Time::KEYS.iter().map(|&key| key.into()).collect();
+        let builder = Builder::new(Asked { rare_keys, ..Asked::default() });
+        let mut taking = Taking { builder, kernels_stopped: false };
+        let catalog = take_in(input, reading, &mut taking)?;
+        let contents = Contents::of(&catalog);
+        let file = Examined::new(
+            taking.builder.finish(catalog),
+            0,
+            Setting { files, is_drawn: false },
+            &[],
+        )?;
+        let timeline = &file.timeline;
+        let outlines = Outline::of_ranks(&file);
+        let names = names::of_file(&file, &outlines);
+
+        let mut interruptions = Interruptions::default();
+        let mut ranks = Vec::new();
+        for (rank, outline) in file.ranks.iter().zip(outlines) {
+            let Some(outline) = outline else { continue };
+            interruptions.add_rank(rank, &outline, timeline);
+            ranks.push((rank.member.clone(), RankPace::new(&outline)));
+        }
+        let catalog = &timeline.catalog;
+        let (start, end) = catalog.span();
+        let open = timeline.tracks.iter().find_map(|track| track.unfinished.last());
+        let open = open.filter(|_| catalog.runs.is_empty());
+        let read = Self {
+            names,
+            ranks,
+            unix_start: catalog.anchor().unwrap_or(0).saturating_add(start),
+            length: end.saturating_sub(start),
+            interruptions,
+            flaws: flaws::of_file(&file, taking.kernels_stopped),
+            world_size: catalog.world_size(),
+            open_slice: open.map(|(slice, _)| timeline.name(slice).into()),
+        };
+        Ok((read, contents))
+    }
 }
 
 impl Run {
     pub(super) fn read(path: &Path, reading: Reading) -> Result<Self> {
-        let mut slices = Builder::new(Asked::default());
-        let catalog = take_in(
-            &Input { path: path.into(), is_found: false, after: None },
-            reading,
-            &mut slices,
-        )?;
-        if let dropped @ 1.. = catalog.dropped() {
-            let (path, events) = (path.display(), counted(dropped, "event"));
-            reading
-                .observer
-                .warn(&format!("{path} lost {events}, so its counts and totals are too low"));
-        }
-        let length = catalog.span().1.saturating_sub(catalog.span().0);
-        let file =
-            Examined::new(slices.finish(catalog), 0, Setting { files: 1, is_drawn: false }, &[])?;
-        let timeline = &file.timeline;
-        let mut by_name = FxHashMap::<_, Lists>::default();
-        for track in &timeline.tracks {
-            for (slice, own) in track
-                .slices
-                .iter()
-                .zip(track.self_times())
-                .filter(|(slice, _)| slice.role().is_work())
-            {
-                by_name
-                    .entry((track.kind, timeline.name_id(slice)))
-                    .or_default()
-                    .push(slice.duration(), own);
-            }
-        }
-        ensure!(!by_name.is_empty(), "{} has no slices to compare", path.display());
-        let mut by_op = FxHashMap::<_, Lists>::default();
-        let mut of_ops = BTreeSet::new();
-        for (op, slice) in file
-            .ranks
-            .iter()
-            .flat_map(|rank| &rank.work)
-            .filter_map(|work| Some((file.op(work)?, &timeline[work.place])))
-        {
-            by_op.entry(op).or_default().push(slice.duration(), slice.duration());
-            of_ops.insert(timeline.name_id(slice));
-        }
+        let ((mut files, unread), job) =
+            inputs::read_job(&[path.into()], reading.observer, |inputs| {
+                let files = Mutex::new(BTreeMap::new());
+                let outcomes = inputs::in_parallel(inputs, reading, |place, input, reading| {
+                    let (read, contents) = Read::new(input, inputs.len(), reading)?;
+                    files.lock().unwrap_or_else(PoisonError::into_inner).insert(place, read);
+                    Ok(contents)
+                });
+                let files = files.into_inner().unwrap_or_else(PoisonError::into_inner);
+                let unread = unread_traces(inputs, |place| files.contains_key(&place));
+                Ok(((Vec::from_iter(files.into_values()), unread), outcomes))
+            })?;
+        let cycles = Cycles::of(&job);
+        files.sort_by_key(|file| file.unix_start);
 
-        let mut all = BTreeMap::<_, Lists>::new();
-        let mut add = |track, is_op, name: &str, lists: Lists| {
-            let sum =
-                all.entry(Key { track, is_op, name: without_counters(name).into() }).or_default();
-            sum.durations.extend(lists.durations);
-            sum.own.extend(lists.own);
-        };
-        by_name
-            .into_iter()
-            .for_each(|((track, name), lists)| add(track, false, timeline.text(name), lists));
-        by_op.into_iter().for_each(|(op, lists)| add(Kind::Device, true, op, lists));
-        let of_ops =
-            of_ops.into_iter().map(|it| without_counters(timeline.text(it)).into()).collect();
+        let mut names = BTreeMap::<Key, Vec<Named>>::new();
+        let mut members = BTreeMap::<Member, RankPace>::new();
+        let mut interruptions = Interruptions::default();
+        let mut flaws = unread;
+        for file in &mut files {
+            for (key, named) in std::mem::take(&mut file.names) {
+                names.entry(key).or_default().push(named);
+            }
+            for (member, pace) in file.ranks.drain(..) {
+                members.entry(cycles.resolve(&member)).or_default().add(pace);
+            }
+            interruptions.add(file.interruptions);
+            flaws.append(&mut file.flaws);
+        }
+        // One that died before its first slice is still to be told of.
+        ensure!(
+            !names.is_empty() || !flaws.is_empty(),
+            "{} has no slices to compare",
+            path.display()
+        );
         Ok(Self {
-            times: all.into_iter().map(|(key, lists)| (key, lists.times())).collect(),
-            of_ops,
-            length,
+            path: path.into(),
+            names: names.into_iter().map(|(key, parts)| (key, Named::sum(&parts))).collect(),
+            ranks: members.keys().filter_map(|member| member.rank).collect(),
+            pace: Pace::new(members),
+            length: files.iter().map(|file| file.length).max().unwrap_or(0),
+            interruptions,
+            flaws,
+            world_size: files.iter().filter_map(|file| file.world_size).max(),
+            open_slice: files.into_iter().find_map(|file| file.open_slice),
         })
     }
+
+    /// A flaw that shows only beside the runs of the other side.
+    pub(super) fn flaw_beside(&self, others: &[Self]) -> Option<Flaw> {
+        let flaw = |kind, text| Flaw { kind, file: self.path.display().to_string(), text };
+        // People often profile rank 0 alone, but then they do so on both sides.
+        let of_its_job = others[0].ranks.range(..self.world_size.unwrap_or(0));
+        let missing: Vec<_> = of_its_job.filter(|rank| !self.ranks.contains(rank)).collect();
+        if let Some(first) = missing.first().filter(|_| self.path.is_dir()) {
+            let text =
+                format!("lacks {}, from rank {first} on", counted(missing.len() as u64, "rank"));
+            return Some(flaw(FlawKind::LostEvents, text));
+        }
+        // A window's edge leaves slices open too, but then it does so on both sides.
+        let open = self.open_slice.as_ref()?;
+        let others_ended = others.iter().all(|other| other.open_slice.is_none());
+        others_ended.then(|| flaw(FlawKind::Unfinished, format!("ends inside {open}")))
+    }
 }
 
-#[derive(Default)]
-struct Lists {
-    durations: Vec<Nanos>,
-    own: Vec<Nanos>,
-}
-
-impl Lists {
-    fn push(&mut self, duration: Nanos, own: Nanos) {
-        self.durations.push(duration);
-        self.own.push(own);
-    }
-
-    fn times(mut self) -> Times {
-        let sum = |times: &[Nanos]| times.iter().copied().fold(0, Nanos::saturating_add);
-        let self_ns = sum(&self.own);
-        let undisturbed = [2, 10].map(|part| {
-            let count = self.own.len().div_ceil(part);
-            self.own.select_nth_unstable(count - 1);
-            sum(&self.own[..count]) / count as Nanos
-        });
-        Times { figures: Figures::of(&mut self.durations, self_ns), undisturbed }
-    }
+/// A folder may hold logs and notes too. A file that failed is a trace if it is named like one that was read.
+fn unread_traces(inputs: &[Input], was_read: impl Fn(usize) -> bool) -> Vec<Flaw> {
+    let (read, unread): (Vec<_>, Vec<_>) =
+        inputs.iter().enumerate().partition(|(place, _)| was_read(*place));
+    let without_digits = |input: &Input| {
+        let name = input.path.file_name().unwrap_or_default().to_string_lossy();
+        name.replace(|letter: char| letter.is_ascii_digit(), "")
+    };
+    let known: BTreeSet<_> = read.iter().map(|(_, input)| without_digits(input)).collect();
+    let traces = unread.into_iter().filter(|(_, input)| known.contains(&without_digits(input)));
+    let flaw = |(_, input): (usize, &Input)| Flaw {
+        kind: FlawKind::LostEvents,
+        file: input.path.display().to_string(),
+        text: "cannot be read".into(),
+    };
+    traces.map(flaw).collect()
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-/// Group 1 of each stays.
+/// Group 1 of each stays. The first is for serial numbers.
 const PATTERNS: [&str; 3] = [
     r"(?i)((?:^|[^a-z])(?:step|iter|iteration|epoch|request|frame|token)[ _#:=-]*)[0-9]+$",
     "( at 0x)[0-9a-fA-F]{6,}",
@@ -14,11 +14,22 @@ const PATTERNS: [&str; 3] = [
 
 /// `name` with `…` for each address, line number or serial number.
 pub(crate) fn without_counters(name: &str) -> Cow<'_, str> {
+    without(name, 0)
+}
+
+/// The same, but `fft_step2` keeps its number.
+pub(crate) fn without_addresses(name: &str) -> Cow<'_, str> {
+    without(name, 1)
+}
+
+fn without(name: &str, first_pattern: usize) -> Cow<'_, str> {
     static COMPILED: LazyLock<[Regex; PATTERNS.len()]> =
         LazyLock::new(|| PATTERNS.map(|pattern| Regex::new(pattern).expect("a valid pattern")));
-    COMPILED.iter().fold(name.into(), |name, pattern| match pattern.replace_all(&name, "${1}…") {
-        Cow::Owned(changed) => changed.into(),
-        Cow::Borrowed(_) => name,
+    COMPILED[first_pattern..].iter().fold(name.into(), |name, pattern| {
+        match pattern.replace_all(&name, "${1}…") {
+            Cow::Owned(changed) => changed.into(),
+            Cow::Borrowed(_) => name,
+        }
     })
 }
 

@@ -18,6 +18,9 @@ pub struct Damage {
     places: Vec<Place>,
     /// Whatever else is missing or was guessed.
     notes: Vec<String>,
+    /// Whether nobody can say how many events are missing.
+    #[serde(skip)]
+    pub(crate) lacks_a_part: bool,
 }
 
 /// A place in a trace, after decompression. A binary file has only line 0.
@@ -54,6 +57,12 @@ impl Damage {
         if self.notes.len() < NOTES_KEPT && !self.notes.contains(&note) {
             self.notes.push(note);
         }
+    }
+
+    /// Notes that an unknown number of events is missing.
+    pub(super) fn note_a_loss(&mut self, note: String) {
+        self.lacks_a_part = true;
+        self.note(note);
     }
 
     /// Adds that of another file of the job.

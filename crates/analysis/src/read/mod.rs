@@ -67,7 +67,7 @@ pub(crate) fn read(path: &Path, observer: &dyn Observer, sink: &mut impl Sink) -
         Format::Other => chrome::read(&stored, sink)?,
     };
     if let Some(damage) = stored.damage() {
-        document.damage.note(damage);
+        document.damage.note_a_loss(damage);
     }
     Ok(document)
 }
@@ -84,7 +84,7 @@ pub(crate) fn read_journal(recording: &Recording, sink: &mut impl Sink) -> io::R
     let mut document =
         Document { fields: recording.fields().into_iter().collect(), ..Document::default() };
     for note in summary.damage {
-        document.damage.note(note);
+        document.damage.note_a_loss(note);
     }
     Ok(document)
 }

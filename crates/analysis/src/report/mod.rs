@@ -58,10 +58,7 @@ pub fn report(paths: &[PathBuf], reading: Reading, request: &Request) -> Result<
     if let Some(slowest) = lock(&sums.slowest).take() {
         report.slowest = slowest.finish(&report.names)?;
     }
-    let name = |place: usize| job.inputs[place].path.display().to_string();
-    let firsts =
-        job.first_cycles.iter().enumerate().map(|(place, first)| (name(place), name(*first)));
-    report.findings = sums.analyses.conclude(&Cycles(firsts.collect()));
+    report.findings = sums.analyses.conclude(&Cycles::of(&job));
     let drawn = report.findings.extract_if(.., |finding| finding.kind == OVERVIEW);
     if let Some(Block::Overview(overview)) = drawn.flat_map(|finding| finding.blocks).next() {
         report.overview = overview;

@@ -31,6 +31,17 @@ pub(super) struct Standing {
     pub(super) second: Channel,
     /// The one with the largest error.
     pub(super) loudest: Channel,
+    /// How many there are, or zero if they were not judged.
+    width: usize,
+    rows: f64,
+}
+
+impl Standing {
+    /// The largest error that the element at `place` can have, if it lies in the loudest channel.
+    pub(super) fn most_at(&self, place: usize) -> Option<f64> {
+        let is_in_it = place.checked_rem(self.width)? == self.loudest.index;
+        is_in_it.then(|| self.loudest.error * self.rows.sqrt())
+    }
 }
 
 impl Channels {
@@ -66,7 +77,8 @@ impl Channels {
 
     /// `usual` is the size of the tensor's values.
     pub(super) fn standing(&self, usual: f64) -> Standing {
-        let mut found = Standing::default();
+        let mut found =
+            Standing { width: self.values.len(), rows: self.rows, ..Standing::default() };
         for (index, (values, errors)) in self.values.iter().zip(&self.errors).enumerate() {
             let error = (errors / self.rows).sqrt();
             let relative = error / (values / self.rows + usual * usual).sqrt();

@@ -262,7 +262,10 @@ impl Pass {
         let real = [a.real[index], b.real[index]];
         let imaginary = [a.imaginary[index], b.imaginary[index]];
         let are_finite = real.iter().chain(&imaginary).all(|part| part.is_finite());
-        let are_masks = self.rule.masks_may_differ && real.into_iter().all(is_mask);
+        let are_masks = (self.rule.masks_may_differ && real.into_iter().all(is_mask))
+            || (!self.rule.is_given
+                && real.contains(&f64::NEG_INFINITY)
+                && real.into_iter().any(is_lowest));
         let is_same = |[a, b]: [f64; 2]| a == b || (a.is_nan() && b.is_nan());
         let rank = if dtypes.iter().all(|dtype| dtype.is_integer()) {
             let error =
@@ -298,6 +301,11 @@ fn is_mask(value: f64) -> bool {
     let is_round = || is_near(10_f64.powf((-value).log10().round())) || is_near(4_294_967_296.0);
     value < MASKS_BELOW
         && (value <= -1e38 || is_near(1e4) || is_near(65_504.0) || (value < -0.99e8 && is_round()))
+}
+
+/// One runtime masks with -inf where another has the lowest f32 or bf16.
+fn is_lowest(value: f64) -> bool {
+    value == f64::from(f32::MIN) || value == f64::from(half::bf16::MIN)
 }
 
 fn unravel(mut flat: usize, shape: &[usize]) -> Vec<usize> {

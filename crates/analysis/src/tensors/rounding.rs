@@ -7,16 +7,19 @@
 //! error larger: a softmax, a difference, a mean. So a tensor may also have the absolute error of
 //! those just before it. The factors here are set from the models of `cargo xtask bench diff`.
 
-use super::channels::{Channel, Standing};
+use super::channels::Standing;
 use super::difference::Difference;
 use super::dtype::Precision;
 use super::scale::LEAST_SQUASHED;
+use super::spread::Element;
 use serde::Serialize;
 
 /// By how much the error may exceed the largest so far: over all elements, in the worst, and in scale.
 const JUMP: f64 = 4.5;
 const PEAK_JUMP: f64 = 8.0;
 const SLOPE_JUMP: f64 = 1.5;
+/// A deep layer's errors are alike in many elements, and this share of them may look like a scale.
+const SLOPE_OF_INHERITED: f64 = 0.75;
 /// What the largest so far is at least taken to be, in units of the type's rounding.
 const LEAST_ERROR: f64 = 1.5;
 const LEAST_PEAK: f64 = 6.0;
@@ -73,6 +76,7 @@ pub(super) struct Errors {
     /// Over the deviation from the mean, which is what a normalisation will make of it.
     centred: f64,
     peak: f64,
+    peak_element: Element,
     /// The part of `relative` that is in proportion to the values, and how much of that chance explains.
     slope: f64,
     chance_slope: f64,
@@ -114,6 +118,7 @@ impl Errors {
             relative,
             centred: if has_variety { relative.max(absolute / deviation) } else { relative },
             peak: spread.peak * ((difference.max_error - finest) / difference.max_error).max(0.0),
+            peak_element: spread.peak_element,
             slope: if has_variety { slope * kept } else { 0.0 },
             chance_slope: scatter / root_mean(sums.a_squares) * (3.0 / witnesses.sqrt()).max(1.0),
             cosine: sums.cosine(),
@@ -144,7 +149,9 @@ impl Errors {
 struct Past {
     elements: usize,
     absolute: f64,
-    loudest: Channel,
+    relative: f64,
+    peak_element: Element,
+    channels: Standing,
 }
 
 /// The errors of the tensors that have been explained so far.
@@ -180,8 +187,10 @@ impl History {
 
     pub(super) fn judge(&self, errors: &Errors, precision: Precision) -> Judgement {
         let unit = unit_of(precision);
-        let allowed_slope =
-            (SLOPE_JUMP * self.slope.max(LEAST_SLOPE * unit)).max(errors.chance_slope);
+        let inherited = self.latest(RECENT_TERMS).map(|past| past.relative).fold(0.0, f64::max);
+        let allowed_slope = (SLOPE_JUMP * self.slope.max(LEAST_SLOPE * unit))
+            .max(SLOPE_OF_INHERITED * inherited)
+            .max(errors.chance_slope);
         let mut allowed_peak = PEAK_JUMP * self.peak.max(LEAST_PEAK * unit);
         if self.past.is_empty() {
             allowed_peak = allowed_peak.max(FIRST_PEAK * errors.relative);
@@ -195,7 +204,7 @@ impl History {
             Judgement::Fault(Sign::Scale)
         } else if self.has_a_lone_channel(errors, unit) {
             Judgement::Fault(Sign::Channel)
-        } else if errors.peak > allowed_peak && !is_inherited {
+        } else if errors.peak > allowed_peak && !is_inherited && !self.had_its_peak(errors) {
             Judgement::Fault(Sign::Element)
         } else {
             Judgement::Rounding
@@ -206,10 +215,12 @@ impl History {
         if errors.absolute == 0.0 {
             return;
         }
-        let Errors { elements, absolute, channels, .. } = *errors;
-        self.past.push(Past { elements, absolute, loudest: channels.loudest });
+        let Errors { elements, absolute, peak_element, channels, .. } = *errors;
         // What has nearly cancelled out says nothing of the errors to come.
-        if elements > FEW && errors.cosine > 0.9 {
+        let is_telling = elements > FEW && errors.cosine > 0.9;
+        let relative = if is_telling { errors.relative } else { 0.0 };
+        self.past.push(Past { elements, absolute, relative, peak_element, channels });
+        if is_telling {
             self.relative = self.relative.max(errors.centred);
             self.peak = self.peak.max(errors.peak);
             self.slope = self.slope.max(errors.slope);
@@ -245,11 +256,21 @@ impl History {
             && terms.any(|past| past.elements > errors.elements && errors.undamped <= past.absolute)
     }
 
+    /// Whether its worst element was as far off in an input. A ReLU may clear all the large values around it.
+    fn had_its_peak(&self, errors: &Errors) -> bool {
+        let Element { place, error } = errors.peak_element;
+        self.latest(RECENT).filter(|past| past.elements == errors.elements).any(|past| {
+            let was_its_peak = past.peak_element.place == place && error <= past.peak_element.error;
+            was_its_peak || past.channels.most_at(place).is_some_and(|most| error <= most)
+        })
+    }
+
     fn has_a_lone_channel(&self, errors: &Errors, unit: f64) -> bool {
         let Standing { first, second, .. } = errors.channels;
         // A massive value that cancels out leaves its error behind, in its own channel.
         let left_it = |past: &Past| {
-            past.loudest.index == first.index && first.error <= 2.0 * past.loudest.error
+            let loudest = past.channels.loudest;
+            loudest.index == first.index && first.error <= 2.0 * loudest.error
         };
         first.relative > LONE_CHANNEL * second.relative.max(unit / 2.0)
             && errors.absolute > 0.0

@@ -17,7 +17,15 @@ pub(super) struct Spread {
     pub(super) damped: Sums,
     /// The largest error of an element, over its own size and that of the values around it together.
     pub(super) peak: f64,
+    pub(super) peak_element: Element,
     pub(super) channels: Standing,
+}
+
+/// One element, with its absolute error.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Element {
+    pub(super) place: usize,
+    pub(super) error: f64,
 }
 
 /// The element that stands out most.
@@ -104,6 +112,7 @@ impl Spreading {
             scale,
             damped,
             peak: if peak.error == 0.0 { 0.0 } else { peak.error / (peak.size + around) },
+            peak_element: Element { place: peak.place, error: peak.error },
             channels: channels.standing(usual),
         }
     }

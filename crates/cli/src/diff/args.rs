@@ -14,6 +14,7 @@ use std::path::PathBuf;
 pub(super) const EXAMPLES: &str = "\
 Examples:
   debugcaps diff before.json after.json
+  debugcaps diff traces-main/ traces-branch/                      Two jobs, each a folder of ranks
   debugcaps diff main-*.json --after branch-*.json --markdown     Several runs a side, as a check in CI
   debugcaps diff main.json branch.json --by p99 --name '^decode'
   debugcaps diff dump-f32 dump-f16                                The first layer that differs
@@ -23,7 +24,8 @@ Examples:
 Tensors are a folder of dumps (ours or OpenVINO's), a folder of <layer name>.npy, or a .npy, .npz or
 .safetensors file.
 
-Exit status: 1 if a name got slower by more than the threshold or a tensor or a function differs, and 0 if not.";
+Exit status: 1 if the step or a name got slower, the second program died, or a tensor or a function
+differs; 2 if a trace is incomplete or the result was not compared; and otherwise 0.";
 
 /// Find what got slower between traces, the first layer whose tensors differ, or the first pass
 /// after which two compiles do
@@ -79,13 +81,14 @@ impl Args {
 #[group(id = "traces")]
 #[command(next_help_heading = "Traces")]
 pub(super) struct OfTraces {
-    /// What to compare [default: total, or self with several runs and no --name]
+    /// What to compare [default: self; or total with --name, or with --threshold and one run a side]
     #[arg(long, value_name = "COLUMN", value_parser = options::measure())]
     pub(super) by: Option<Measure>,
-    /// How much slower a name may get
-    #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_percent)]
-    pub(super) threshold: f64,
-    /// A name that slows by less than this time never fails, such as 1ms
+    /// How much slower the step or a name may get [default: 10%]. If you give it, one run a side is
+    /// taken as exact, and a name fails whatever the step does
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    pub(super) threshold: Option<f64>,
+    /// A name that slows by less than this time in a whole run never fails, such as 1ms
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     pub(super) min_change: Option<Nanos>,
     /// Compare only names with a match
@@ -100,7 +103,7 @@ pub(super) struct OfTraces {
 #[command(next_help_heading = "Tensors")]
 pub(super) struct OfTensors {
     /// Two values agree if they differ by at most ATOL + RTOL × the larger of them. Given either,
-    /// no more is allowed for rounding [default: 1e-5]
+    /// that is the only rule [default: 1e-5, or less for a tensor of small values]
     #[arg(long, value_parser = parse_tolerance)]
     pub(super) atol: Option<f64>,
     /// The relative part of that. Integers must be equal [default: 1e-3]

@@ -1,6 +1,7 @@
 //! `debugcaps diff`: what differs between two runs.
 
 mod args;
+mod headline;
 mod passes;
 mod tensors;
 mod traces;
@@ -31,7 +32,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
         (None, _) => traces::run(sides, args)?,
         (Some(_), [[before], [after]]) => tensors::run([before, after], args)?,
         (Some(path), _) => bail!(
-            "{} is taken for tensors, which are compared one against one. To compare traces, name each",
+            "{} is taken for tensors, which are compared one against one. To compare traces, keep them in a folder of their own",
             path.display()
         ),
     };

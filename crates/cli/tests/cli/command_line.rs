@@ -33,7 +33,7 @@ fn a_closed_pipe_ends_the_output_quietly_and_keeps_the_verdict() {
         ("report in.json --json", 0),
         ("export in.json -o -", 0),
         ("completions bash", 0),
-        ("diff in.json slow.json", 1),
+        ("diff in.json slow.json --threshold 10", 1),
     ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);

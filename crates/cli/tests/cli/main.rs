@@ -20,7 +20,6 @@ mod report;
 mod rounding;
 #[cfg(has_collector)]
 mod run;
-mod runs;
 mod select;
 mod tensors;
 mod tool;

@@ -69,8 +69,8 @@ pub(crate) struct DeviceBudget {
 }
 
 /// The times that a rank is judged by.
-struct Windows {
-    judged: Interval,
+pub(super) struct Windows {
+    pub(super) judged: Interval,
     steady: Interval,
     steady_steps: u64,
     in_steps: Nanos,
@@ -126,7 +126,7 @@ impl Account {
 }
 
 /// How much an export's selection has left of a rank.
-fn kept_in_the_file(rank: &Rank, file: &Examined) -> Kept {
+pub(super) fn kept_in_the_file(rank: &Rank, file: &Examined) -> Kept {
     let tracks = rank.tracks.iter().map(|index| &file.timeline[*index]);
     let kept =
         tracks.map(|track| file.timeline.catalog[track.known].kept).max().unwrap_or_default();
@@ -136,7 +136,7 @@ fn kept_in_the_file(rank: &Rank, file: &Examined) -> Kept {
 }
 
 impl Windows {
-    fn whole(
+    pub(super) fn whole(
         rank: &Rank,
         turns: &Turns,
         warm_up: usize,
@@ -196,12 +196,12 @@ impl Windows {
     }
 }
 
-fn used<'a, 'w>(devices: &'a [Device<'w>], window: Interval) -> Vec<&'a Device<'w>> {
+pub(super) fn used<'a, 'w>(devices: &'a [Device<'w>], window: Interval) -> Vec<&'a Device<'w>> {
     let most = devices.iter().map(|device| device.busy.within(window)).max().unwrap_or(0);
     devices.iter().filter(|device| device.busy.within(window) >= most / BARELY_USED).collect()
 }
 
-fn losses(
+pub(super) fn losses(
     rank: &Rank,
     devices: &[Device],
     waits: &Waits,

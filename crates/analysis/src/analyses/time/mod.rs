@@ -8,6 +8,7 @@
 //! losses     the names behind those parts: `host`, `transfers`, or `phases` where there is no device
 //! ranks      which waits were for another rank's own work
 //! causes     the losses of all ranks, the largest gain first
+//! outline    what `diff` needs of a rank
 //! ```
 
 mod account;
@@ -20,6 +21,7 @@ mod host;
 mod idle;
 mod lanes;
 mod loss;
+mod outline;
 mod overview;
 mod phases;
 mod ranks;
@@ -29,6 +31,9 @@ mod turns;
 mod waits;
 
 pub(crate) use account::Account;
+pub(crate) use device::{Part, Parts};
+pub(crate) use loss::LossKind;
+pub(crate) use outline::Outline;
 pub(crate) use overview::OVERVIEW;
 
 use super::analysis::{Analysis, Cycles, Summary};

@@ -128,7 +128,7 @@ impl<S: Sink> Reader<'_, S> {
             if let b',' | b'}' = byte {
                 self.window.consume(1);
                 if byte == b'}' {
-                    break;
+                    return Ok(());
                 }
             } else if !self.outer_member()? {
                 let (line, byte) = self.window.position();
@@ -139,6 +139,8 @@ impl<S: Sink> Reader<'_, S> {
                 }
             }
         }
+        // Only a bare list of events may be left open.
+        self.document.damage.lacks_a_part = true;
         Ok(())
     }
 
@@ -262,7 +264,9 @@ impl<S: Sink> Reader<'_, S> {
         }
         let place = self.window.position();
         self.window.consume(1);
-        let problem = match self.find_next_event()? {
+        let next = self.find_next_event()?;
+        self.document.damage.lacks_a_part |= next.is_none();
+        let problem = match next {
             Some(phases) => {
                 self.document.damage.skipped_events += phases.saturating_sub(1);
                 "an event is not valid JSON"

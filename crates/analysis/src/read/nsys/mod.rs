@@ -90,7 +90,7 @@ pub(super) fn read(file: &Path, path: &Path, sink: &mut dyn Sink) -> Result<Docu
         output.leave_out(rows, "row", table);
     }
     for problem in database.problems {
-        output.document.damage.note(problem);
+        output.document.damage.note_a_loss(problem);
     }
     Ok(output.finish()?)
 }

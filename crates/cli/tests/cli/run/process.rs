@@ -151,6 +151,20 @@ fn dropped_events_are_reported_with_the_cure() {
 }
 
 #[test]
+fn a_run_that_died_or_whose_journal_wrapped_does_not_pass_diff() {
+    let tool = Tool::with_roctx();
+    tool.run("run -o whole.json ./client nest");
+    tool.command("run -o died.json ./client die 9").outcome();
+    tool.command("run -o wrapped.json ./client many").env("DEBUGCAPS_MAX_SIZE", "64K").succeeds();
+    for (file, status, start) in [("died", 1, "### B died"), ("wrapped", 2, "### B is incomplete")]
+    {
+        let outcome = tool.command(&format!("diff whole.json {file}.json --markdown")).outcome();
+        assert!(outcome.stdout.starts_with(start), "{outcome:?}");
+        assert_eq!(outcome.status.code(), Some(status));
+    }
+}
+
+#[test]
 fn mistakes_are_refused_before_the_program_runs() {
     let tool = Tool::with("");
     assert!(

@@ -106,6 +106,28 @@ fn no_figure_that_overflows_excuses_a_difference() {
 }
 
 #[test]
+fn one_runtime_may_mask_with_the_lowest_number_and_another_with_infinity() {
+    let side = |masked| [tensor("scores", "F32", &[2], &[0.5, masked])];
+    assert_eq!(verdict(&side(f32::MIN.into()), &side(f64::NEG_INFINITY), ""), PASSES);
+    assert_eq!(verdict(&side(-3e38), &side(f64::NEG_INFINITY), ""), "scores");
+}
+
+#[test]
+fn an_error_that_a_relu_only_lays_bare_is_not_the_relus() {
+    // Channel 7 is far below zero in all rows but one, and has the errors of its size.
+    let side = |dtype, in_the_product: f64, in_the_relu: f64| {
+        let mut values = normal(1, COUNT, 1.0);
+        values.iter_mut().skip(7).step_by(SHAPE[1]).for_each(|value| *value = -200.0);
+        values[7] = 0.75 + in_the_product;
+        let mut kept = Vec::from_iter(values.iter().map(|value| value.max(0.0)));
+        kept[7] += in_the_relu;
+        [tensor("product", dtype, &SHAPE, &values), tensor("relu", dtype, &SHAPE, &kept)]
+    };
+    assert_eq!(verdict(&side("F32", 0.0, 0.0), &side("BF16", -0.25, 0.0), ""), PASSES);
+    assert_eq!(verdict(&side("F32", 0.0, 0.0), &side("BF16", 0.0, -0.25), ""), "relu");
+}
+
+#[test]
 fn empty_tensors_have_shapes_too() {
     let empty = |shape: &[usize]| [tensor("x", "F32", shape, &[])];
     assert_eq!(verdict(&empty(&[0, 3]), &empty(&[1, 0, 3]), ""), PASSES);

@@ -1,32 +1,88 @@
 //! Comparing the times of two traces.
 
+mod flaws;
+mod one_run;
+mod renames;
+mod runs;
+mod steps;
+
 use crate::answers::Torch;
 use crate::tool::*;
 use serde_json::{Value, json};
 use test_support::Run;
 
-fn pair() -> Tool {
+/// The first line of `diff`, and its exit status.
+fn verdict(tool: &Tool, arguments: &str) -> (String, i32) {
+    let outcome = tool.command(&format!("diff {arguments}")).outcome();
+    let first_line = outcome.stdout.lines().next().unwrap_or(&outcome.stderr);
+    (first_line.into(), outcome.status.code().unwrap())
+}
+
+/// Steps that each do `stages` one after another. `stages` gets the step's number.
+fn host_loop(steps: i64, mut stages: impl FnMut(i64) -> Vec<(&'static str, i64)>) -> Vec<Value> {
+    let mut events = Vec::new();
+    let mut now = 1;
+    for number in 0..steps {
+        let start = now;
+        for (name, time) in stages(number) {
+            events.push(slice(name, now, time));
+            now += time;
+        }
+        events.push(slice("step", start, now - start + 1));
+        now += 1;
+    }
+    events
+}
+
+/// Steps that each load a batch, launch `kernels` under their ops, and wait for the device.
+fn device_loop(steps: i64, loading: i64, kernels: &[(&str, &str, i64)]) -> Torch {
+    let mut torch = Torch::default();
+    let mut now = 1000;
+    for number in 0..steps {
+        let start = now;
+        torch.host("user_annotation", "load_batch", now + 1, loading);
+        now += loading + 2;
+        let mut device_is_free = now + 10;
+        for (op, kernel, time) in kernels {
+            torch.host("cpu_op", op, now, 9);
+            torch.kernel(kernel, Some(now + 1), device_is_free, *time);
+            now += 10;
+            device_is_free += time;
+        }
+        torch.host("cuda_runtime", "cudaDeviceSynchronize", now, device_is_free + 1 - now);
+        now = device_is_free + 2;
+        torch.step(number, start, now - start);
+    }
+    torch
+}
+
+fn sides(a: &[Value], b: &[Value]) -> Tool {
     let tool = Tool::new();
+    tool.write("a.json", list(a));
+    tool.write("b.json", list(b));
+    tool
+}
+
+fn pair() -> Tool {
     let before = [slice("gemm", 0, 1000), slice("copy", 2000, 10), slice("old", 3000, 500)];
     let after = [slice("gemm", 0, 1200), slice("copy", 2000, 20)];
-    tool.write("a.json", list(&before));
-    tool.write("b.json", list(&after));
-    tool
+    sides(&before, &after)
 }
 
 #[test]
 fn regressions_come_first_and_the_largest_change_leads() {
-    let outcome = pair().command("diff a.json b.json").outcome();
+    let outcome = pair().command("diff a.json b.json --threshold 10").outcome();
     let expected = "\
-2 names got slower by more than 10% (total), led by gemm
-  A  a.json, which lasts 3.50 ms
-  B  b.json, which lasts 2.02 ms
-  One run a side cannot tell a change from noise. For a verdict to rely on, give three or more: diff A1 A2 A3 --after B1 B2 B3
+The work takes 3.50 ms in A and 2.02 ms in B (-42%): it is faster. The change is in old (-500 µs). 2 names got slower by more than 10% (total), led by gemm
+  A  a.json, of 3.50 ms
+  B  b.json, of 2.02 ms
+
+Slower names
    change         %        A        B  count A  count B  track  name
    200 µs    +20.0%  1.00 ms  1.20 ms        1        1  host   gemm
   10.0 µs   +100.0%  10.0 µs  20.0 µs        1        1  host   copy
 
-Other changes
+Faster names
    change         %       A     B  count A  count B  track  name
   -500 µs      gone  500 µs  0 ns        1        0  host   old
 ";
@@ -44,7 +100,7 @@ fn the_exit_status_follows_the_threshold() {
         ("a.json b.json --threshold 19 --min-change 50us", 1),
         ("a.json b.json --by count", 0),
         ("a.json b.json --name old", 0),
-        ("b.json a.json --name old", 1),
+        ("b.json a.json --name old --threshold 10", 1),
         ("a.json b.json --name misspelt", 2),
         ("a.json b.json --threshold fast", 2),
         ("a.json absent.json", 2),
@@ -56,14 +112,18 @@ fn the_exit_status_follows_the_threshold() {
 
 #[test]
 fn the_json_form_is_as_promised() {
-    let text = pair().command("diff a.json b.json --json --name gemm").outcome().stdout;
+    let text =
+        pair().command("diff a.json b.json --json --name gemm --threshold 10").outcome().stdout;
     let expected = json!({
         "format": 1, "by": "total", "threshold_percent": 10.0, "regressions": 1,
+        "verdict": "slower", "flaws": {"before": [], "after": []}, "step": null, "parts": [],
+        "leading_names": [], "leading_rank": null,
+        "headline": "The work takes 3.50 ms in A and 2.02 ms in B (-42%): it is faster. 1 name got slower by more than 10% (total), led by gemm",
         "uncertain": 0, "runs": {"before": 1, "after": 1},
         "duration_ns": {"before": 3_500_000, "after": 2_020_000},
         "names": [{
             "name": "gemm", "track": "host", "change": 200_000, "percent": 20.0, "regression": true,
-            "is_op": false, "verdict": "slower", "interval_percent": null, "more_runs": null,
+            "renamed_from": null, "per_step": false, "is_op": false, "verdict": "slower", "interval_percent": null, "more_runs": null,
             "before": {"count": 1, "value": 1_000_000}, "after": {"count": 1, "value": 1_200_000},
         }],
     });
@@ -101,7 +161,7 @@ fn names_whose_numbers_move_are_one_and_numbered_layers_are_not() {
     };
     let tool = Tool::with(run(0, 9));
     tool.write("b.json", run(10, 4));
-    let result = crate::tensors::diff(&tool, "in.json b.json", 1);
+    let result = crate::tensors::diff(&tool, "in.json b.json --threshold 10", 1);
     assert_eq!(
         (&result["regressions"], &result["names"][0]["name"]),
         (&json!(1), &json!("layer.4"))
@@ -121,7 +181,8 @@ fn one_slow_leaf_is_one_finding() {
     let tool = Tool::with(run(0));
     tool.write("b.json", run(50));
     for (options, blamed) in [("", "leaf"), ("--by p99", "leaf"), ("--name main|block", "block")] {
-        let result = crate::tensors::diff(&tool, &format!("in.json b.json {options}"), 1);
+        let result =
+            crate::tensors::diff(&tool, &format!("in.json b.json --threshold 10 {options}"), 1);
         assert_eq!(
             (&result["regressions"], &result["names"][0]["name"]),
             (&json!(1), &json!(blamed))
@@ -143,11 +204,9 @@ fn devices_with_different_kernels_are_compared_by_op() {
     tool.write("same.json", run("other", 38));
     tool.write("slow.json", run("other", 114));
     tool.run("diff in.json same.json");
-    let expected = "1 name got slower by more than 10% (total). On the device, attention changed most, from 37.0 µs to 114 µs";
-    assert_eq!(
-        tool.command("diff in.json slow.json").outcome().stdout.lines().next(),
-        Some(expected)
-    );
+    let (line, status) = verdict(&tool, "in.json slow.json");
+    assert_has(&line, "1 name got slower by more than 10% (self), led by attention");
+    assert_eq!(status, 1);
 }
 
 #[test]
@@ -155,9 +214,7 @@ fn a_comment_for_a_pull_request_keeps_names_as_text() {
     let name = "a|b <img> *x* [l](u) @team";
     let tool = Tool::with(list(&[slice(name, 0, 10)]));
     tool.write("b.json", list(&[slice(name, 0, 20)]));
-    let outcome = tool.command("diff in.json b.json --markdown").outcome();
-    assert!(
-        outcome.stdout.starts_with("### 1 name got slower") && outcome.status.code() == Some(1)
-    );
+    let outcome = tool.command("diff in.json b.json --markdown --threshold 10").outcome();
+    assert!(outcome.stdout.starts_with("### The work takes") && outcome.status.code() == Some(1));
     assert_has(&outcome.stdout, "| host | a\\|b \\<img\\> \\*x\\* \\[l\\](u) \\@\u{2060}team |\n");
 }
