@@ -38,6 +38,8 @@ use debugcaps::snippets::{self, SWITCHES, Subgraph};
 use std::fmt::Display;
 use timers::Timers;
 
+debugcaps::forward_features!("snippets-debug");
+
 /// Compiles `context.func` to the same code as `Context::compile`, which it calls if no switch is on.
 ///
 /// The subgraph has the function's name: `sum` for `%sum`, or `u0:7`. The code is returned, and is

@@ -1,5 +1,6 @@
 //! What CubeCL says of each launch, on the thread that issues it.
 
+use crate::devices;
 use crate::timer::Measured;
 use cubecl_runtime::config::{TypeNameFormatLevel, type_name_format};
 use cubecl_runtime::logging::{
@@ -8,8 +9,10 @@ use cubecl_runtime::logging::{
 use debugcaps::backend::{self, Site};
 use debugcaps::{DeviceRange, Range, ToValue};
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
 /// The category of every event.
@@ -23,8 +26,31 @@ thread_local! {
     static LAUNCHED: Cell<Option<(DeviceRange, Instant, Range)>> = const { Cell::new(None) };
 }
 
-pub(crate) fn observe(queue: Sender<Measured>) -> LaunchObservation {
-    LaunchObservation::new(Arc::new(Launches { queue }))
+static HAS_SEEN_ANY: AtomicBool = AtomicBool::new(false);
+
+/// `None` if the program has an observer of its own. CubeCL has room for one.
+pub(crate) fn observe(queue: Sender<Measured>) -> Option<LaunchObservation> {
+    static HOOKED: Once = Once::new();
+    let observation = LaunchObservation::new(Arc::new(Launches { queue }));
+    // Nothing else tells. Dropping it puts the other back.
+    if format!("{observation:?}").contains("replaced_an_observer: true") {
+        backend::warn(
+            "CubeCL's kernels are not recorded, since the program has its own LaunchObserver",
+        );
+        return None;
+    }
+    HOOKED.call_once(|| backend::at_exit(explain_silence));
+    Some(observation)
+}
+
+/// Cargo lets a program have two versions of a crate, and then we observe the idle one.
+fn explain_silence() {
+    if !HAS_SEEN_ANY.load(Relaxed) {
+        backend::warn(
+            "no kernel of CubeCL was seen. Either none ran, or the program uses another version \
+             than CubeCL 0.11 and burn 0.22: `cargo tree -i cubecl-runtime` shows that",
+        );
+    }
 }
 
 struct Launches {
@@ -35,6 +61,7 @@ impl LaunchObserver for Launches {
     fn launched(&self, kernel: &'static str) {
         static LAUNCH: Site = Site::new(CATEGORY, "launch", &["kernel"]);
         static KERNEL: Site = Site::new(CATEGORY, "kernel", &["type", "operations"]);
+        HAS_SEEN_ANY.store(true, Relaxed);
         // A capture may have ended before the guard.
         if !debugcaps::gpu::SWITCHES.marks() {
             return;
@@ -60,8 +87,8 @@ impl LaunchObserver for Launches {
 
     fn profiled(&self, _: &'static str, profile: ProfileDuration) {
         if let Ok(Some((range, launched, _))) = LAUNCHED.try_with(Cell::take) {
-            let track = track(profile.timing_method());
-            let _ = self.queue.send(Measured { range, launched, profile, track });
+            let (launch, thread) = (launched..Instant::now(), devices::this_thread());
+            let _ = self.queue.send(Measured { range, launch, profile, thread });
         }
     }
 
@@ -70,20 +97,7 @@ impl LaunchObserver for Launches {
         if let Ok(Some((range, launched, _))) = LAUNCHED.try_with(Cell::take) {
             let now = Instant::now();
             let start = now.checked_sub(duration).map_or(launched, |start| start.max(launched));
-            range.finish(&track(method), start..start + duration);
+            range.finish(&devices::track(&devices::this_thread(), method), start..start + duration);
         }
     }
-}
-
-/// CubeCL does not say which device a kernel is for, but it names a device's threads as in `DSU-100-0`,
-/// with that device's number last. burn's fusion launches from one of them, and autotune from another.
-fn track(method: TimingMethod) -> String {
-    let thread = std::thread::current();
-    let name = thread.name().map_or_else(|| format!("{:?}", thread.id()), String::from);
-    let device = match name.split('-').collect::<Vec<_>>()[..] {
-        ["DSU" | "DSD", _, number] if number != "0" => format!("CubeCL {number}"),
-        _ => "CubeCL".into(),
-    };
-    let remark = if method == TimingMethod::System { " (timed by the host)" } else { "" };
-    format!("{device} stream {name}{remark}")
 }

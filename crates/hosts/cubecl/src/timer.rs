@@ -1,8 +1,11 @@
 //! A thread that waits for each kernel's times, which the launching thread must not.
 
+use crate::devices;
+use crate::placing::Placer;
 use cubecl_runtime::logging::ProfileDuration;
-use debugcaps::{DeviceClock, DeviceRange, backend};
+use debugcaps::{DeviceRange, backend};
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -10,9 +13,10 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Measured {
     pub(crate) range: DeviceRange,
-    pub(crate) launched: Instant,
+    /// The call, which compiles the kernel if it must, and hands it to the device as it ends.
+    pub(crate) launch: Range<Instant>,
     pub(crate) profile: ProfileDuration,
-    pub(crate) track: String,
+    pub(crate) thread: String,
 }
 
 /// Waits for the thread when dropped. That ends once its queue has no sender.
@@ -33,16 +37,15 @@ fn record(queue: Receiver<Measured>) {
     // The times look like the host's, but may count from the device's own zero.
     let now = Instant::now();
     let epoch = now.checked_sub(Duration::from_secs(1 << 30)).unwrap_or(now);
-    let mut clocks = HashMap::new();
-    for Measured { range, launched, profile, track } in queue {
+    let mut placers = HashMap::<_, Placer>::new();
+    for Measured { range, launch, profile, thread } in queue {
+        let track = devices::track(&thread, profile.timing_method());
         // The trace counts a kernel without times as dropped.
         let Some(times) = pollster::block_on(profile.resolve()) else { continue };
         let [start, end] = [times.start_duration_since(epoch), times.end_duration_since(epoch)]
             .map(|it| it.as_nanos() as u64);
-        let latest_start = Instant::now().checked_sub(times.duration()).unwrap_or(launched);
-        let clock = clocks.entry(track.clone()).or_insert(DeviceClock::new(1.0));
-        clock.calibrate(start, launched..latest_start);
-        range.finish(&track, clock.to_host(start..end));
+        let placer = placers.entry(track.clone()).or_default();
+        range.finish(&track, placer.place(start..end, launch, Instant::now()));
     }
 }
 

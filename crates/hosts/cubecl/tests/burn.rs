@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use test_support::interop::assert_perfetto_imports;
-use test_support::{Run, Sandbox, build};
+use test_support::{Run, Sandbox, assert_has, build};
 
 const MARKERS: [(&str, &str); 2] =
     [("OV_GPU_ENABLE_MARKER", "1"), ("DEBUGCAPS_TRACE", "trace.json")];
@@ -30,6 +30,9 @@ fn each_kernel_follows_its_launch_and_has_its_operations_and_the_results_keep_th
     for (launch, kernel) in trace.arrows() {
         assert!(launch.start < kernel.start && launch.args["kernel"] == *kernel.name, "{kernel:?}");
     }
+    let (launch, first) =
+        trace.arrows().into_iter().min_by_key(|(launch, _)| launch.start).unwrap();
+    assert!(first.start > (launch.start + launch.end) / 2, "{first:?} is before its compilation");
     let is_fused = |text: &str| text.ends_with("MulScalar + Tanh + AddScalar");
     let fused = trace.named("ElemwiseFuse");
     assert!(fused.iter().any(|it| it.args["operations"].as_str().is_some_and(is_fused)));
@@ -68,7 +71,7 @@ fn a_search_for_nans_is_said_not_to_happen() {
     let folder = Sandbox::new();
     let mut example = folder.command(build::example("burn"));
     let said = example.arg("0").env("OV_GPU_VALIDATE_OUTPUT_BUFFER", "1").succeeds().stderr;
-    test_support::assert_has(&said, "burn shows no tensors");
+    assert_has(&said, "burn shows no tensors");
 }
 
 #[test]
@@ -78,4 +81,47 @@ fn kernels_still_have_times_while_cubecls_own_profiling_log_is_on() {
     run(&folder, &[MARKERS, log].concat());
     let trace = folder.trace("trace.json");
     assert!(trace.arrows().len() > 10 && trace.arrows().len() == trace.named("launch").len());
+}
+
+fn double() {
+    use burn::tensor::{Device, DeviceKind, Tensor};
+    let device = Device::wgpu(DeviceKind::DefaultDevice);
+    (Tensor::<1>::from_floats([1.0, 2.0], &device) * 2.0).into_data();
+}
+
+#[test]
+fn a_capture_that_starts_after_observe_has_the_kernels_of_its_inferences() {
+    let folder = Sandbox::new();
+    folder.run(&[], || {
+        let _kernels = debugcaps_cubecl::observe();
+        debugcaps_cubecl::infer(double);
+        let capture = debugcaps::capture("window.json").set("OV_GPU_ENABLE_MARKER", "1");
+        let capture = capture.start().unwrap();
+        debugcaps_cubecl::infer(double);
+        capture.finish().unwrap();
+    });
+    assert!(!folder.trace("window.json").arrows().is_empty());
+}
+
+#[test]
+fn an_observer_that_saw_no_kernel_says_which_versions_it_sees() {
+    let outcome = Sandbox::new().run(&MARKERS, || drop(debugcaps_cubecl::observe()));
+    assert_has(&outcome.stderr, "another version than CubeCL 0.11 and burn 0.22");
+}
+
+#[test]
+fn the_programs_own_observer_keeps_its_kernels() {
+    use cubecl_runtime::logging::{LaunchObservation, LaunchObserver};
+    struct Own;
+    impl LaunchObserver for Own {
+        fn launched(&self, _: &'static str) {
+            eprintln!("its own saw one");
+        }
+    }
+    let outcome = Sandbox::new().run(&MARKERS, || {
+        let _own = LaunchObservation::new(std::sync::Arc::new(Own));
+        debugcaps_cubecl::infer(double);
+    });
+    assert_has(&outcome.stderr, "its own saw one");
+    assert_has(&outcome.stderr, "the program has its own LaunchObserver");
 }

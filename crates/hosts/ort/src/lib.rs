@@ -17,15 +17,20 @@ mod graph;
 mod observer;
 mod profile;
 mod sendable;
+mod source;
+mod twin;
 mod view;
 
 use debugcaps::gpu;
 use observer::Observer;
 use ort::session::builder::SessionBuilder;
-use ort::session::{SessionInputs, SessionOutputs};
+use ort::session::{RunOptions, SelectedOutputMarker, SessionInputs, SessionOutputs};
+use ort::value::DynValue;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
+
+debugcaps::forward_features!("gpu-debug");
 
 /// As [`SessionBuilder::commit_from_file`], for a session whose nodes can be observed.
 pub fn commit_from_file(
@@ -37,7 +42,8 @@ pub fn commit_from_file(
     Ok(Session { inner: builder.commit_from_file(path)?, observer })
 }
 
-/// An ONNX Runtime session, to which it dereferences. Only [`run`](Self::run) is observed.
+/// An ONNX Runtime session, to which it dereferences. [`run`](Self::run) and
+/// [`run_with_options`](Self::run_with_options) are observed.
 pub struct Session {
     inner: ort::session::Session,
     observer: Observer,
@@ -56,15 +62,44 @@ impl Session {
             return self.inner.run(inputs);
         }
         let inputs = inputs.into();
-        let names = self.inner.inputs().iter().map(|input| input.name().to_owned());
-        let named: Vec<_> = match &inputs {
-            SessionInputs::ValueMap(all) => {
-                all.iter().map(|(name, it)| (name.to_string(), &**it)).collect()
-            }
-            SessionInputs::ValueSlice(all) => names.zip(all.iter().map(Deref::deref)).collect(),
-            SessionInputs::ValueArray(all) => names.zip(all.iter().map(Deref::deref)).collect(),
-        };
+        let named = by_name(&self.inner, &inputs);
         self.observer.run(&mut self.inner, &named)
+    }
+
+    /// As [`run`](Self::run), for `ort`'s `run_with_options`. It gives no node's time.
+    #[inline]
+    pub fn run_with_options<
+        'r,
+        's: 'r,
+        'i,
+        'v: 'i,
+        O: SelectedOutputMarker + 'static,
+        const N: usize,
+    >(
+        &'s mut self,
+        inputs: impl Into<SessionInputs<'i, 'v, N>>,
+        options: &'r RunOptions<O>,
+    ) -> ort::Result<SessionOutputs<'r>> {
+        if !gpu::SWITCHES.is_on() {
+            return self.inner.run_with_options(inputs, options);
+        }
+        let inputs = inputs.into();
+        let named = by_name(&self.inner, &inputs);
+        self.observer.run_with_options(&mut self.inner, &named, options)
+    }
+}
+
+fn by_name<'a, const N: usize>(
+    session: &ort::session::Session,
+    inputs: &'a SessionInputs<'_, '_, N>,
+) -> Vec<(String, &'a DynValue)> {
+    let names = session.inputs().iter().map(|input| input.name().to_owned());
+    match inputs {
+        SessionInputs::ValueMap(all) => {
+            all.iter().map(|(name, value)| (name.to_string(), &**value)).collect()
+        }
+        SessionInputs::ValueSlice(all) => names.zip(all.iter().map(Deref::deref)).collect(),
+        SessionInputs::ValueArray(all) => names.zip(all.iter().map(Deref::deref)).collect(),
     }
 }
 

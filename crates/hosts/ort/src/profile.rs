@@ -1,6 +1,7 @@
 //! ONNX Runtime's own profile of one run, which it writes to a file as the run ends.
 
 use crate::view::View;
+use debugcaps::backend::warn;
 use ort::session::RunOptions;
 use serde::Deserialize;
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ pub(crate) struct Profile {
 
 /// A node as it ran.
 pub(crate) struct Timed {
+    /// As it stands in the file.
     pub(crate) name: String,
     pub(crate) kind: String,
     pub(crate) track: String,
@@ -26,6 +28,7 @@ pub(crate) struct Timed {
 
 #[derive(Deserialize)]
 struct Event {
+    #[serde(skip)]
     name: String,
     tid: i64,
     ts: u64,
@@ -68,7 +71,8 @@ impl Profile {
             .next()
             .ok_or("no profile was written; leave out the session's own `with_profiling`")??;
         let text = std::fs::read(file.path())?;
-        let (mut events, mut busy_until) = (events(&text), HashMap::new());
+        let (mut events, mut busy_until) =
+            (events(&String::from_utf8_lossy(&text)), HashMap::new());
         // A body's nodes are written before their loop.
         events.sort_by_key(|event| (event.ts, !event.has_a_body()));
         let at = |micros| self.start + Duration::from_micros(micros);
@@ -106,8 +110,21 @@ impl Profile {
     }
 }
 
-/// The file has an event a line. Names are not escaped in it, so one with a quote costs its line.
-fn events(text: &[u8]) -> Vec<Event> {
-    let first_value = |line| serde_json::Deserializer::from_slice(line).into_iter().next()?.ok();
-    text.split(|&byte| byte == b'\n').filter_map(first_value).collect()
+/// The file is JSON but for the names, which some versions do not escape. So each is cut out by what stands
+/// around it, and the rest is parsed.
+fn events(text: &str) -> Vec<Event> {
+    let event = |record: &str| {
+        let (before, rest) = record.split_once(r#""name" :""#)?;
+        let (name, arguments) = rest.rsplit_once(r#"","args" :"#)?;
+        let nameless = format!(r#"{{"cat":"Node"{before}"args":{arguments}"#);
+        let event = serde_json::Deserializer::from_str(&nameless).into_iter().next()?.ok()?;
+        Some(Event { name: name.into(), ..event })
+    };
+    let records = text.split("\n{\"cat\" : ").filter_map(|record| record.strip_prefix("\"Node\""));
+    let records: Vec<_> = records.collect();
+    let events: Vec<_> = records.iter().copied().filter_map(event).collect();
+    if let lost @ 1.. = records.len() - events.len() {
+        warn(format_args!("the times of {lost} nodes in ONNX Runtime's profile cannot be read"));
+    }
+    events
 }

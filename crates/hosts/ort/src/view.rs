@@ -49,6 +49,18 @@ impl<'a> View<'a> {
         Self { dtype, shape: shape.iter().map(|&length| length as usize).collect(), bytes }
     }
 
+    /// This f16 tensor, or its `unrounded` values if only the rounding made infinities.
+    pub(crate) fn unless_rounded_from(self, unrounded: Self) -> Self {
+        const F16_INFINITY: u16 = 0x7c00;
+        let halves = self.bytes.unwrap_or_default().as_chunks().0;
+        let singles = unrounded.bytes.unwrap_or_default().as_chunks().0;
+        let has_overflowed = halves.iter().zip(singles).any(|(&half, &single)| {
+            u16::from_ne_bytes(half) & 0x7fff == F16_INFINITY
+                && f32::from_ne_bytes(single).is_finite()
+        });
+        if has_overflowed { unrounded } else { self }
+    }
+
     /// A tensor of which a profile gives the type and the shape.
     pub(crate) fn described(dtype: &str, shape: Vec<usize>) -> Self {
         let dtype =

@@ -40,6 +40,7 @@ mod interop {
         let listed = example(&folder, &model, "").env("OV_GPU_LIST_LAYERS", "1").succeeds().stdout;
         assert!(listed.starts_with("parameter:input_ids\n"), "{listed}");
         assert_has(&listed, &format!("matmul:{NODE}\n"));
+        assert!(listed.ends_with("result:last_hidden_state\n"), "{listed}");
 
         let result = || std::fs::read(folder.path("out/output0.npy")).unwrap();
         example(&folder, &model, "--save out").succeeds();
@@ -139,6 +140,72 @@ numpy.testing.assert_allclose(load('if_y_dst0'), numpy.tanh(load('product_dst0')
         assert_eq!(folder.trace("trace.json").named("matmul:product").len(), 1);
     }
 
+    #[test]
+    fn a_node_keeps_its_time_whatever_its_name_holds() {
+        let folder = Sandbox::new();
+        let names = ["say \"hi\"", "back\\name", "two\nlines", "x\",\"args\" : {"];
+        let script = r#"
+import onnx, onnx.parser
+model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    m (float[2] x) => (float[2] y) { a = Exp(x) b = Exp(a) c = Exp(b) y = Exp(c) }""")
+for node, name in zip(model.graph.node, NAMES):
+    node.name = name
+onnx.save(model, 'm.onnx')
+"#;
+        python(&folder, &script.replace("NAMES", &format!("{names:?}")));
+        example(&folder, "m.onnx", "").envs(MARKERS).succeeds();
+        let trace = folder.trace("trace.json");
+        assert_eq!(names.map(|name| trace.named(&format!("exp:{name}")).len()), [1; 4]);
+    }
+
+    #[test]
+    fn an_f16_result_overflows_only_where_the_users_session_rounds_it() {
+        let folder = Sandbox::new();
+        // 23728 is the f16 300, so `big` is 90,000.
+        let script = r#"
+import onnx, onnx.parser
+onnx.save(onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    m (float16[1] x) => (float16[1] y) <float16[1] k = {23728}> {
+        none = Sub(x, x)
+        some = Add(none, k)
+        big = Mul(some, k)
+        y = LAST(big)
+    }"""), 'm.onnx')
+"#;
+        python(&folder, &script.replace("LAST", "Sqrt"));
+        assert_eq!(example(&folder, "m.onnx", "").envs([VALIDATE]).succeeds().stderr, "");
+        python(&folder, &script.replace("LAST", "Neg"));
+        let said = example(&folder, "m.onnx", "").envs([VALIDATE]).succeeds().stderr;
+        assert_eq!(said.matches("WAS FOUND").count(), 1, "{said}");
+        assert_has(&said, "inf WAS FOUND: neg:y(0)");
+        assert_has(&said, "input 0: f32[1] from 90000.0");
+    }
+
+    #[test]
+    fn an_overflow_to_negative_infinity_is_named_and_a_causal_mask_is_not() {
+        let folder = Sandbox::new();
+        let script = r#"
+import onnx, onnx.parser
+onnx.save(onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    m (float[4, 4] x) => (float[4, 4] y) <float k = {SCALE}, int64 one = {1}> {
+        shape = Shape(x)
+        all = ConstantOfShape<value = float[1] {-inf}>(shape)
+        mask = Trilu(all, one)
+        scaled = Mul(x, k)
+        negated = Neg(scaled)
+        product = Mul(negated, scaled)
+        scores = Add(mask, product)
+        y = Exp(scores)
+    }"""), 'm.onnx')
+"#;
+        python(&folder, &script.replace("SCALE", "2.0"));
+        assert_eq!(example(&folder, "m.onnx", "").envs([VALIDATE]).succeeds().stderr, "");
+        python(&folder, &script.replace("SCALE", "1e30"));
+        let said = example(&folder, "m.onnx", "").envs([VALIDATE]).succeeds().stderr;
+        assert_eq!(said.matches("WAS FOUND").count(), 1, "{said}");
+        assert_has(&said, "inf WAS FOUND: mul:product(0)");
+    }
+
     const ROOT_OF_A_WEIGHT: &str = r#"
 import onnx, onnx.parser
 onnx.save(onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
@@ -188,6 +255,41 @@ onnx.save(onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
             assert_eq!(verdict(session), (true, Verdict::NotChecked));
         });
         assert_has(&outcome.stderr, "it has changed since it was loaded");
+    }
+
+    #[cfg(feature = "gpu-debug")]
+    #[test]
+    fn a_run_with_options_is_observed_after_its_file_is_deleted_and_leaves_one_profile() {
+        use debugcaps::gpu::{Verdict, check};
+        use ort::session::{RunOptions, Session};
+        let folder = Sandbox::new();
+        python(&folder, ROOT_OF_A_WEIGHT);
+        let outcome = folder.run(&[VALIDATE], || {
+            let environment =
+                ort::init_from(onnx_runtime()).unwrap().with_telemetry(false).build().unwrap();
+            let builder = Session::builder(&environment).unwrap().with_profiling("own").unwrap();
+            let mut session = debugcaps_ort::commit_from_file(builder, "m.onnx").unwrap();
+            std::fs::remove_file("m.onnx").unwrap();
+            let x = ort::value::Tensor::from_array(([1], vec![1_f32])).unwrap();
+            let options = RunOptions::new().unwrap();
+            let run = || session.run_with_options(ort::inputs![x], &options).is_ok();
+            assert!(matches!(check(run), (true, Verdict::Bad(_))));
+        });
+        assert_has(&outcome.stderr, "nan WAS FOUND: sqrt:root(0)");
+        assert_eq!(folder.files().iter().filter(|name| name.starts_with("own")).count(), 1);
+    }
+
+    #[test]
+    fn the_nodes_before_a_failure_keep_their_times() {
+        let folder = Sandbox::new();
+        let script = r#"
+import onnx, onnx.parser
+onnx.save(onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+    m (float[N] x) => (float[5] y) <int64[1] five = {5}> { a = Exp(x) y = Reshape(a, five) }"""), 'm.onnx')
+"#;
+        python(&folder, script);
+        assert_eq!(example(&folder, "m.onnx", "").envs(MARKERS).outcome().status.code(), Some(2));
+        assert_eq!(folder.trace("trace.json").named("exp:a").len(), 1);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Reports each node of a plan as a layer.
 
-use debugcaps::gpu::{self, DType, Graph, Network, Step};
+use crate::packed::Packed;
+use debugcaps::gpu::{self, DType, Graph, Layer, Network, Step};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
 use tract_core::internal::*;
@@ -29,20 +30,46 @@ fn run_observed(state: &mut TypedSimpleState, inputs: TVec<TValue>) -> TractResu
     let plan = state.plan().clone();
     let step = network_of(&plan).step();
     let mut unpacked = Unpacked::default();
-    state.run_plan_with_eval(inputs, |context, op_state, node, inputs| {
+    let results = state.run_plan_with_eval(inputs, |context, op_state, node, inputs| {
         let eval = |inputs| tract_core::plan::eval(context, op_state, node, inputs);
         if is_input(plan.model(), node) {
             return eval(inputs).inspect(|outputs| step.input(&node.name, view(&outputs[0])));
         }
-        let views = inputs.iter().enumerate().map(|(port, input)| {
-            view(node.inputs.get(port).and_then(|outlet| unpacked.get(outlet)).unwrap_or(input))
+        let operands = inputs.iter().enumerate().map(|(port, input)| {
+            &**node.inputs.get(port).and_then(|outlet| unpacked.get(outlet)).unwrap_or(input)
         });
-        let layer = step.layer(&node.op.name(), &node.name, views);
+        let layer = begin_layer(&step, node, operands);
         unpacked.update(&step, node, &inputs);
         let outputs = eval(inputs)?;
         layer.finish(outputs.iter().map(|output| view(output)));
         TractResult::Ok(outputs)
-    })
+    })?;
+    for (name, result) in output_names(plan.model()).zip(&results) {
+        step.output(name, view(result));
+    }
+    Ok(results)
+}
+
+fn begin_layer<'s, 't>(
+    step: &'s Step,
+    node: &TypedNode,
+    inputs: impl Iterator<Item = &'t Tensor>,
+) -> Layer<'s> {
+    if !step.reads_tensors() {
+        return step.layer(&node.op.name(), &node.name, inputs.map(view));
+    }
+    let inputs: Vec<_> = inputs.map(|input| (input, Packed::of(input))).collect();
+    let weights: Vec<_> = Packed::inside(node).collect();
+    let views =
+        inputs.iter().map(|(input, packed)| packed.as_ref().map_or(view(input), Packed::view));
+    step.layer(&node.op.name(), &node.name, views.chain(weights.iter().map(Packed::view)))
+}
+
+/// As in the model's file, where that names them.
+fn output_names(model: &TypedModel) -> impl Iterator<Item = &str> {
+    let name =
+        |outlet: &OutletId| model.outlet_label(*outlet).unwrap_or(&model.node(outlet.node).name);
+    model.outputs.iter().map(name)
 }
 
 /// The operands of matrix products as they were before tract packed them, which makes them
@@ -77,8 +104,10 @@ fn network_of(plan: &Arc<TypedSimplePlan>) -> Arc<Network> {
     if let Some((_, network)) = networks.iter().find(|(it, _)| it.as_ptr() == Arc::as_ptr(plan)) {
         return network.clone();
     }
-    let network = Network::new("the tract model")
-        .with_graph(|graph| declare(graph, plan.model(), plan.order_without_consts()));
+    let network = Network::new("the tract model").with_graph(|graph| {
+        declare(graph, plan.model(), plan.order_without_consts());
+        output_names(plan.model()).for_each(|name| graph.output(name));
+    });
     let network = Arc::new(network);
     networks.push((Arc::downgrade(plan), network.clone()));
     network

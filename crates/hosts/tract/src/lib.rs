@@ -22,6 +22,9 @@
 mod layers;
 mod model_ir;
 mod optimizer;
+mod packed;
 
 pub use layers::{run, run_state};
 pub use optimizer::{optimize, optimize_subgraph};
+
+debugcaps::forward_features!("gpu-debug", "snippets-debug");

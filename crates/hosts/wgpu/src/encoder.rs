@@ -36,9 +36,8 @@ impl Encoder {
     /// As [`CommandEncoder::begin_compute_pass`].
     #[inline]
     pub fn begin_compute_pass(&mut self, pass: &ComputePassDescriptor<'_>) -> ComputePass<'_> {
-        if pass.timestamp_writes.is_none()
-            && let Some((query_set, first)) = self.timing.add(pass.label.unwrap_or("compute pass"))
-        {
+        let name = pass.label.unwrap_or("compute pass");
+        if let Some((query_set, first)) = self.timing.add(name, pass.timestamp_writes.is_some()) {
             let timestamp_writes = Some(ComputePassTimestampWrites {
                 query_set,
                 beginning_of_pass_write_index: Some(first),
@@ -53,9 +52,8 @@ impl Encoder {
     /// As [`CommandEncoder::begin_render_pass`].
     #[inline]
     pub fn begin_render_pass(&mut self, pass: &RenderPassDescriptor<'_>) -> RenderPass<'_> {
-        if pass.timestamp_writes.is_none()
-            && let Some((query_set, first)) = self.timing.add(pass.label.unwrap_or("render pass"))
-        {
+        let name = pass.label.unwrap_or("render pass");
+        if let Some((query_set, first)) = self.timing.add(name, pass.timestamp_writes.is_some()) {
             let timestamp_writes = Some(RenderPassTimestampWrites {
                 query_set,
                 beginning_of_pass_write_index: Some(first),
@@ -82,12 +80,20 @@ impl Encoder {
 impl Timing {
     /// The query set of a new pass, and the first of its two places there.
     #[inline]
-    fn add(&mut self, name: &str) -> Option<(&QuerySet, u32)> {
+    fn add(&mut self, name: &str, has_own_timestamps: bool) -> Option<(&QuerySet, u32)> {
         let track = self.track.as_ref().filter(|_| DEVICE_TIME.is_on())?;
-        if self.groups.last().is_none_or(Passes::is_full) {
-            self.groups.push(Passes::new(track)?);
+        if has_own_timestamps {
+            track.warn_once("it brings its own `timestamp_writes`");
+        } else if self.groups.last().is_none_or(Passes::is_full) {
+            self.groups.extend(Passes::new(track));
         }
-        self.groups.last_mut().map(|passes| passes.add(name))
+        let passes =
+            self.groups.last_mut().filter(|passes| !has_own_timestamps && !passes.is_full());
+        if passes.is_none() {
+            // Work that is never finished is counted in the trace as dropped.
+            drop(debugcaps::device_range!(DEVICE_TIME, name));
+        }
+        passes.map(|passes| passes.add(name))
     }
 }
 

@@ -38,6 +38,7 @@ fn minilm_is_observed_by_every_switch_and_gives_the_same_bits() {
     let listed = example(&folder, &model, "").env("OV_GPU_LIST_LAYERS", "1").succeeds().stdout;
     assert!(listed.lines().count() > 100 && !listed.contains("output 0"), "{listed}");
     assert_has(&listed, "parameter:input_ids\n");
+    assert!(listed.ends_with("result:last_hidden_state\n"), "{listed}");
     assert_has(&listed, &format!("{LAYER}\n"));
 
     example(&folder, &model, "--save off").succeeds();

@@ -102,6 +102,7 @@ fn encoders_in_flight_share_four_query_sets_and_those_past_them_still_run() {
     let trace = sandbox.only_trace();
     assert_eq!((trace.named("pass").len(), trace.named("afterwards").len()), (4 * 4096 / 16, 1));
     assert_eq!(outcome.stderr.matches("too many passes are in flight").count(), 1);
+    assert_eq!(trace.run()["dropped"], 2 * (1030 - 1024));
 }
 
 #[test]
@@ -187,6 +188,7 @@ fn a_device_without_timestamps_is_explained_once() {
     let cure = "lacks the feature TIMESTAMP_QUERY. Add `debugcaps_wgpu::features(&adapter)`";
     assert_eq!(outcome.stderr.matches(cure).count(), 1, "{}", outcome.stderr);
     assert_eq!(sandbox.only_trace().paths(), ["submit", "wait"]);
+    assert_eq!(sandbox.only_trace().run()["dropped"], 2);
 }
 
 #[test]
