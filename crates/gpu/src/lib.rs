@@ -52,7 +52,7 @@ cfg_if::cfg_if! {
     }
 }
 
-pub use network::{Graph, Layer, Network, Step, check, layer};
+pub use network::{Graph, Layer, Network, Step, check, is_in_step, layer, output};
 pub use strides::Stride;
 pub use switches::{SWITCHES, Switches};
 pub use tensor::{DType, Element, Fetch, Tensor};

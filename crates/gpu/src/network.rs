@@ -45,23 +45,6 @@ impl Network {
     pub fn step(&self) -> Step {
         Step(self.0.step())
     }
-
-    /// As [`layer`], but outside any inference the layer is one of this model, all by itself.
-    #[inline(always)]
-    pub fn layer<'t>(
-        &self,
-        kind: &str,
-        name: &str,
-        inputs: impl IntoIterator<Item = Tensor<'t>>,
-    ) -> Layer<'static> {
-        Layer(observer::Layer::in_current(Some(&self.0), kind, name, inputs))
-    }
-
-    /// As [`Step::output`], for the inference that [`Network::layer`] would report to.
-    #[inline(always)]
-    pub fn output(&self, name: &str, tensor: Tensor<'_>) {
-        self.layer(OUTPUT, name, []).finish([tensor]);
-    }
 }
 
 /// The layers of a model, for [`Network::with_graph`].
@@ -158,6 +141,15 @@ impl Step {
 
     /// Reports a layer that has already run, for a runtime that tells of its layers only afterwards.
     /// If `ran` gives a device track and a time, the layer's slice is drawn there.
+    ///
+    /// ```
+    /// use debugcaps::gpu::{Network, Tensor};
+    /// use std::time::Instant;
+    ///
+    /// let step = Network::new("tiny").step();
+    /// let ran = Instant::now()..Instant::now();
+    /// step.past_layer("Relu", "act", &[], &[Tensor::new(&[0.0_f32], &[1])], Some(("GPU 0", ran)));
+    /// ```
     #[inline(always)]
     pub fn past_layer(
         &self,
@@ -208,7 +200,30 @@ pub fn layer<'t>(
     name: &str,
     inputs: impl IntoIterator<Item = Tensor<'t>>,
 ) -> Layer<'static> {
-    Layer(observer::Layer::in_current(None, kind, name, inputs))
+    Layer(observer::Layer::in_current(kind, name, inputs))
+}
+
+/// As [`Step::output`], for the inference whose [`Step::run`] this thread is in.
+#[inline(always)]
+pub fn output(name: &str, tensor: Tensor<'_>) {
+    layer(OUTPUT, name, []).finish([tensor]);
+}
+
+/// Whether this thread is inside a [`Step::run`], or a [`layer`] that was begun in one. Compiled out,
+/// it is the constant `false`.
+///
+/// ```
+/// use debugcaps::gpu::{self, Layer, Network};
+///
+/// /// Outside any inference, the layer is one by itself.
+/// fn begin(network: &Network, kind: &str, name: &str) -> Layer<'static> {
+///     let begin = || gpu::layer(kind, name, []);
+///     if gpu::is_in_step() { begin() } else { network.step().run(begin) }
+/// }
+/// ```
+#[inline(always)]
+pub fn is_in_step() -> bool {
+    observer::is_in_step()
 }
 
 /// A layer that is running. If it is dropped without [`Layer::finish`], it counts as failed.
@@ -225,13 +240,6 @@ impl Layer<'_> {
         inputs: impl IntoIterator<Item = Tensor<'t>>,
     ) -> Layer<'_> {
         Layer(self.0.layer(kind, name, inputs))
-    }
-
-    /// Runs `work`, in which [`layer`] reports layers inside this one.
-    #[inline(always)]
-    pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _current = self.0.enter();
-        work()
     }
 
     /// Names the kernel that was chosen, for the layer's slice and the profile's `impl` column.

@@ -10,6 +10,11 @@ pub(crate) fn check<T>(work: impl FnOnce() -> T) -> (T, Verdict) {
     (work(), Verdict::NotChecked)
 }
 
+#[inline(always)]
+pub(crate) fn is_in_step() -> bool {
+    false
+}
+
 pub(crate) struct Entered;
 
 pub(crate) struct Network;
@@ -96,17 +101,12 @@ pub(crate) struct Layer<'s>(PhantomData<(&'s Step, debugcaps_core::Range)>);
 
 impl Layer<'_> {
     #[inline(always)]
-    pub(crate) fn enter(&self) -> Entered {
-        Entered
-    }
-
-    #[inline(always)]
     pub(crate) fn layer<I>(&self, _: &str, _: &str, _: I) -> Layer<'_> {
         Layer(PhantomData)
     }
 
     #[inline(always)]
-    pub(crate) fn in_current<I>(_: Option<&Network>, _: &str, _: &str, _: I) -> Self {
+    pub(crate) fn in_current<I>(_: &str, _: &str, _: I) -> Self {
         Self(PhantomData)
     }
 

@@ -153,28 +153,19 @@ impl Layer<'_> {
 
     #[inline(always)]
     pub(crate) fn in_current<'t>(
-        otherwise: Option<&Network>,
         kind: &str,
         name: &str,
         inputs: impl IntoIterator<Item = Tensor<'t>>,
     ) -> Self {
-        let scope = current::scope().unwrap_or_else(|| match otherwise {
-            Some(network) => network.step().0,
-            None => {
-                warn_of_no_inference(name);
-                None
-            }
+        let scope = current::scope().unwrap_or_else(|| {
+            warn_of_no_inference(name);
+            None
         });
         let mut layer = Self::within(scope.as_ref(), kind, name, inputs);
         if let Some(running) = &mut *layer.0 {
             running.entered = Some(Entered::new(Some(running.inside.clone())));
         }
         layer
-    }
-
-    #[inline(always)]
-    pub(crate) fn enter(&self) -> Entered {
-        Entered::new(self.inside().cloned())
     }
 
     #[inline(always)]
@@ -214,6 +205,11 @@ impl Drop for Layer<'_> {
             running.fail();
         }
     }
+}
+
+#[inline]
+pub(crate) fn is_in_step() -> bool {
+    current::scope().is_some()
 }
 
 fn warn_of_no_inference(name: &str) {

@@ -12,6 +12,8 @@ fn main() -> anyhow::Result<()> {
     let tensors = candle_core::safetensors::load(files.join("model.safetensors"), &Device::Cpu)?;
     let weights = VarBuilder::from_tensors(tensors, DType::F32, &Device::Cpu);
     let plain = BertModel::load(weights.clone(), &config)?;
+    // The tests turn on `tracing`'s fallback to `log`, which `load` leaves alone if it is in use.
+    tracing::subscriber::set_global_default(tracing::subscriber::NoSubscriber::new())?;
     let ours = debugcaps_candle::load(weights, |weights| BertModel::load(weights, &config))?;
     let ones = Tensor::ones((1, 128), DType::U32, &Device::Cpu)?;
     for value in ["0", "1"] {

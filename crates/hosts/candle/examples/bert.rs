@@ -9,7 +9,6 @@ use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{BertModel, DTYPE};
 use clap::Parser;
-use debugcaps_candle::Observe;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use tokenizers::Tokenizer;
@@ -58,7 +57,10 @@ fn run(args: &Args) -> Result<()> {
     let (ids, types, mask) =
         (row(tokens.get_ids())?, row(tokens.get_type_ids())?, row(tokens.get_attention_mask())?);
     for left in (0..args.iterations).rev() {
-        let forward = || anyhow::Ok(model.forward(&ids, &types, Some(&mask))?.observe("output"));
+        let forward = || {
+            let hidden = model.forward(&ids, &types, Some(&mask))?;
+            anyhow::Ok(debugcaps_candle::output("last_hidden_state", hidden))
+        };
         let output = debugcaps_candle::infer(forward)?;
         if left == 0 {
             println!("output 0: {output:?}");

@@ -9,6 +9,7 @@
 //! | [`load`] | A model's weights, and the layers of candle-transformers under their weights' names |
 //! | [`infer`] | One inference |
 //! | [`Observe::observe`] | One tensor |
+//! | [`output`] | A result of the model |
 //! | [`Observed`] | The input and the output of a module |
 //!
 //! ```
@@ -24,6 +25,7 @@
 //! # candle_core::Result::Ok(())
 //! ```
 
+mod log_fallback;
 mod naming;
 mod network;
 mod spans;
@@ -37,10 +39,26 @@ use network::{NETWORK, is_on};
 use std::ops::{Deref, DerefMut};
 use view::View;
 
+debugcaps::forward_features!("gpu-debug");
+
 /// Runs `forward` as one inference. A layer that runs outside any is an inference by itself.
 #[inline]
 pub fn infer<T>(forward: impl FnOnce() -> T) -> T {
-    if is_on() { NETWORK.step().run(forward) } else { forward() }
+    if !is_on() {
+        return forward();
+    }
+    log_fallback::explain_missing_layers();
+    NETWORK.step().run(forward)
+}
+
+/// Reports `tensor` as the model's result `result:<name>`, and gives it back. `debugcaps diff` pairs
+/// it by that name.
+#[inline]
+pub fn output(name: &str, tensor: Tensor) -> Tensor {
+    if is_on() {
+        network::in_a_step(|| debugcaps::gpu::output(name, View(&tensor).tensor()));
+    }
+    tensor
 }
 
 /// Lets a tensor be checked and dumped.
@@ -53,7 +71,7 @@ impl Observe for &Tensor {
     #[inline]
     fn observe(self, name: &str) -> Self {
         if is_on() {
-            NETWORK.layer("Tensor", name, []).finish([View(self).tensor()]);
+            network::layer("Tensor", name, []).finish([View(self).tensor()]);
         }
         self
     }
@@ -88,7 +106,7 @@ impl<M: Module> Module for Observed<M> {
         }
         let path = std::any::type_name::<M>().split('<').next().unwrap_or_default();
         let kind = path.rsplit("::").next().filter(|it| !it.starts_with('{')).unwrap_or("Module");
-        let layer = NETWORK.layer(kind, &self.name, [View(input).tensor()]);
+        let layer = network::layer(kind, &self.name, [View(input).tensor()]);
         let output = self.module.forward(input)?;
         layer.finish([View(&output).tensor()]);
         Ok(output)

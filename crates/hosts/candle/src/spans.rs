@@ -5,7 +5,7 @@
 //! wants keeps the id that it got there, since that subscriber may hand the id back through this one.
 
 use crate::naming::{self, Naming};
-use crate::network::{NETWORK, is_on};
+use crate::network::{self, is_on};
 use debugcaps::gpu::Layer;
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -96,7 +96,7 @@ impl Spans {
         let is_learning = !std::mem::replace(has_run, true) && name.is_none();
         let (kind, name) = (*kind, name.clone());
         drop(state);
-        let layer = NETWORK.layer(kind, name.as_deref().unwrap_or(kind), []);
+        let layer = network::layer(kind, name.as_deref().unwrap_or(kind), []);
         ENTERED.with_borrow_mut(|entered| {
             for names in entered.iter_mut().filter_map(|outer| outer.inner_names.as_mut()) {
                 names.extend(name.clone());

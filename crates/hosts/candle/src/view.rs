@@ -19,6 +19,8 @@ impl View<'_> {
             Type::I16 => DType::I16,
             Type::U32 => DType::U32,
             Type::U8 => DType::U8,
+            // It can be NaN and candle cannot copy it, so fetching fails, and says so.
+            Type::F8E8M0 => DType::F32,
             _ => DType::Other,
         };
         gpu::Tensor::on_device(dtype, self, self.0.dims())

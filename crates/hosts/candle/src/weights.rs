@@ -1,5 +1,6 @@
 //! Loading a model, during which its weights and its spans go by in order.
 
+use crate::log_fallback;
 use crate::spans::Spans;
 use crate::view::View;
 use candle_core::{DType, Device, Result, Shape, Tensor};
@@ -29,7 +30,8 @@ pub fn load<'a, T>(weights: VarBuilder<'a>, build: impl FnOnce(VarBuilder<'a>) -
     let watched =
         VarBuilder::from_backend(Box::new(watched), weights.dtype(), weights.device().clone());
     let prefix = weights.prefix();
-    spans.gather(|| build(if prefix.is_empty() { watched } else { watched.set_prefix(prefix) }))
+    let build = || build(if prefix.is_empty() { watched } else { watched.set_prefix(prefix) });
+    if log_fallback::allows_a_subscriber() { spans.gather(build) } else { build() }
 }
 
 struct Watched<'a> {

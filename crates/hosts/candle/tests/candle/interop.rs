@@ -78,7 +78,7 @@ fn a_nan_and_a_change_in_a_weight_are_each_traced_to_it() {
         command.env("OV_GPU_DUMP_TENSORS_PATH", format!("dump-{name}"));
         command.envs([
             ("OV_GPU_DUMP_TENSORS_FORMAT", "npy"),
-            ("OV_GPU_DUMP_LAYER_NAMES", "*layer.3* output"),
+            ("OV_GPU_DUMP_LAYER_NAMES", "*layer.3* result:*"),
         ]);
         command.succeeds();
     }
