@@ -4,12 +4,19 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
 
 permissions:
   contents: read
 
 jobs:
   linux:
+    strategy:
+      fail-fast: false
+      matrix:
+        checks: ${{ fromJSON((github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') && '["--all", "--on-request"]' || '["--all"]') }}
     runs-on: ubuntu-latest
     # The interop tests use Debian's packages, and install the rest with pip, npm and micromamba.
     container:
@@ -27,7 +34,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: apt-get update -qq && apt-get install -y -qq python3-pip python3-venv
       - run: rustup component add clippy rustfmt
-      - run: .ci/run --all
+      # Each week, and by hand, a second job runs what is too slow for every change.
+      - run: .ci/run ${{ matrix.checks }}
 
   wheels:
     strategy:

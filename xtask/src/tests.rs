@@ -1,7 +1,7 @@
 //! Runs the tests. A module named `builds` runs Cargo, and one named `interop` needs other programs.
 
 use crate::cargo::{Run, cargo};
-use crate::workspace::{CANDLE, CUBECL, long, quick};
+use crate::workspace::{CUBECL, long, quick};
 use anyhow::Result;
 
 #[derive(clap::Args)]
@@ -43,7 +43,6 @@ pub(crate) fn interop(on_request: bool) -> Result<()> {
     let outcomes = [quick(), long()]
         .map(|packages| cargo(&format!("test {packages} --no-fail-fast --tests -- {names}")).run());
     if on_request {
-        cargo(&format!("test {CANDLE}")).run()?;
         cargo(&format!("test {CUBECL}")).run()?;
         cargo(&format!("clippy {CUBECL} --all-targets -- --deny warnings")).run()?;
     }

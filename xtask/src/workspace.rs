@@ -7,7 +7,8 @@ use crate::cargo::root;
 use anyhow::Result;
 
 /// Packages that depend on a large third-party library.
-const LONG_BUILDS: [&str; 9] = [
+const LONG_BUILDS: [&str; 10] = [
+    "debugcaps-candle",
     "debugcaps-cranelift",
     "debugcaps-opencl",
     "debugcaps-ort",
@@ -19,11 +20,9 @@ const LONG_BUILDS: [&str; 9] = [
     "test-service",
 ];
 
-/// Hosts whose tests take many minutes to build, and so run on request.
-pub(crate) const CANDLE: &str = "--package debugcaps-candle --all-features";
+/// Its tests build all of burn, which takes many minutes, and so they run on request.
 pub(crate) const CUBECL: &str = "--package debugcaps-cubecl --all-features";
-const THE_REST: &str =
-    "--workspace --all-features --exclude debugcaps-candle --exclude debugcaps-cubecl";
+const THE_REST: &str = "--workspace --all-features --exclude debugcaps-cubecl";
 
 pub(crate) fn quick() -> String {
     format!("{THE_REST} --exclude {}", LONG_BUILDS.join(" --exclude "))
