@@ -86,6 +86,21 @@ impl Row {
         let parts = [self.text("message"), self.text("operands")];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
     }
+
+    /// A reason that was given at run time has no condition, and stands in the place of the check.
+    fn refusals(&self) -> Block {
+        let condition = self.text("condition");
+        let why = self.why();
+        let parts = [("needs", condition), ("such as", self.text("candidate")), ("where", &why)];
+        let parts = parts.iter().filter(|(_, text)| !text.is_empty());
+        let lines: Vec<_> = parts.map(|(label, text)| format!("{label:7} {text}")).collect();
+        let count = grouped(self.number("count"));
+        let verb = if condition.is_empty() { "refused:" } else { "refused by" };
+        Block::Lines {
+            caption: format!("{count} {verb} {} ({})", self.text("check"), self.text("location")),
+            text: lines.join("\n"),
+        }
+    }
 }
 
 impl Analysis for Tuning {
@@ -208,8 +223,12 @@ impl Search {
     fn blocks(&self, totals: &Totals) -> Vec<Block> {
         let [refused, failed, timed, untimed] =
             [totals.refused, totals.failed, totals.timed, totals.untimed].map(grouped);
+        let survivors = match totals.timed {
+            0 => format!(" and {untimed} accepted"),
+            _ => format!(", {timed} timed and {untimed} not timed"),
+        };
         let mut blocks = vec![Block::Text(format!(
-            "{refused} refused, {failed} failed, {timed} timed and {untimed} not timed, in {}.",
+            "{refused} refused, {failed} failed{survivors}, in {}.",
             duration(totals.elapsed_ns)
         ))];
         let refusal = |refused: &RefusedConfig| {
@@ -222,15 +241,7 @@ impl Search {
                 .push(Block::Table(Table::new(&columns, self.refused_configs.iter().map(refusal))));
         }
         let examples = self.refusals.iter().filter(|_| self.refused_configs.is_empty());
-        blocks.extend(examples.map(|row| {
-            let [check, condition, location, candidate] =
-                ["check", "condition", "location", "candidate"].map(|key| row.text(key));
-            let count = grouped(row.number("count"));
-            Block::Lines {
-                caption: format!("{count} refused by {check} ({location})"),
-                text: format!("needs   {condition}\nsuch as {candidate}\nwhere   {}", row.why()),
-            }
-        }));
+        blocks.extend(examples.map(Row::refusals));
         blocks.extend(self.failures.iter().map(|row| {
             let (count, stage) = (grouped(row.number("count")), row.text("stage"));
             let is_mixed = row.args.get("mixed").is_some_and(|mixed| mixed == true);

@@ -177,6 +177,20 @@ fn a_search_is_in_the_report_its_json_and_its_page() {
 }
 
 #[test]
+fn a_search_with_no_timings_shows_its_own_reasons() {
+    let tool = Tool::new();
+    tool.folder.run(&RECORD, || {
+        let search = Search::new("fuse");
+        search.accept(&1);
+        (5..8).for_each(|rank| search.refuse(&rank, format_args!("rank {rank} is over 4")));
+    });
+    let text = tool.run("report in.json").stdout;
+    assert_has(&text, "3 refused, 0 failed and 1 accepted");
+    assert_has(&text, "3 refused: rank 5 is over 4 (crates/cli/tests/cli/tuning.rs:");
+    assert!(text.contains("such as 5") && !text.contains("needs"), "{text}");
+}
+
+#[test]
 fn of_many_searches_the_one_with_no_survivor_comes_first() {
     let tool = Tool::new();
     tool.folder.run(&RECORD, || {
