@@ -174,7 +174,7 @@ impl Failure {
 
     pub(crate) fn reason(&self, candidate: &(impl Debug + ?Sized)) -> Reason {
         Reason {
-            rule: *self.rule,
+            rule: Box::new(*self.rule),
             operands: self.operands.in_order_of(self.rule.condition),
             message: self.message.clone(),
             candidate: shortened(format_args!("{candidate:?}")),

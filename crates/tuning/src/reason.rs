@@ -8,7 +8,7 @@ use std::fmt;
 /// `Display` gives all of it on one line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reason {
-    pub(crate) rule: Rule,
+    pub(crate) rule: Box<Rule>,
     pub(crate) operands: Vec<(&'static str, Operand)>,
     pub(crate) message: Option<String>,
     pub(crate) candidate: String,
@@ -77,7 +77,7 @@ impl Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Rule { name, condition, file, line } = self.rule;
+        let Rule { name, condition, file, line } = *self.rule;
         if !self.is_a_check() {
             let text =
                 format!("{} refused: {}", self.candidate, self.message().unwrap_or_default());

@@ -80,7 +80,12 @@ impl Recording {
         let message = shortened(format_args!("{reason:#}"));
         let message = message.trim();
         let reason = || Reason {
-            rule: Rule { name: "", condition: "", file: place.file(), line: place.line() },
+            rule: Box::new(Rule {
+                name: "",
+                condition: "",
+                file: place.file(),
+                line: place.line(),
+            }),
             operands: Vec::new(),
             message: Some(message.into()),
             candidate: text(candidate),
