@@ -17,6 +17,8 @@ tuning::switches! {
     static TUNING = prefix("LEAN_"), feature("debug");
 }
 
+debugcaps::forward_features!("gpu-debug");
+
 struct Device;
 
 impl Constraints<u32> for Device {
@@ -26,6 +28,10 @@ impl Constraints<u32> for Device {
 }
 
 fn main() {
+    if std::env::args().any(|argument| argument == "as-a-host") {
+        gpu::init();
+    }
+
     let mut ir = String::from("Add");
     PASSES.subgraph("main").required("Lower", &mut ir, |ir| ir.make_ascii_lowercase());
 

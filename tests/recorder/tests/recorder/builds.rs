@@ -120,6 +120,17 @@ fn three_backends_bring_only_themselves_and_the_core_and_never_a_procedural_macr
 }
 
 #[test]
+fn the_hint_of_a_backends_variable_names_the_crate_that_forwards_its_feature() {
+    let built = build("--package lean");
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(built.file("lean"));
+    let said = command.arg("as-a-host").env("OV_GPU_LIST_LAYERS", "1").succeeds().stderr;
+    assert_says_once(&said, "Rebuild with `--features lean/gpu-debug`");
+    let arguments = ["tree", "--package", "lean", "--features", "lean/gpu-debug"];
+    assert_says_once(&cargo(WORKSPACE).args(arguments).succeeds().stdout, "regex-lite");
+}
+
+#[test]
 fn compiled_out_the_traces_path_alone_names_the_switch_and_its_feature() {
     let (built, sandbox) = (build("--package alone"), Sandbox::new());
     let mut command = sandbox.command(built.file("alone"));
