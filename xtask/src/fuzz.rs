@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use std::process::Command;
 
 /// A program of `tests/fuzz`, and the folder of inputs that it starts from.
-const TARGETS: [(&str, &str); 4] = [
+const TARGETS: [(&str, &str); 5] = [
     ("journal", "crates/trace/tests/journal/samples"),
     ("passes", "crates/cli/tests/samples/passes"),
     ("switches", "tests/fuzz/switches"),
