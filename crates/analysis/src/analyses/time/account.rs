@@ -5,7 +5,7 @@ use super::devices::{self, Busy, Gap};
 use super::host::Host;
 use super::lanes::Drawing;
 use super::loss::Losses;
-use super::ranks::pace::{self, Pace};
+use super::ranks::pace::{self, Delays, Pace};
 use super::steps::of_rank::{self, RankSteps};
 use super::turns::Turns;
 use super::waits::{Names, Waits};
@@ -103,7 +103,8 @@ impl Account {
         let pace = (file.is_of_a_job() && recorded != Kept::Some).then(|| {
             let own = (file.part.is_some() || budget.is_none()).then(|| losses_in(whole.steady));
             let losses = own.as_ref().or(budget.as_ref().map(|budget| &budget.losses));
-            Pace::new(rank, &turns, whole.steady, &waits, &waiting, losses, file)
+            let delays = Delays::new(&devices, &waiting);
+            Pace::new(rank, &turns, whole.steady, &waits, &delays, losses, file)
         });
         let catalog = &timeline.catalog;
         let unix_start = catalog.anchor().unwrap_or(0).saturating_add(catalog.span().0);

@@ -70,11 +70,8 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
     let mut bubble = if rank_count > 1 { take_bubbles(&mut causes, rank_count) } else { 0 };
     // The ranks are compared over the whole run, whatever is selected.
     if budgets.iter().all(|(_, budget)| !budget.is_selected) {
-        let of_ranks = total(waits.causes.iter().map(|cause| cause.loss.gain));
-        let waited = of_ranks + waits.for_a_late_start;
-        discount(&mut causes, (waited - bubble).max(0));
-        bubble = (bubble - waited).max(0);
-        causes.extend(waits.causes.iter().cloned());
+        let waited = add_waits(&mut causes, waits, &scale) + waits.for_a_late_start;
+        bubble = discount(&mut causes, waited, bubble, rank_count);
     }
     causes.retain(|cause| share(cause.loss.gain, scale.steady) >= WORTH_LISTING);
     causes.sort_by_key(|cause| Reverse(cause.loss.gain));
@@ -105,7 +102,7 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
     let table = Table::new(&columns, causes.iter().map(|cause| cause.row(&scale)));
     blocks.extend((!causes.is_empty()).then(|| Block::More(vec![Block::Table(table)])));
     let data = json!({
-        "total_ns": scale.judged,
+        "total_ns": scale.steady,
         "bubble_ns": bubble,
         "causes": Vec::from_iter(causes.iter().map(Cause::to_json)),
     });
@@ -133,28 +130,62 @@ fn combine(budgets: &[(&Member, &Budget)], rank_count: usize) -> Vec<Cause> {
     causes
 }
 
-/// Time inside a collective that was spent waiting for a rank is that rank's, and no network would help.
-fn discount(causes: &mut [Cause], waited: Nanos) {
-    let is_communication = |cause: &Cause| cause.kind == LossKind::Communication;
-    let inside = total(causes.iter().filter(|one| is_communication(one)).map(|one| one.loss.gain));
-    let left = 1.0 - share(waited, inside).min(1.0);
-    for cause in causes.iter_mut().filter(|cause| is_communication(cause)) {
-        cause.loss.gain = (cause.loss.gain as f64 * left) as Nanos;
+/// Puts the ranks' waits for each other down to their causes, and returns their total.
+fn add_waits(causes: &mut Vec<Cause>, waits: &RankWaits, scale: &Scale) -> Nanos {
+    // What recurs goes on where a record is lost, or a rank is not yet recorded.
+    let in_all = |gain: Nanos, count: u64| match count {
+        2.. => gain.max((share(gain, waits.time) * scale.steady as f64) as Nanos),
+        _ => gain,
+    };
+    let mut waited = 0;
+    let of_hosts = |cause: &&mut Cause| matches!(cause.kind, LossKind::Host | LossKind::Compile);
+    for Cause { name, loss, .. } in causes.iter_mut().filter(of_hosts) {
+        let part = |of: &Option<(String, Nanos)>| {
+            of.as_ref().filter(|(chore, _)| chore == name).map_or(0, |(_, time)| *time)
+        };
+        let passed_on = in_all(part(&waits.for_a_chore), loss.count);
+        loss.gain += passed_on - part(&waits.of_stragglers).min(loss.gain);
+        waited += passed_on;
     }
+    for mut cause in waits.causes.iter().cloned() {
+        cause.loss.gain = in_all(cause.loss.gain, cause.loss.count);
+        waited += cause.loss.gain;
+        causes.push(cause);
+    }
+    waited
+}
+
+/// Time inside a collective that was spent waiting for a rank is that rank's, and no network would help.
+/// It is taken from where waiting is likeliest. Returns what is left of the `bubble`.
+fn discount(causes: &mut [Cause], mut waited: Nanos, bubble: Nanos, rank_count: usize) -> Nanos {
+    let mut take = |wanted: Nanos, part: &dyn Fn(&Cause) -> Nanos| {
+        let is_communication = |cause: &&mut Cause| cause.kind == LossKind::Communication;
+        let all = total(causes.iter_mut().filter(is_communication).map(|cause| part(cause)));
+        for cause in causes.iter_mut().filter(is_communication) {
+            cause.loss.gain -= (part(cause) as f64 * share(wanted, all).min(1.0)) as Nanos;
+        }
+        wanted.min(all)
+    };
+    let beyond_the_quickest = |cause: &Cause| {
+        cause.loss.gain - cause.needed(cause.loss.quickest.unwrap_or(0), rank_count)
+    };
+    waited -= take(waited, &beyond_the_quickest);
+    take((waited - bubble).max(0), &|cause| cause.loss.gain);
+    (bubble - waited).max(0)
 }
 
 /// A pipeline's stages wait for each other by its design. No faster network would gain that time, so
 /// it is no cause. Of a send and its receive, one comes last and takes only as long as the data needs.
 fn take_bubbles(causes: &mut Vec<Cause>, rank_count: usize) -> Nanos {
-    let transfer = causes.iter().filter_map(|cause| cause.loss.quickest).min().unwrap_or(0);
+    let is_a_send =
+        |cause: &Cause| cause.loss.quickest.is_some() && is_send_or_receive(&cause.name);
+    let sends = causes.iter().filter(|cause| is_a_send(cause));
+    let transfer = sends.filter_map(|cause| cause.loss.quickest).min().unwrap_or(0);
     let mut bubble =
         total(causes.extract_if(.., |cause| cause.name == BUBBLE).map(|one| one.loss.gain));
-    for Cause { loss, members, .. } in
-        causes.iter_mut().filter(|cause| cause.loss.quickest.is_some())
-    {
-        let on_all_ranks = (loss.count * members.len() as u64) as Nanos;
-        let needed = (transfer.saturating_mul(on_all_ranks) / rank_count as Nanos).min(loss.gain);
-        bubble += std::mem::replace(&mut loss.gain, needed) - needed;
+    for cause in causes.iter_mut().filter(|cause| is_a_send(cause)) {
+        let needed = cause.needed(transfer, rank_count);
+        bubble += std::mem::replace(&mut cause.loss.gain, needed) - needed;
     }
     bubble
 }
@@ -171,6 +202,12 @@ fn bubble_sentence(bubble: Nanos, scale: &Scale) -> Option<String> {
 }
 
 impl Cause {
+    /// How much of its gain is left if no instance takes longer than a `transfer`.
+    fn needed(&self, transfer: Nanos, rank_count: usize) -> Nanos {
+        let on_all_ranks = (self.loss.count * self.members.len() as u64) as Nanos;
+        (transfer.saturating_mul(on_all_ranks) / rank_count as Nanos).min(self.loss.gain)
+    }
+
     fn to_json(&self) -> Value {
         let Loss { gain, count, worst, bytes, transfer_time, blocker, .. } = &self.loss;
         json!({

@@ -8,6 +8,7 @@ use super::idle::Idle;
 use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, Losses, UNMARKED};
 use super::waits::{Waits, union_of};
 use crate::catalog::SlotIndex;
+use crate::conventions::collectives::is_blocking_collective;
 use crate::conventions::counters::without_counters;
 use crate::conventions::host::{is_synchronization, is_wrapper};
 use crate::examined::Rank;
@@ -138,7 +139,10 @@ impl<'a> Host<'a> {
             } else if after_sync > loss.gain / 2 {
                 loss.blocker = blocker.clone();
             }
-            losses.add(LossKind::Host, &name, loss);
+            // A collective of the host's, such as MPI's, may be a wait for another rank.
+            let communicates = is_blocking_collective(&name);
+            let kind = if communicates { LossKind::Communication } else { LossKind::Host };
+            losses.add(kind, &name, loss);
         }
         losses.add(LossKind::Host, BETWEEN_LAUNCHES, self.between_launches(rest, &threads, losses));
         syncs.into_iter().for_each(|(name, loss)| losses.add(LossKind::Sync, name, loss));
@@ -253,6 +257,19 @@ impl<'a> Host<'a> {
                 named.after_sync += after_sync.within(when);
             }
         }
+    }
+
+    /// How long each slice of the loop's own work lasted, whether or not a device waited for it. A
+    /// stretch between slices is left out, since it may hold a wait that was not recorded.
+    pub(super) fn chores(&self, span: Interval) -> BTreeMap<Cow<'a, str>, Vec<Nanos>> {
+        let mut chores = BTreeMap::<_, Vec<_>>::new();
+        let Some(thread) = self.waits.main_thread else { return chores };
+        for (when, slice) in self.long_pieces(thread, span) {
+            if let Some(slice) = slice.filter(|_| when.shared(span) > 0) {
+                chores.entry(self.telling_name(slice)).or_default().push(when.length());
+            }
+        }
+        chores
     }
 
     /// A thread's outermost slices that launch nothing, and the long stretches of `span` between them.

@@ -48,7 +48,7 @@ pub(crate) struct Loss {
     pub(crate) blocker: Option<String>,
     /// For communication, how long each instance lasted, until [`Losses::finish`] has read that.
     pub(super) lengths: Vec<Nanos>,
-    /// For sends and receives, the time that a quarter of them keep within.
+    /// For communication, the time that a quarter of them keep within.
     pub(super) quickest: Option<Nanos>,
 }
 
@@ -100,9 +100,9 @@ impl Losses {
 
     /// Leaves a few figures in place of each list of instances.
     pub(super) fn finish(&mut self) {
-        for (name, loss) in self.0.get_mut(&LossKind::Communication).into_iter().flatten() {
+        for (_, loss) in self.0.get_mut(&LossKind::Communication).into_iter().flatten() {
             let mut lengths = std::mem::take(&mut loss.lengths);
-            if is_send_or_receive(name) && !lengths.is_empty() {
+            if !lengths.is_empty() {
                 let quartile = lengths.len() / 4;
                 loss.quickest = Some(*lengths.select_nth_unstable(quartile).1);
             }
@@ -111,7 +111,9 @@ impl Losses {
 
     pub(super) fn drop_smaller_than(&mut self, least: Nanos) {
         self.0.values_mut().for_each(|all| {
-            all.retain(|_, loss| loss.gain >= least.max(1) || loss.quickest.is_some())
+            all.retain(|name, loss| {
+                loss.gain >= least.max(1) || (loss.quickest.is_some() && is_send_or_receive(name))
+            })
         });
     }
 }

@@ -1,8 +1,8 @@
 //! Decides whether some ranks hold the others back, or the load moves from rank to rank.
 
+use super::chores::Chore;
 use super::pace::{Doing, Pace};
 use super::rounds::Round;
-use crate::content::shortened;
 use crate::intervals::{Interval, median, total};
 use crate::units::{Nanos, share};
 use std::cmp::Reverse;
@@ -63,9 +63,22 @@ impl Blame {
         Self { excess, stragglers, gain, worst, worst_file, imbalance: waiting - gain, time }
     }
 
+    fn slowest(&self) -> Option<usize> {
+        self.stragglers.iter().copied().max_by_key(|rank| self.excess[*rank])
+    }
+
+    /// A host does part of a chore while its device still has work. Spread over all hosts, more of the
+    /// stragglers' chore would be hidden so, and the gain is up to all that the others wait.
+    pub(super) fn allow_for_hiding(&mut self, chore: &Chore) {
+        let Some(slowest) = self.slowest() else { return };
+        let peers = self.excess.len() - self.stragglers.len();
+        let waited = self.gain / peers as Nanos * self.excess.len() as Nanos;
+        self.gain = self.gain.max(chore.excess(slowest, self.time).min(waited));
+    }
+
     /// What the stragglers spent longer on than the others did, and by how much.
-    pub(super) fn what_took_longer(&self, paces: &[&Pace]) -> Option<(String, Nanos)> {
-        let slowest = *self.stragglers.iter().max_by_key(|rank| self.excess[**rank])?;
+    pub(super) fn what_took_longer<'p>(&self, paces: &[&'p Pace]) -> Option<(&'p Doing, Nanos)> {
+        let slowest = self.slowest()?;
         let peers = || (0..paces.len()).filter(|rank| self.stragglers.binary_search(rank).is_err());
         let more = |(doing, time): &(Doing, Nanos)| {
             let of_peer = |peer: usize| {
@@ -81,12 +94,7 @@ impl Blame {
         let chosen = named
             .max_by_key(|one| more(one))
             .or_else(|| activities.iter().max_by_key(|one| more(one)))?;
-        let words = match &chosen.0 {
-            Doing::AllKernels => "its kernels".into(),
-            Doing::OnTheDevice(name) => format!("{} on the device", shortened(name)),
-            Doing::OnTheHost(name) => format!("{} on the host", shortened(name)),
-        };
-        (more(chosen) >= self.gain / 3).then(|| (words, more(chosen)))
+        (more(chosen) >= self.gain / 3).then(|| (&chosen.0, more(chosen)))
     }
 }
 

@@ -7,6 +7,7 @@
 //! and a late profiler all add to waits and not to work, and so blame nobody.
 
 mod blame;
+mod chores;
 mod meetings;
 pub(super) mod pace;
 mod pairing;
@@ -15,15 +16,16 @@ mod rounds;
 use super::account::Account;
 use super::loss::{Cause, Loss, LossKind};
 use crate::content::Finding;
-use crate::content::{Block, Cell, Table, Tone};
+use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::examined::{Member, named};
 use crate::intervals::{median, total};
 use crate::overview::Moment;
 use crate::units::{Nanos, counted, duration, grouped, percent, share};
 use blame::Blame;
+use chores::Chore;
 use meetings::Arrivals;
-use pace::Pace;
-use rounds::Round;
+use pace::{Doing, Pace};
+use rounds::{Round, Stalls};
 use serde::Serialize;
 use serde_json::json;
 use std::cmp::Reverse;
@@ -37,6 +39,12 @@ pub(super) const UNEVEN: f64 = 0.1;
 pub(super) struct RankWaits {
     pub(super) finding: Option<Finding>,
     pub(super) causes: Vec<Cause>,
+    /// The time that their gains are of. It lacks what some rank has no whole record of.
+    pub(super) time: Nanos,
+    /// A chore that all hosts have, and how long a rank waited for its peers' because of it.
+    pub(super) for_a_chore: Option<(String, Nanos)>,
+    /// The stragglers' chore, and how much of its mean loss is in their cause already.
+    pub(super) of_stragglers: Option<(String, Nanos)>,
     /// How long a rank waited, on average, for one whose recording had not begun.
     pub(super) for_a_late_start: Nanos,
 }
@@ -59,6 +67,8 @@ struct Job<'a> {
     rounds: Vec<Round>,
     paired: u64,
     blame: Blame,
+    for_a_chore: Option<(String, Nanos)>,
+    of_stragglers: Option<(String, Nanos)>,
 }
 
 pub(super) fn judge(ranks: &[&[Account]]) -> RankWaits {
@@ -85,32 +95,70 @@ pub(super) fn judge(ranks: &[&[Account]]) -> RankWaits {
     let mut arrivals = vec![Arrivals::default(); ranks.len()];
     let mut rounds = Vec::new();
     let mut paired = 0;
+    let first_paces = paces_in(0).unwrap_or_default();
+    // With no device, all that a rank does is on its host, and nothing is a stall.
+    let has_chores = first_paces.iter().any(|pace| !pace.chores.is_empty());
+    let mut excused = Vec::new();
     for paces in (0..).map_while(paces_in).filter(|_| is_coupled) {
         let groups = meetings::of_groups(&paces);
         paired += groups
             .iter()
             .map(|group| meetings::add_arrivals(group, &paces, &mut arrivals))
             .sum::<u64>();
-        rounds.extend(rounds::find(&paces, &groups));
+        rounds.extend(rounds::find(&paces, &groups, Stalls::Own));
+        if has_chores {
+            excused.extend(rounds::find(&paces, &groups, Stalls::Excused));
+        }
     }
-    let job = Job {
+    let mut job = Job {
         members: ranks.iter().map(|accounts| &accounts[0].member).collect(),
         world_size: ranks[0][0].world_size,
-        paces: paces_in(0).unwrap_or_default(),
+        paces: first_paces,
         blame: Blame::new(&rounds, ranks.len()),
+        for_a_chore: None,
+        of_stragglers: None,
         rounds,
         paired,
     };
+    if has_chores {
+        job.weigh_chores(excused);
+    }
     let for_a_late_start =
         total(arrivals.iter().map(|one| one.for_a_late_start)) / ranks.len() as Nanos;
     RankWaits {
         causes: job.causes(),
         finding: Some(job.finding(arrivals, for_a_late_start)),
+        time: job.blame.time,
+        for_a_chore: job.for_a_chore,
+        of_stragglers: job.of_stragglers,
         for_a_late_start,
     }
 }
 
 impl Job<'_> {
+    /// If a chore of the hosts is behind the waits, finds whether it is everyone's or the stragglers'.
+    /// The `excused` rounds are those in which a stall counts against no rank.
+    fn weigh_chores(&mut self, excused: Vec<Round>) {
+        let rank_count = self.members.len();
+        let of_stragglers = match self.blame.what_took_longer(&self.paces) {
+            Some((Doing::OnTheHost(name), more)) => Some((&**name, more)),
+            _ => None,
+        };
+        let name = of_stragglers.map(|(name, _)| name).or_else(|| chores::costliest(&self.paces));
+        let Some(chore) = name.and_then(|name| Chore::new(name, &self.paces)) else { return };
+        let waiting_in = |rounds: &[Round]| total(rounds.iter().map(Round::loss));
+        let from_stalls = waiting_in(&self.rounds) - waiting_in(&excused);
+        if chore.is_everyones(from_stalls, self.blame.time) {
+            self.for_a_chore = Some((chore.name.into(), from_stalls));
+            self.blame = Blame::new(&excused, rank_count);
+            self.rounds = excused;
+        } else if let Some((name, more)) = of_stragglers {
+            self.blame.allow_for_hiding(&chore);
+            let mean = more / rank_count as Nanos * self.blame.stragglers.len() as Nanos;
+            self.of_stragglers = Some((name.into(), mean));
+        }
+    }
+
     fn stragglers(&self) -> Vec<Member> {
         self.blame.stragglers.iter().map(|rank| self.members[*rank].clone()).collect()
     }
@@ -207,6 +255,7 @@ impl Job<'_> {
             let stragglers = self.stragglers();
             let mut headline = format!("The others wait for {}", named(&stragglers));
             if let Some((what, more)) = self.blame.what_took_longer(&self.paces) {
+                let what = what.words();
                 headline += &format!(", where {what} took {} longer than on them", duration(more));
             }
             return (Tone::Warning, format!("{headline}. Even work would gain {}", cost(gain)));
@@ -217,6 +266,15 @@ impl Job<'_> {
                 cost(imbalance)
             );
             return (Tone::Warning, headline);
+        }
+        if let Some((chore, waited)) = &self.for_a_chore
+            && share(*waited, time) >= UNEVEN
+        {
+            let chore = shortened(chore);
+            let headline = format!(
+                "The {count} ranks wait for each other because of {chore}, which is no one rank's fault"
+            );
+            return (Tone::Info, headline);
         }
         let headline = match self.world_size {
             all if all > count as u64 => {

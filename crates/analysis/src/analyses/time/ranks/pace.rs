@@ -1,14 +1,16 @@
 //! What is kept of each rank, to compare it with the others: a small record for each collective.
 
-use super::super::device::Device;
+use super::super::device::{Device, Part};
+use super::super::host::Host;
 use super::super::loss::{LossKind, Losses};
 use super::super::turns::Turns;
 use super::super::waits::{Waits, union_of};
+use crate::content::shortened;
 use crate::conventions::collectives::{
     GROUP_KEYS, NAME_KEY, SEQUENCE_KEY, is_collective, is_send_or_receive,
 };
 use crate::examined::{Activity, Examined, Rank, Work};
-use crate::intervals::{Interval, Union};
+use crate::intervals::{Interval, Union, total};
 use crate::json::{integer, member, text};
 use crate::producers::Standing;
 use crate::timeline::{Place, Timeline};
@@ -20,6 +22,7 @@ use std::hash::BuildHasher;
 
 /// How many of a rank's longest activities are kept.
 const ACTIVITIES_KEPT: usize = 12;
+const CHORES_KEPT: usize = 6;
 /// How far out from a launch the record of its collective may be.
 const RECORD_DEPTH: usize = 4;
 
@@ -38,25 +41,65 @@ pub(in super::super) struct Pace {
     pub(super) steps: Vec<(i64, Stretch)>,
     /// What its own time went on, the longest first.
     pub(super) activities: Vec<(Doing, Nanos)>,
+    /// The longest pieces of its host's work. With no device, it has none.
+    pub(super) chores: Vec<(Box<str>, ChoreTimes)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ChoreTimes {
+    /// Or in all, if there are no steps.
+    pub(super) in_a_step: Nanos,
+    /// The lower and the upper quartile of its instances.
+    pub(super) quick: Nanos,
+    pub(super) slow: Nanos,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Collective {
     pub(super) start: Nanos,
     pub(super) end: Nanos,
-    /// How long the rank had waited for others in all, by its end.
-    pub(super) waited: Nanos,
+    /// By its end.
+    pub(super) delayed: Delayed,
     pub(super) sequence: Option<u32>,
     /// A hash.
     pub(super) name: u32,
+}
+
+/// When a rank's devices did not compute, for either of two reasons.
+pub(in super::super) struct Delays<'a> {
+    waiting: &'a Union,
+    stalled: Union,
+}
+
+/// How long a rank had been delayed in all, by some moment.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Delayed {
+    /// By other ranks.
+    pub(super) waited: Nanos,
+    /// By its own host.
+    stalled: Nanos,
+}
+
+impl<'a> Delays<'a> {
+    pub(in super::super) fn new(devices: &[Device], waiting: &'a Union) -> Self {
+        let busy = devices.iter().flat_map(|device| device.busy.parts());
+        let otherwise: Union = busy.chain(waiting.parts()).copied().collect();
+        let idle = devices.iter().flat_map(|device| &device.idle);
+        let late = idle.filter(|idle| matches!(idle.part, Part::Host | Part::Sync));
+        Self { waiting, stalled: late.flat_map(|idle| otherwise.gaps_in(idle.when)).collect() }
+    }
+
+    fn until(&self, time: Nanos) -> Delayed {
+        Delayed { waited: self.waiting.until(time), stalled: self.stalled.until(time) }
+    }
 }
 
 /// A stretch of one rank's time.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stretch {
     pub(super) when: Interval,
-    /// How long the rank had waited for others in all, by its start and by its end.
-    pub(super) waited: [Nanos; 2],
+    /// By its start and by its end.
+    pub(super) delayed: [Delayed; 2],
     /// How many collectives, sends and receives began in it.
     pub(super) records: u32,
     /// The place in the job of the file that its times count from.
@@ -65,7 +108,13 @@ pub(super) struct Stretch {
 
 impl Stretch {
     pub(super) fn waiting(&self) -> Nanos {
-        self.waited[1] - self.waited[0]
+        self.delayed[1].waited - self.delayed[0].waited
+    }
+
+    /// The same, if waiting for its host is not the rank's own doing.
+    pub(super) fn with_stalls_excused(self) -> Self {
+        let excused = |one: Delayed| Delayed { waited: one.waited + one.stalled, stalled: 0 };
+        Self { delayed: self.delayed.map(excused), ..self }
     }
 
     /// The rest is the rank's own doing, whether it computed, or its host was late.
@@ -79,6 +128,16 @@ pub(super) enum Doing {
     AllKernels,
     OnTheDevice(Box<str>),
     OnTheHost(Box<str>),
+}
+
+impl Doing {
+    pub(super) fn words(&self) -> String {
+        match self {
+            Self::AllKernels => "its kernels".into(),
+            Self::OnTheDevice(name) => format!("{} on the device", shortened(name)),
+            Self::OnTheHost(name) => format!("{} on the host", shortened(name)),
+        }
+    }
 }
 
 /// When a rank did nothing but communicate, or wait for others to.
@@ -125,7 +184,7 @@ impl Pace {
         turns: &Turns,
         steady: Interval,
         waits: &Waits,
-        waiting: &Union,
+        delays: &Delays,
         losses: Option<&Losses>,
         file: &Examined,
     ) -> Self {
@@ -148,7 +207,7 @@ impl Pace {
             collectives.entry(FxBuildHasher.hash_one(group)).or_default().push(Collective {
                 start,
                 end,
-                waited: waiting.until(record.when.end),
+                delayed: delays.until(record.when.end),
                 sequence: integer(record.args, SEQUENCE_KEY)
                     .and_then(|number| number.try_into().ok()),
                 name: FxBuildHasher.hash_one(record.kind.trim_end_matches(char::is_numeric)) as u32,
@@ -162,7 +221,7 @@ impl Pace {
             let before = |time| starts.partition_point(|start| *start < time) as u32;
             Stretch {
                 when: timeline.relative(when),
-                waited: [when.start, when.end].map(|time| waiting.until(time)),
+                delayed: [when.start, when.end].map(|time| delays.until(time)),
                 records: before(when.end).saturating_sub(before(when.start)),
                 file: file.input as u32,
             }
@@ -185,6 +244,7 @@ impl Pace {
                 .map(|(mark, turn)| (mark.number, stretch(*turn)))
                 .collect(),
             activities: activities(rank, steady, losses, file),
+            chores: chores(&Host { rank, waits, timeline }, turns, steady),
             collectives,
         }
     }
@@ -233,6 +293,26 @@ fn records<'t>(rank: &Rank, waits: &Waits, file: &'t Examined) -> Vec<Record<'t>
         args: timeline.arguments(slice),
     });
     of_host.collect()
+}
+
+fn chores(host: &Host, turns: &Turns, steady: Interval) -> Vec<(Box<str>, ChoreTimes)> {
+    if host.rank.work.is_empty() {
+        return Vec::new();
+    }
+    let summarise = |mut lengths: Vec<Nanos>| {
+        lengths.sort_unstable();
+        ChoreTimes {
+            in_a_step: total(lengths.iter().copied()) / turns.all.len().max(1) as Nanos,
+            quick: lengths[lengths.len() / 4],
+            slow: lengths[lengths.len() - 1 - lengths.len() / 4],
+        }
+    };
+    let all = host.chores(turns.judged.unwrap_or(steady)).into_iter();
+    let mut all = Vec::from_iter(all.map(|(name, lengths)| (name.into(), summarise(lengths))));
+    all.sort_by_key(|(_, times)| Reverse(times.in_a_step));
+    all.truncate(CHORES_KEPT);
+    all.shrink_to_fit();
+    all
 }
 
 fn activities(

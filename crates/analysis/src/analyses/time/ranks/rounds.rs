@@ -5,10 +5,17 @@
 
 use super::super::steps::of_rank::Numbering;
 use super::meetings::Meeting;
-use super::pace::{Pace, Stretch};
+use super::pace::{Delayed, Pace, Stretch};
 use crate::intervals::{Interval, median, total};
 use crate::units::Nanos;
 use std::collections::BTreeMap;
+
+/// Whether the time for which a device waits for its host counts against its rank.
+#[derive(Clone, Copy)]
+pub(super) enum Stalls {
+    Own,
+    Excused,
+}
 
 pub(super) struct Round {
     /// On the clock of the rank that had the most work.
@@ -22,7 +29,12 @@ pub(super) struct Round {
 impl Round {
     /// Work holds others back only if they wait for it. So a rank's excess is that of its own time
     /// or that of the others' waiting, whichever is less. The two differ where ranks' stretches do.
-    fn new(stretches: &[Stretch]) -> Self {
+    fn new(stretches: &[Stretch], stalls: Stalls) -> Self {
+        let counted = |stretch: &Stretch| match stalls {
+            Stalls::Own => *stretch,
+            Stalls::Excused => stretch.with_stalls_excused(),
+        };
+        let stretches = Vec::from_iter(stretches.iter().map(counted));
         let mean = |figure: fn(&Stretch) -> Nanos| {
             total(stretches.iter().map(figure)) / stretches.len() as Nanos
         };
@@ -46,18 +58,18 @@ impl Round {
     }
 }
 
-pub(super) fn find(paces: &[&Pace], groups: &[Vec<Meeting>]) -> Vec<Round> {
+pub(super) fn find(paces: &[&Pace], groups: &[Vec<Meeting>], stalls: Stalls) -> Vec<Round> {
     let steady = median(paces.iter().map(|pace| pace.steady.when.length())).unwrap_or(0);
     let cover_most =
         |rounds: &Vec<Round>| total(rounds.iter().map(|round| round.when.length())) >= steady / 2;
     let between_meetings =
-        groups.iter().map(|group| between_meetings(paces, group)).filter(cover_most);
+        groups.iter().map(|group| between_meetings(paces, group, stalls)).filter(cover_most);
     if let Some(rounds) = between_meetings.max_by_key(Vec::len).filter(|rounds| !rounds.is_empty())
     {
         return rounds;
     }
     if paces.iter().all(|pace| !pace.steps.is_empty()) {
-        return by_steps(paces);
+        return by_steps(paces, stalls);
     }
     let has_met = groups.iter().flatten().any(|meeting| meeting.0.len() > 1);
     let unix = |pace: &&Pace| {
@@ -66,17 +78,16 @@ pub(super) fn find(paces: &[&Pace], groups: &[Vec<Meeting>]) -> Vec<Round> {
     };
     let together = paces.iter().map(unix).reduce(Interval::within).unwrap_or_default();
     let are_of_one_time = has_met || together.length() >= steady / 2;
-    Vec::from_iter(
-        are_of_one_time.then(|| Round::new(&Vec::from_iter(paces.iter().map(|pace| pace.steady)))),
-    )
+    let stretches = Vec::from_iter(paces.iter().map(|pace| pace.steady));
+    Vec::from_iter(are_of_one_time.then(|| Round::new(&stretches, stalls)))
 }
 
-fn between_meetings(paces: &[&Pace], group: &[Meeting]) -> Vec<Round> {
+fn between_meetings(paces: &[&Pace], group: &[Meeting], stalls: Stalls) -> Vec<Round> {
     // The end of a meeting on each rank, with how long that had waited by then.
     let cut = |meeting: &Meeting| {
         let mut ends = vec![None; paces.len()];
         for one in &meeting.0 {
-            ends[one.rank] = Some((one.record.end, one.record.waited));
+            ends[one.rank] = Some((one.record.end, one.record.delayed));
         }
         ends.into_iter().collect::<Option<Vec<_>>>()
     };
@@ -86,15 +97,15 @@ fn between_meetings(paces: &[&Pace], group: &[Meeting]) -> Vec<Round> {
     let begin_alike = paces
         .iter()
         .all(|pace| first_step(pace).is_some() && first_step(pace) == first_step(paces[0]));
-    let starts = paces.iter().map(|pace| (pace.steady.when.start, pace.steady.waited[0]));
+    let starts = paces.iter().map(|pace| (pace.steady.when.start, pace.steady.delayed[0]));
     let mut last_cut = begin_alike.then(|| starts.collect::<Vec<_>>());
     for meeting in group {
         // A lost record would make a wait look like work, so a round needs all of both its meetings.
         let this_cut = (meeting.0.len() == paces.len()).then(|| cut(meeting)).flatten();
         if let (Some(from), Some(to)) = (&last_cut, &this_cut) {
-            let stretch = |(from, to): (&(Nanos, Nanos), &(Nanos, Nanos))| Stretch {
+            let stretch = |(from, to): (&(Nanos, Delayed), &(Nanos, Delayed))| Stretch {
                 when: Interval::new(from.0, to.0),
-                waited: [from.1, to.1],
+                delayed: [from.1, to.1],
                 records: 1,
                 file: 0,
             };
@@ -108,7 +119,7 @@ fn between_meetings(paces: &[&Pace], group: &[Meeting]) -> Vec<Round> {
                     && (pace.steady.when.start..=pace.steady.when.end).contains(&middle)
             };
             if stretches.iter().zip(paces).all(is_steady) {
-                rounds.push(Round::new(&stretches));
+                rounds.push(Round::new(&stretches, stalls));
             }
         }
         last_cut = this_cut;
@@ -116,7 +127,7 @@ fn between_meetings(paces: &[&Pace], group: &[Meeting]) -> Vec<Round> {
     rounds
 }
 
-fn by_steps(paces: &[&Pace]) -> Vec<Round> {
+fn by_steps(paces: &[&Pace], stalls: Stalls) -> Vec<Round> {
     let mut steps = BTreeMap::<_, Vec<Stretch>>::new();
     for pace in paces {
         let stretches = || pace.steps.iter().map(|(_, stretch)| *stretch);
@@ -129,12 +140,16 @@ fn by_steps(paces: &[&Pace]) -> Vec<Round> {
             let id = numbering.next(number);
             // A lost record would make a wait look like work.
             if !is_whole(&stretch) {
-                stretch.waited = [0, stretch.waiting().max(stretch.when.length() - usual_own)];
+                stretch.delayed[1].waited += (stretch.own() - usual_own).max(0);
             }
             if stretch.when.start >= pace.steady.when.start {
                 steps.entry(id).or_default().push(stretch);
             }
         }
     }
-    steps.values().filter(|all| all.len() == paces.len()).map(|all| Round::new(all)).collect()
+    steps
+        .values()
+        .filter(|all| all.len() == paces.len())
+        .map(|all| Round::new(all, stalls))
+        .collect()
 }
