@@ -3,12 +3,14 @@
 mod agreement;
 mod asking;
 mod causes;
+mod chores;
 mod devices;
 mod job;
 mod lineage;
 mod loops;
 mod python;
 pub(crate) mod ranks;
+mod simulated;
 mod steps;
 
 use crate::tool::*;

@@ -2,6 +2,7 @@
 
 mod cuda;
 mod endings;
+mod fixes;
 mod harmless;
 mod instrumented;
 mod interop;
