@@ -381,7 +381,12 @@ fn headline(groups: &[Group], missing: &[Member]) -> String {
         (2, all) => format!("the other {} ranks", all.len()),
         (_, all) => counted(all.len() as u64, "rank"),
     };
-    let label = if odd.members.len() < most.members.len() {
+    // Of two ranks, samples can tell which holds the other up.
+    let is_awaited = odd.situation.python.is_some()
+        && !odd.situation.is_waiting()
+        && most.situation.is_waiting();
+    let label = if odd.members.len() < most.members.len() || (odd.members.len() == 1 && is_awaited)
+    {
         "The odd one out"
     } else {
         "The ranks are in different places"

@@ -84,6 +84,7 @@ fn the_rank_that_does_not_wait_is_named_even_beside_only_one_other() {
          backward, at main (train.py:21)"
     );
     let report = Job::of_ranks(running(), &[waiting, hung]).report();
+    assert_has(&headline(&report, "stuck_ranks"), "The odd one out: rank 1");
     let odd = &finding(&report, "stuck_ranks")["data"]["groups"][0];
     assert_eq!(
         json!([odd["ranks"], odd["python"]["file"], odd["python"]["line"]]),
@@ -217,4 +218,15 @@ fn damaged_samples_give_a_report() {
         }
         assert_eq!(job.report()["slices"], 0);
     }
+}
+
+#[test]
+fn a_stored_hang_of_two_processes_with_no_ranks_reads_as_it_did() {
+    let tool = Tool::with(include_bytes!("../../samples/readers/python-stacks.json"));
+    let story = headline(&tool.report("in.json"), "stuck_ranks");
+    assert_has(
+        &story,
+        "process 7027 is in work (hl.py:10), inside DataLoader (its child process 7046",
+    );
+    assert_has(&story, "while process 7025 waits in all_reduce, at work (hl.py:11)");
 }
