@@ -9,7 +9,7 @@ use debugcaps_trace::journal::{Event, Folder, Journal, Section, Settings, Stream
 use debugcaps_trace::schema::category::PYTHON;
 use debugcaps_trace::schema::event::{PROCESS_ENDED, STACK, THREAD_ENDED};
 use debugcaps_trace::schema::{Ending, run_key};
-use debugcaps_trace::{Site, Value};
+use debugcaps_trace::{Point, Site, Value};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -122,6 +122,6 @@ impl Log {
             None => format!("process {pid}"),
         };
         self.stream.start_thread(FIRST_TRACK + u64::from(pid), &name);
-        self.stream.mark(&Event { site, name: None, values });
+        self.stream.point(Point::Mark, &Event { site, name: None, values });
     }
 }
