@@ -30,7 +30,7 @@ pub(super) struct Kernels(BTreeMap<Option<String>, BTreeMap<String, Kernel>>);
 struct Kernel {
     count: u64,
     total_ns: Nanos,
-    /// How much of that is neither a copy nor communication.
+    /// How much of that is neither a copy, nor communication, nor left over from before the recording.
     compute_ns: Nanos,
     /// Its longest time, and the stack of that launch.
     slowest: (Nanos, Vec<String>),
@@ -51,13 +51,17 @@ impl Analysis for Ops {
     fn summarise(self, file: &Examined) -> Kernels {
         let timeline = &file.timeline;
         let mut sums = FxHashMap::<_, (Kernel, &Work)>::default();
-        let all = file.ranks.iter().flat_map(|rank| &rank.work);
-        for work in all.filter(|work| file.is_selected(work.place)) {
+        let all = file.ranks.iter().flat_map(|rank| {
+            let leftovers =
+                if file.part.is_none() && !file.is_trimmed() { leftovers(&rank.work) } else { 0 };
+            rank.work.iter().enumerate().map(move |(place, work)| (work, place < leftovers))
+        });
+        for (work, is_leftover) in all.filter(|(work, _)| file.is_selected(work.place)) {
             let key = (work.op, timeline.name_id(&timeline[work.place]));
             let (kernel, slowest) = sums.entry(key).or_insert_with(|| (Kernel::default(), work));
             kernel.count += 1;
             kernel.total_ns = kernel.total_ns.saturating_add(work.when.length());
-            if work.activity == Activity::Compute {
+            if work.activity == Activity::Compute && !is_leftover {
                 kernel.compute_ns = kernel.compute_ns.saturating_add(work.when.length());
             }
             if work.when.length() > slowest.when.length() {
@@ -76,6 +80,17 @@ impl Analysis for Ops {
         }
         kernels
     }
+}
+
+/// How many kernels at the start were launched before the recording, and so can have no op. They would
+/// make every op's share too small. If they are most of the work, or later kernels lack ops too, they count.
+fn leftovers(work: &[Work]) -> usize {
+    let count = work.iter().take_while(|one| one.op.is_none() && one.launch.is_none()).count();
+    let (first, rest) = work.split_at(count);
+    let time = |work: &[Work]| total(work.iter().map(|one| one.when.length()));
+    let with_an_op = total(rest.iter().filter(|one| one.op.is_some()).map(|one| one.when.length()));
+    let are_left_over = time(first) < time(rest) && share(with_an_op, time(rest)) >= NEARLY_ALL;
+    if are_left_over { count } else { 0 }
 }
 
 impl Summary for Kernels {

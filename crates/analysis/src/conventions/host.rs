@@ -12,6 +12,7 @@ pub(crate) fn is_synchronization(call: &str) -> bool {
         "urQueueFinish",
         "urEventWait",
         "block_until_ready",
+        "try_to_block",
     ];
     call.contains("ynchronize") || waits.contains(&function_of(call))
 }

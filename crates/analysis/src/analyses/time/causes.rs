@@ -1,42 +1,28 @@
 //! The losses of all ranks as one list, the largest gain first, and a sentence on each.
 
 use super::account::{Account, Budget};
-use super::loss::{BETWEEN_LAUNCHES, BUBBLE, Cause, Loss, LossKind, NOT_LAUNCHED, UNMARKED};
+use super::loss::{BUBBLE, Cause, Loss, LossKind};
 use super::ranks::{RankWaits, UNEVEN};
+use super::wording::{Scale, bubble_sentence};
 use crate::content::Finding;
-use crate::content::{Block, Cell, Table, Tone, shortened};
+use crate::content::{Block, Cell, Table, Tone};
 use crate::conventions::collectives::is_send_or_receive;
-use crate::conventions::host::{is_allocating, is_launching, is_loading};
-use crate::examined::{Member, named};
+use crate::examined::Member;
 use crate::intervals::total;
-use crate::units::{Nanos, counted, duration, percent, share};
+use crate::units::{Nanos, share};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use unit_prefix::NumberPrefix;
 
 /// How many causes get a sentence, and the share of the time that one needs for that.
 const TOLD: usize = 3;
 const WORTH_TELLING: f64 = 0.03;
+/// A cause of this share gets one however many are larger.
+const ALWAYS_TOLD: f64 = 0.08;
 /// The share of the time that one needs to be listed at all.
 const WORTH_LISTING: f64 = 0.005;
 /// A host that marks less than this in all has no time to explain.
 const TRIVIAL: Nanos = 1_000_000;
-/// An instance with this share of the judged time has no moment of its own.
-const THROUGHOUT: f64 = 0.95;
-
-/// What a gain is measured against. Each is a mean over the ranks.
-struct Scale {
-    judged: Nanos,
-    steady: Nanos,
-    steps: u64,
-    /// How much of the steady time those take.
-    in_steps: Nanos,
-    rank_count: usize,
-    /// Whether the job has ranks that were not given.
-    lacks_ranks: bool,
-    has_devices: bool,
-}
 
 pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding> {
     let mut budgets: Vec<(&Member, &Budget)> = Vec::new();
@@ -84,14 +70,17 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
         let least = if cause.kind == LossKind::Imbalance { UNEVEN } else { WORTH_TELLING };
         share(cause.loss.gain, scale.steady) >= least
     };
-    let worth_telling = causes.iter().filter(is_worth_telling).take(TOLD);
+    let is_told = |(place, cause): &(usize, &Cause)| {
+        *place < TOLD || share(cause.loss.gain, scale.steady) >= ALWAYS_TOLD
+    };
+    let worth_telling = causes.iter().filter(is_worth_telling).enumerate().take_while(is_told);
     let mut blocks = Vec::new();
-    for cause in worth_telling {
+    for (_, cause) in worth_telling {
         blocks.push(Block::Text(cause.sentence(&scale) + "."));
         blocks.extend(cause.loss.seen.clone().map(Block::Moment));
     }
-    if let Some(sentence) = bubble_sentence(bubble, &scale) {
-        blocks.push(Block::Text(sentence + "."));
+    if share(bubble, scale.steady) >= WORTH_TELLING {
+        blocks.push(Block::Text(bubble_sentence(bubble, &scale) + "."));
         blocks.extend(longest_send.map(Block::Moment));
     }
     let headline = match blocks.drain(..blocks.len().min(1)).next() {
@@ -117,6 +106,9 @@ fn combine(budgets: &[(&Member, &Budget)], rank_count: usize) -> Vec<Cause> {
                 || Cause { kind, name: name.into(), members: Vec::new(), loss: Loss::default() };
             let cause = causes.entry((kind, name)).or_insert_with(new);
             cause.loss.add(loss.clone());
+            cause.loss.least_on_a_rank = Some(
+                cause.loss.least_on_a_rank.map_or(loss.mean(), |least| least.min(loss.mean())),
+            );
             if cause.members.last() != Some(*member) {
                 cause.members.push((*member).clone());
             }
@@ -180,25 +172,18 @@ fn take_bubbles(causes: &mut Vec<Cause>, rank_count: usize) -> Nanos {
     let is_a_send =
         |cause: &Cause| cause.loss.quickest.is_some() && is_send_or_receive(&cause.name);
     let sends = causes.iter().filter(|cause| is_a_send(cause));
-    let transfer = sends.filter_map(|cause| cause.loss.quickest).min().unwrap_or(0);
+    let transfer = sends.filter_map(|cause| cause.loss.quickest).min();
     let mut bubble =
         total(causes.extract_if(.., |cause| cause.name == BUBBLE).map(|one| one.loss.gain));
-    for cause in causes.iter_mut().filter(|cause| is_a_send(cause)) {
+    let Some(transfer) = transfer else { return bubble };
+    for cause in causes.iter_mut().filter(|cause| cause.kind == LossKind::Communication) {
+        // A stage that has drained waits for the others in whatever collective comes next.
+        let transfer =
+            if is_a_send(cause) { transfer } else { cause.loss.least_on_a_rank.unwrap_or(0) };
         let needed = cause.needed(transfer, rank_count);
         bubble += std::mem::replace(&mut cause.loss.gain, needed) - needed;
     }
     bubble
-}
-
-fn bubble_sentence(bubble: Nanos, scale: &Scale) -> Option<String> {
-    let part = share(bubble, scale.steady);
-    (part >= WORTH_TELLING).then(|| {
-        format!(
-            "Sends and receives wait for the other side for {} of the time, which is no rank's fault. \
-            In a pipeline that is the bubble, which more microbatches shrink",
-            percent(part)
-        )
-    })
 }
 
 impl Cause {
@@ -233,148 +218,5 @@ impl Cause {
             Cell::Text(json!(self.kind).as_str().unwrap_or_default().into()),
             Cell::text(&self.name),
         ]
-    }
-
-    /// What it is, what it costs, when it was worst, and what usually helps.
-    fn sentence(&self, scale: &Scale) -> String {
-        let Loss { gain, count, worst, .. } = self.loss;
-        // What happens in few of the steps has no cost for each.
-        let amount = match scale.steps {
-            steps @ 2.. if count * 2 >= steps => {
-                let step = scale.in_steps as f64 / steps as f64;
-                format!("{} a step", duration((share(gain, scale.steady) * step) as Nanos))
-            }
-            _ => duration(gain),
-        };
-        let is_of_some = self.members.len() < scale.rank_count
-            && !matches!(self.kind, LossKind::Rank | LossKind::Imbalance);
-        let whose =
-            if is_of_some { format!(" on {}", named(&self.members)) } else { String::new() };
-        let (what, advice) = match scale.has_devices || self.kind != LossKind::Host {
-            true => self.loss_and_cure(scale),
-            false => (shortened(&self.name).into(), String::new()),
-        };
-        let verb = if scale.has_devices || self.kind != LossKind::Host { "costs" } else { "takes" };
-        let part = percent(share(gain, scale.steady));
-        let start = duration(worst.start);
-        let moment = match count {
-            _ if share(worst.length(), scale.steady) >= THROUGHOUT => String::new(),
-            2.. => format!(", at its longest from {start} into the trace"),
-            _ => format!(", from {start} into the trace"),
-        };
-        let advice = if advice.is_empty() { advice } else { format!(". {advice}") };
-        format!("{what}{whose} {verb} {amount} ({part}){moment}{advice}")
-    }
-
-    fn loss_and_cure(&self, scale: &Scale) -> (String, String) {
-        let name = shortened(&self.name);
-        let blocker = self.loss.blocker.as_deref().map(shortened);
-        let often = match (self.loss.count, scale.steps) {
-            (1, _) => "once".into(),
-            (count, steps @ 2..) if count == steps => "once a step".into(),
-            (count, steps @ 2..) if count > steps => {
-                format!("{} a step", counted(count.div_ceil(steps), "time"))
-            }
-            (count, _) => counted(count, "time"),
-        };
-        let (what, cure) = match self.kind {
-            LossKind::Host if self.name == BETWEEN_LAUNCHES => (
-                "Waiting for the host between launches".into(),
-                "Larger batches, graphs or fused ops usually help",
-            ),
-            LossKind::Host | LossKind::Unknown if self.name == UNMARKED => (
-                if scale.has_devices {
-                    "Waiting for code that no range marks"
-                } else {
-                    "Code that no range marks"
-                }
-                .into(),
-                "Put ranges around it, or see what Python's stacks say",
-            ),
-            LossKind::Host => {
-                let cure = match &*self.name {
-                    name if is_loading(name) => "Workers or prefetching usually help",
-                    name if is_allocating(name) => {
-                        "Keep memory and use it again, or record after warm-up"
-                    }
-                    name if is_launching(name) => {
-                        "A launch is that slow when it loads its kernel, so record after warm-up"
-                    }
-                    _ => "Shorten it, or do it while the device works",
-                };
-                let blocked =
-                    blocker.map(|call| format!("; {call} keeps the host from running ahead"));
-                return (
-                    format!("Waiting for the host's {name}"),
-                    format!("{cure}{}", blocked.unwrap_or_default()),
-                );
-            }
-            LossKind::Sync => {
-                let call = blocker.filter(|call| *call != name).map(|call| format!(" in {call}"));
-                let what = format!(
-                    "{name} blocks the host{} {often}, and the idle time after that",
-                    call.unwrap_or_default()
-                );
-                (what, "Synchronise less often, or later")
-            }
-            LossKind::Communication if scale.rank_count == 1 && is_send_or_receive(&self.name) => (
-                format!("Waiting in {name}"),
-                "In a pipeline that is the bubble, or a slower stage; give the other ranks' traces too",
-            ),
-            LossKind::Communication if scale.lacks_ranks => (
-                format!("Communication that nothing hides, in {name},"),
-                "That includes any wait for other ranks; give their traces too",
-            ),
-            LossKind::Communication => (
-                format!("Communication that nothing hides, in {name},"),
-                "Overlap it with compute, or send less",
-            ),
-            LossKind::Copy if self.name.contains("Pageable") => (
-                format!("{name}{}, which nothing hides,", self.rate()),
-                "Its memory is pageable; pin it, and copy on another stream",
-            ),
-            LossKind::Copy => (
-                format!("{name}{}, which nothing hides,", self.rate()),
-                "Copy less, or on another stream",
-            ),
-            LossKind::Latency => (
-                "The gap from one queued kernel to the next".into(),
-                "Fewer, larger kernels usually help",
-            ),
-            LossKind::Unknown if self.name == NOT_LAUNCHED => (
-                "Idle time that the trace cannot explain".into(),
-                "The work after it has no launch; record the host's calls to the device's runtime too",
-            ),
-            LossKind::Unknown => (
-                "Idle time that the trace cannot explain".into(),
-                "Work was queued and did not start; record all the device's work, with graphs' kernels and other processes'",
-            ),
-            LossKind::Compile if scale.steps > 0 => (
-                format!("Compiling in {name}, {often} after warm-up,"),
-                "Changing shapes are the usual reason; pad them, or mark them dynamic",
-            ),
-            LossKind::Compile => {
-                (format!("Compiling in {name}, {often},"), "A cache of compiled code usually helps")
-            }
-            LossKind::Rank => (
-                format!("Waiting for {}", named(&self.members)),
-                "Spread the work evenly, or check that machine",
-            ),
-            LossKind::Imbalance => {
-                ("Uneven load between the ranks".into(), "Give the ranks equal work in each step")
-            }
-        };
-        (what, cure.into())
-    }
-
-    /// As in ` at 9.9 GB/s`, where the trace has sizes.
-    fn rate(&self) -> String {
-        if self.loss.transfer_time == 0 || self.loss.bytes == 0 {
-            return String::new();
-        }
-        match NumberPrefix::decimal(self.loss.bytes as f64 * 1e9 / self.loss.transfer_time as f64) {
-            NumberPrefix::Standalone(rate) => format!(" at {rate:.0} B/s"),
-            NumberPrefix::Prefixed(prefix, rate) => format!(" at {rate:.1} {prefix}B/s"),
-        }
     }
 }

@@ -5,14 +5,15 @@
 
 use super::device::{Device, Part};
 use super::idle::Idle;
-use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, Losses, UNMARKED};
+use super::loss::{BETWEEN_LAUNCHES, Loss, LossKind, Losses, Nature, UNMARKED};
+use super::syncs;
 use super::waits::{Waits, union_of};
 use crate::catalog::SlotIndex;
 use crate::conventions::collectives::is_blocking_collective;
 use crate::conventions::counters::without_counters;
-use crate::conventions::host::{is_synchronization, is_wrapper};
+use crate::conventions::host::is_wrapper;
 use crate::examined::Rank;
-use crate::intervals::{Interval, Union, total};
+use crate::intervals::{Interval, Union, median, total};
 use crate::timeline::{Place, Timeline};
 use crate::units::Nanos;
 use debugcaps_trace::model::Role;
@@ -26,9 +27,12 @@ const SHORTEST_NAMED: Nanos = 50_000;
 const LONG_STRETCH: Nanos = 300_000;
 /// A name needs one part in this many of all the lateness, or it counts as time between launches.
 const WORTH_NAMING: Nanos = 20;
-
-/// Each long wait costs a look at this many threads.
-const LARGEST_POOL: usize = 256;
+/// One part in this many of the whole time is enough too.
+const NOTICEABLE: Nanos = 100;
+/// A name that has no long piece needs one part in this many of the lateness.
+const WORTH_NAMING_IN_BITS: Nanos = 5;
+/// A slice that takes this many times as long as is usual for its name is an exception.
+const RARE: Nanos = 10;
 
 /// Intervals that may overlap, since several devices may wait at once.
 #[derive(Default)]
@@ -77,6 +81,20 @@ struct Lateness {
 struct Named {
     loss: Loss,
     after_sync: Nanos,
+    pieces: Vec<Interval>,
+    /// That of its worst piece.
+    slice: Option<Place>,
+}
+
+impl Named {
+    /// Long pieces are named sooner than many short ones, which are the usual work between launches.
+    fn stands_out(&self, all_lateness: Nanos, all_time: Nanos) -> bool {
+        let Loss { gain, worst_gain, .. } = self.loss;
+        match worst_gain >= LONG_STRETCH {
+            true => gain > (all_lateness / WORTH_NAMING).min(all_time / NOTICEABLE),
+            false => gain > all_lateness / WORTH_NAMING_IN_BITS,
+        }
+    }
 }
 
 pub(super) struct Host<'a> {
@@ -91,7 +109,7 @@ impl<'a> Host<'a> {
         let compiling = union_of(&self.waits.compiles, self.timeline);
         let mut threads = BTreeMap::<SlotIndex, Lateness>::new();
         let mut compiling_late = Vec::new();
-        let mut blocked = FxHashMap::<Place, Nanos>::default();
+        let mut blocked = FxHashMap::<Place, Loss>::default();
         let mut rest = Loss::default();
         for device in devices {
             let is_late =
@@ -106,7 +124,7 @@ impl<'a> Host<'a> {
                     match idle.blocker {
                         Some(call) => {
                             lateness.after_sync.push(late);
-                            *blocked.entry(call).or_default() += late.length();
+                            blocked.entry(call).or_default().add(Loss::once(late.length(), late));
                         }
                         None => rest.add(Loss::once(late.length(), late)),
                     }
@@ -119,10 +137,13 @@ impl<'a> Host<'a> {
         for (thread, lateness) in &threads {
             self.name_lateness(*thread, lateness, &mut by_name);
         }
-        let after_sync = total(blocked.values().copied());
-        let least = rest.gain.saturating_add(after_sync) / WORTH_NAMING;
-        by_name.retain(|_, named| named.loss.gain > least);
-        let mut syncs = self.syncs(&blocked, window);
+        let after_sync = total(blocked.values().map(|loss| loss.gain));
+        let lateness = rest.gain.saturating_add(after_sync);
+        by_name.retain(|_, named| {
+            named.stands_out(lateness, window.length() * devices.len() as Nanos)
+        });
+        let named: Union = by_name.values().flat_map(|named| &named.pieces).copied().collect();
+        let mut syncs = syncs::by_caller(blocked, window, self.rank, self.waits, self.timeline);
         // If the lateness after a synchronisation is nearly all one piece of work, either cure gains the
         // same time, and it is listed once.
         let marked = by_name.iter().filter(|(name, _)| *name != UNMARKED);
@@ -132,7 +153,10 @@ impl<'a> Host<'a> {
         if is_one_piece {
             syncs.clear();
         }
-        for (name, Named { mut loss, after_sync }) in by_name {
+        for (name, Named { mut loss, after_sync, slice, .. }) in by_name {
+            if loss.nature == Nature::Plain && slice.is_some_and(|slice| self.is_rare(slice)) {
+                loss.nature = Nature::Rare;
+            }
             rest.gain -= loss.gain - after_sync;
             if name == UNMARKED && !is_one_piece {
                 loss.gain -= after_sync;
@@ -144,52 +168,48 @@ impl<'a> Host<'a> {
             let kind = if communicates { LossKind::Communication } else { LossKind::Host };
             losses.add(kind, &name, loss);
         }
-        losses.add(LossKind::Host, BETWEEN_LAUNCHES, self.between_launches(rest, &threads, losses));
-        syncs.into_iter().for_each(|(name, loss)| losses.add(LossKind::Sync, name, loss));
-    }
-
-    /// The rest of the lateness. Its worst instance is none that has a name.
-    fn between_launches(
-        &self,
-        rest: Loss,
-        threads: &BTreeMap<SlotIndex, Lateness>,
-        named: &Losses,
-    ) -> Loss {
-        let shortest_named = named.iter().filter(|(kind, ..)| *kind == LossKind::Host);
-        let limit =
-            shortest_named.map(|(_, _, loss)| loss.gain / loss.count.max(1) as Nanos / 2).min();
         let gaps = threads.values().flat_map(|lateness| &lateness.all);
-        let unnamed = gaps.filter(|gap| limit.is_none_or(|limit| gap.length() < limit));
-        Loss {
-            worst: unnamed.max_by_key(|gap| gap.length()).copied().unwrap_or(rest.worst),
-            ..rest
+        if let Some(worst) = gaps.flat_map(|gap| named.gaps_in(*gap)).max_by_key(|gap| gap.length())
+        {
+            losses.add(
+                LossKind::Host,
+                BETWEEN_LAUNCHES,
+                Loss { worst, worst_gain: worst.length(), ..rest },
+            );
         }
+        syncs.into_iter().for_each(|(name, loss)| losses.add(LossKind::Sync, name, loss));
     }
 
     /// The thread that launched the next work, unless it was itself waiting to be given any.
     fn thread_to_blame(&self, late: Interval, launch: Option<Place>) -> Option<SlotIndex> {
         let timeline = self.timeline;
         let main = self.waits.main_thread;
-        let Some(launcher) = launch.map(|launch| launch.track) else { return main };
+        let Some(launch) = launch else { return main };
         let middle = late.start.midpoint(late.end);
-        let inside = |thread| timeline.around(thread, Interval::new(middle, middle + 1));
-        if Some(launcher) == main || late.length() < SHORTEST_NAMED || inside(launcher).is_some() {
-            return Some(launcher);
-        }
-        let is_at_work = |slice: Place| {
-            !timeline
-                .outwards(slice)
-                .any(|outer| is_synchronization(timeline.name(&timeline[outer])))
-        };
-        if late.length() < LONG_STRETCH || main.and_then(inside).is_some_and(is_at_work) {
-            return main;
-        }
-        // In a pool of threads, the launch follows a task that ends with the wait.
-        let tasks = self.rank.threads(timeline).take(LARGEST_POOL).filter_map(inside);
-        let tasks = tasks.filter(|task| is_at_work(*task));
-        let distance = |task: &Place| timeline[*task].end.abs_diff(late.end) as Nanos;
-        let task = tasks.min_by_key(distance).filter(|task| distance(task) < late.length() / 10);
-        task.map(|task| task.track).or(main)
+        let inside = |thread| self.around_in_a_step(thread, Interval::new(middle, middle + 1));
+        let waits_for_the_launch = |slice: Place| timeline[slice].end > timeline[launch].start;
+        let is_the_launchers = Some(launch.track) == main
+            || late.length() < SHORTEST_NAMED
+            || inside(launch.track).is_some()
+            || main.and_then(inside).is_some_and(waits_for_the_launch);
+        if is_the_launchers { Some(launch.track) } else { main }
+    }
+
+    fn around_in_a_step(&self, thread: SlotIndex, when: Interval) -> Option<Place> {
+        let timeline = self.timeline;
+        let around = timeline.around(thread, when);
+        around.filter(|place| !self.rank.has_a_step_in(timeline[*place].interval(), timeline))
+    }
+
+    /// Whether most slices of its name and thread are far quicker.
+    fn is_rare(&self, place: Place) -> bool {
+        let timeline = self.timeline;
+        let slow = &timeline[place];
+        let alike = timeline[place.track]
+            .work()
+            .filter(|other| timeline.name_id(other) == timeline.name_id(slow));
+        median(alike.map(|slice| slice.duration()))
+            .is_some_and(|usual| usual < slow.duration() / RARE)
     }
 
     fn add_compiles(&self, late: &Coverage, window: Interval, losses: &mut Losses) {
@@ -199,43 +219,6 @@ impl<'a> Host<'a> {
                 losses.add(LossKind::Compile, self.timeline.name(compile), loss);
             }
         }
-    }
-
-    /// The blocking calls by who makes them, with the lateness that follows from each.
-    fn syncs(
-        &self,
-        blocked: &FxHashMap<Place, Nanos>,
-        window: Interval,
-    ) -> BTreeMap<&'a str, Loss> {
-        let mut syncs = BTreeMap::<_, Loss>::new();
-        if blocked.is_empty() {
-            return syncs;
-        }
-        for &call in &self.waits.blocking_calls {
-            let slice = &self.timeline[call];
-            if slice.interval().shared(window) > 0 {
-                let mut loss =
-                    Loss::once(blocked.get(&call).copied().unwrap_or(0), slice.interval());
-                loss.blocker = Some(self.timeline.name(slice).into());
-                syncs.entry(self.caller(call)).or_default().add(loss);
-            }
-        }
-        syncs
-    }
-
-    /// What the program called: `aten::item`, and not the `aten::_local_scalar_dense` inside it.
-    fn caller(&self, call: Place) -> &'a str {
-        let timeline = self.timeline;
-        let outer = timeline.outwards(call).map(|place| &timeline[place]);
-        let ranges = outer.filter(|slice| slice.role() == Role::Range);
-        let in_the_step =
-            ranges.take_while(|slice| !self.rank.has_a_step_in(slice.interval(), timeline));
-        let mut names = in_the_step.map(|slice| timeline.name(slice));
-        let Some(inner) = names.next() else { return timeline.name(&timeline[call]) };
-        let namespace = |name: &'a str| Some(name.split_once("::")?.0);
-        let same =
-            |outer: &&'a str| namespace(inner).is_some() && namespace(outer) == namespace(inner);
-        names.take_while(same).last().unwrap_or(inner)
     }
 
     fn name_lateness(
@@ -249,13 +232,25 @@ impl<'a> Host<'a> {
         let after_sync = Coverage::new(&lateness.after_sync);
         for (when, slice) in self.long_pieces(thread, span) {
             let late = all.within(when);
-            if late > 0 {
-                let name =
-                    slice.map_or_else(|| self.holder(thread, when), |one| self.telling_name(one));
-                let named = by_name.entry(name).or_default();
-                named.loss.add(Loss::once(late, when));
-                named.after_sync += after_sync.within(when);
+            if late == 0 {
+                continue;
             }
+            let holder = slice.or_else(|| self.around_in_a_step(thread, when));
+            let main = self.waits.main_thread.filter(|main| *main != thread && holder.is_none());
+            let delegator = main.and_then(|main| self.around_in_a_step(main, when));
+            let name = match (slice, holder.or(delegator)) {
+                (Some(slice), _) => self.telling_name(slice),
+                (None, Some(holder)) => self.timeline.name(&self.timeline[holder]).into(),
+                (None, None) => UNMARKED.into(),
+            };
+            let nature = if delegator.is_some() { Nature::Delegated } else { Nature::Plain };
+            let named = by_name.entry(name).or_default();
+            if late > named.loss.worst_gain {
+                named.slice = holder;
+            }
+            named.loss.add(Loss { nature, ..Loss::once(late, when) });
+            named.after_sync += after_sync.within(when);
+            named.pieces.push(when);
         }
     }
 
@@ -311,15 +306,6 @@ impl<'a> Host<'a> {
         }
         pieces.extend(stretches(done_until, span.end));
         pieces
-    }
-
-    /// Whose own time a stretch is.
-    fn holder(&self, thread: SlotIndex, stretch: Interval) -> Cow<'a, str> {
-        let timeline = self.timeline;
-        let is_in_a_step =
-            |place: &Place| !self.rank.has_a_step_in(timeline[*place].interval(), timeline);
-        let holder = timeline.around(thread, stretch).filter(is_in_a_step);
-        holder.map_or(UNMARKED, |holder| timeline.name(&timeline[holder])).into()
     }
 
     /// A slice's name. A Python frame gives way to a range that takes most of its time, and a mere

@@ -12,10 +12,12 @@
 
 use super::device::Part;
 use super::waits::Waits;
+use crate::catalog::SlotIndex;
 use crate::examined::{Activity, Work};
 use crate::intervals::{Interval, Union};
 use crate::timeline::{Place, Timeline};
 use crate::units::Nanos;
+use std::collections::BTreeMap;
 
 /// The longest that a device takes from one queued kernel to the next.
 const LATENCY: Nanos = 30_000;
@@ -45,7 +47,7 @@ pub(super) fn explain(
     waits: &Waits,
     timeline: &Timeline,
 ) -> Vec<Idle> {
-    let mut credits = Credits { calls: &waits.blocking_calls, timeline, unspent: Vec::new() };
+    let mut credits = Credits { calls: &waits.blocking_calls, timeline, unspent: BTreeMap::new() };
     let mut all = Vec::new();
     let mut busy_from = window.start;
     let mut begun = 0;
@@ -73,9 +75,14 @@ pub(super) fn explain(
             continue;
         };
         let mut late = Interval::new(gap.start, queued);
-        while let Some((blocker, length)) = credits.spend(late.length()) {
-            add(Interval::new(late.start, late.start + length), Part::Sync, Some(blocker));
-            late.start += length;
+        // A blocked thread holds up its own launches, and the main one those that it hands to others.
+        for thread in
+            next_work.launch.map(|launch| launch.track).into_iter().chain(waits.main_thread)
+        {
+            while let Some((blocker, length)) = credits.spend(thread, late.length()) {
+                add(Interval::new(late.start, late.start + length), Part::Sync, Some(blocker));
+                late.start += length;
+            }
         }
         add(late, Part::Host, None);
         let rest = Interval::new(queued, gap.end);
@@ -105,8 +112,15 @@ struct Credits<'a> {
     /// By start.
     calls: &'a [Place],
     timeline: &'a Timeline,
+    unspent: BTreeMap<SlotIndex, OfThread>,
+}
+
+#[derive(Default)]
+struct OfThread {
     /// The latest last, which is spent first.
-    unspent: Vec<(Place, Nanos)>,
+    credits: Vec<(Place, Nanos)>,
+    /// Calls may lie inside each other, and their time counts once.
+    counted_until: Option<Nanos>,
 }
 
 impl Credits<'_> {
@@ -115,26 +129,28 @@ impl Credits<'_> {
         let interval = |call: &Place| self.timeline[*call].interval();
         let first = self.calls.partition_point(|call| interval(call).start < busy.start);
         let around = &self.calls[first.saturating_sub(1)..];
-        let mut counted_until = busy.start;
         for call in around.iter().take_while(|call| interval(call).start < busy.end) {
-            let blocked = interval(call).within(Interval::new(counted_until, busy.end));
+            let thread = self.unspent.entry(call.track).or_default();
+            let from = thread.counted_until.map_or(busy.start, |until| until.max(busy.start));
+            let blocked = interval(call).within(Interval::new(from, busy.end));
             if blocked.length() == 0 {
                 continue;
             }
-            counted_until = blocked.end;
-            match self.unspent.last_mut() {
+            thread.counted_until = Some(blocked.end);
+            match thread.credits.last_mut() {
                 Some((last, credit)) if last == call => *credit += blocked.length(),
-                _ => self.unspent.push((*call, blocked.length())),
+                _ => thread.credits.push((*call, blocked.length())),
             }
         }
     }
 
-    /// Takes up to `wanted` from the latest call that has any left.
-    fn spend(&mut self, wanted: Nanos) -> Option<(Place, Nanos)> {
-        let (call, credit) = self.unspent.last_mut().filter(|_| wanted > 0)?;
+    /// Takes up to `wanted` from a thread's latest call that has any left.
+    fn spend(&mut self, thread: SlotIndex, wanted: Nanos) -> Option<(Place, Nanos)> {
+        let credits = &mut self.unspent.get_mut(&thread).filter(|_| wanted > 0)?.credits;
+        let (call, credit) = credits.last_mut()?;
         let spent = (*call, wanted.min(*credit));
         *credit -= spent.1;
-        self.unspent.pop_if(|(_, credit)| *credit == 0);
+        credits.pop_if(|(_, credit)| *credit == 0);
         Some(spent)
     }
 }

@@ -30,14 +30,30 @@ pub(super) const NOT_LAUNCHED: &str = "work with no recorded launch";
 pub(super) const BUBBLE: &str = "idle before a wait for another stage";
 pub(super) const QUEUED: &str = "queued work that did not start";
 
+/// What decides the cure of a loss, besides its name.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Nature {
+    #[default]
+    Plain,
+    /// Most slices of its name are far quicker.
+    Rare,
+    /// The main thread was inside it, waiting for other threads to launch.
+    Delegated,
+    /// A synchronisation that follows a copy to the device.
+    Upload,
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Loss {
     /// How much shorter the judged time would be without it.
     pub(crate) gain: Nanos,
     /// How often it happened.
     pub(crate) count: u64,
-    /// Its longest instance.
+    /// The instance that lost the most, and how much.
     pub(crate) worst: Interval,
+    pub(super) worst_gain: Nanos,
+    /// What that instance was like.
+    pub(super) nature: Nature,
     /// Where in the job that is.
     pub(super) seen: Option<Moment>,
     /// What its copies moved, and how long those took whose sizes are known.
@@ -50,17 +66,22 @@ pub(crate) struct Loss {
     pub(super) lengths: Vec<Nanos>,
     /// For communication, the time that a quarter of them keep within.
     pub(super) quickest: Option<Nanos>,
+    /// In a job, the mean gain of an instance on the rank where that is the least.
+    pub(super) least_on_a_rank: Option<Nanos>,
 }
 
 impl Loss {
     pub(super) fn once(gain: Nanos, when: Interval) -> Self {
-        Self { gain, count: 1, worst: when, ..Self::default() }
+        Self { gain, count: 1, worst: when, worst_gain: gain, ..Self::default() }
     }
 
     /// One instance of communication, of which so much was `exposed`.
     pub(super) fn communicating(exposed: Nanos, when: Interval) -> Self {
-        let worst = if exposed > 0 { when } else { Interval::default() };
-        Self { lengths: vec![when.length()], ..Self::once(exposed, worst) }
+        Self { lengths: vec![when.length()], ..Self::once(exposed, when) }
+    }
+
+    pub(super) fn mean(&self) -> Nanos {
+        self.gain / self.count.max(1) as Nanos
     }
 
     pub(super) fn add(&mut self, other: Self) {
@@ -70,9 +91,11 @@ impl Loss {
         self.count += other.count;
         self.bytes = self.bytes.saturating_add(other.bytes);
         self.transfer_time = self.transfer_time.saturating_add(other.transfer_time);
-        self.blocker = self.blocker.take().or(other.blocker);
-        if other.worst.length() > self.worst.length() {
+        if other.worst_gain > self.worst_gain {
             self.worst = other.worst;
+            self.worst_gain = other.worst_gain;
+            self.nature = other.nature;
+            self.blocker = other.blocker;
             self.seen = other.seen;
         }
     }

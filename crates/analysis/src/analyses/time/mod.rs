@@ -26,9 +26,11 @@ mod overview;
 mod phases;
 mod ranks;
 mod steps;
+mod syncs;
 mod transfers;
 mod turns;
 mod waits;
+mod wording;
 
 pub(crate) use account::Account;
 pub(crate) use device::{Part, Parts};

@@ -143,7 +143,8 @@ impl Thread<'_> {
                 continue;
             }
             while marks.next_if(|mark| mark.start < slice.start).is_some() {}
-            if marks.peek().is_some_and(|mark| mark.end <= slice.end) {
+            // What never ended is the story of the ending. It may be a loop that only waited.
+            if slice.is_unfinished() || marks.peek().is_some_and(|mark| mark.end <= slice.end) {
                 continue;
             }
             while open.pop_if(|end| *end <= slice.start).is_some() {}
@@ -173,6 +174,7 @@ impl Thread<'_> {
             loss.count += 1;
             if when.length() > loss.worst.length() {
                 loss.worst = when;
+                loss.worst_gain = when.length() - other;
             }
             level.are_frames &= slice.role() == Role::Frame;
         }

@@ -30,7 +30,7 @@ pub(super) fn add_losses(device: &Device, window: Interval, file: &Examined, los
             let exposed = new.length() - hiding.within(new);
             let mut loss = match activity {
                 Activity::Communication => Loss::communicating(exposed, work.when),
-                _ => Loss::once(exposed, if exposed > 0 { work.when } else { Interval::default() }),
+                _ => Loss::once(exposed, work.when),
             };
             if let Some(bytes) =
                 integer(file.timeline.arguments(&file.timeline[work.place]), BYTES_KEY)

@@ -9,7 +9,12 @@ use crate::producers::Standing;
 use crate::timeline::{Place, Slice, Timeline};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Role};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// With no steps, so many threads that wait for one device are a server's pool.
+const POOL: usize = 4;
+/// A thread that runs Python shows that in its first slices.
+const LOOKED_AT: usize = 50;
 
 /// What the names of a timeline stand for.
 pub(super) struct Names<'t> {
@@ -38,6 +43,8 @@ pub(super) struct Waits {
     pub(super) collectives: Vec<Place>,
     /// The thread that runs the loop.
     pub(super) main_thread: Option<SlotIndex>,
+    /// The launches of copies to a device, by start.
+    pub(super) uploads: Vec<Place>,
     /// For each thread that launches work, when it did, in order.
     pub(super) launches: BTreeMap<SlotIndex, Vec<Nanos>>,
 }
@@ -57,13 +64,21 @@ impl Waits {
             {
                 waits.blocking_calls.push(launch);
             }
+            if work.activity == Activity::Copy && file.kernel(work).contains("HtoD") {
+                waits.uploads.push(launch);
+            }
         }
         waits.launches.values_mut().for_each(|starts| starts.sort_unstable());
         waits.main_thread = waits.find_main_thread(rank, timeline);
         for thread in rank.threads(timeline) {
             waits.scan(thread, timeline, names);
         }
-        for list in [&mut waits.compiles, &mut waits.blocking_calls, &mut waits.collectives] {
+        for list in [
+            &mut waits.compiles,
+            &mut waits.blocking_calls,
+            &mut waits.collectives,
+            &mut waits.uploads,
+        ] {
             list.sort_by_key(|place| (timeline[*place].start, *place));
             // A marked range may hold the library's own.
             list.dedup_by(|inner, outer| {
@@ -71,13 +86,30 @@ impl Waits {
                 nests && timeline[*inner].end <= timeline[*outer].end
             });
         }
+        let blocked: BTreeSet<_> = waits.blocking_calls.iter().map(|call| call.track).collect();
+        if rank.marks.is_empty() && blocked.len() >= POOL {
+            // They wait side by side, and for requests too, so none would launch sooner without its wait.
+            waits.blocking_calls.clear();
+        }
         waits
     }
 
     fn find_main_thread(&self, rank: &Rank, timeline: &Timeline) -> Option<SlotIndex> {
         let is_a_thread = |index: &SlotIndex| timeline[*index].kind == Kind::Host;
         let of_steps = rank.marks.first().map(|mark| mark.place.track).filter(is_a_thread);
-        let most_launches = || Some(*self.launches.iter().max_by_key(|(_, all)| all.len())?.0);
+        // Python's thread hands the work to a runtime's, which launch it.
+        let most_launches = || {
+            let runs_python = |thread: SlotIndex| {
+                let mut first = timeline[thread].work().take(LOOKED_AT);
+                first.any(|slice| timeline.name(slice).contains(".py"))
+            };
+            let weight = |thread: &SlotIndex| {
+                let launches = self.launches.get(thread).map_or(0, Vec::len);
+                (runs_python(*thread), launches, timeline[*thread].slices.len())
+            };
+            let threads = rank.tracks.iter().copied().filter(is_a_thread);
+            threads.max_by_key(weight).filter(|_| !self.launches.is_empty())
+        };
         let busiest = || {
             let loop_start =
                 rank.marks.first().map_or(Nanos::MIN, |mark| timeline[mark.place].start);

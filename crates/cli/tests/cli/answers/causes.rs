@@ -309,3 +309,88 @@ fn a_profiler_that_started_late_blames_nobody() {
     assert_eq!(alarms(&report), json!([]));
     assert_has(&headline(&report, "ranks"), "a profiler that started late");
 }
+
+#[test]
+fn the_moment_is_that_of_the_instance_that_lost_the_most() {
+    let mut torch = Torch::default();
+    torch.kernel("gemm", Some(0), 10, 8000);
+    torch.host("user_annotation", "load", 20, 9000);
+    torch.kernel("gemm", Some(9025), 9035, 100);
+    torch.host("user_annotation", "load", 9200, 4000);
+    torch.kernel("gemm", Some(13_205), 13_215, 100);
+    assert_has(&headline(&torch.tool().report("in.json"), "causes"), "at its worst from 9.20 ms");
+}
+
+#[test]
+fn a_blocking_upload_counts_once_and_is_told_to_pin_its_memory() {
+    let torch = looping(4000, |torch, _, at| {
+        for n in 0..50 {
+            torch.kernel("add", Some(at + n * 20), at + n * 20 + 8, 1);
+        }
+        torch.kernel("gemm", Some(at + 1000), at + 1006, 2900);
+        torch.host("cpu_op", "aten::to", at + 1010, 2985);
+        torch.copy("Memcpy HtoD (Pageable -> Device)", at + 1011, at + 3906, 80, 8);
+        torch.host("cuda_runtime", "cudaStreamSynchronize", at + 1020, 1000);
+        torch.host("cuda_runtime", "cudaStreamSynchronize", at + 2030, 1960);
+    });
+    let said = headline(&torch.tool().report("in.json"), "causes");
+    assert!(said.contains("once a step") && said.contains("pin the memory"), "{said}");
+}
+
+#[test]
+fn a_few_slow_calls_among_quick_ones_are_said_to_be_so() {
+    let mut torch = Torch::default();
+    let mut at = 0;
+    for call in 0..20 {
+        let time = if call == 1 { 9000 } else { 40 };
+        torch.host("cpu_op", "aten::addmm", at, time);
+        torch.kernel("gemm", Some(at + time - 8), at + time, 30);
+        at += time + 5;
+    }
+    assert_has(&headline(&torch.tool().report("in.json"), "causes"), "this may be first use");
+}
+
+#[test]
+fn a_range_that_waits_for_another_threads_launches_is_not_told_to_be_shorter() {
+    let torch = looping(10_000, |torch, _, at| {
+        torch.host("user_annotation", "backward", at + 5, 9990);
+        for launch in [at + 10, at + 9000] {
+            torch.kernel("gemm", Some(launch), launch + 10, 900);
+            let call = torch.0.len() - 2;
+            torch.0[call]["tid"] = 41.into();
+        }
+    });
+    assert_has(
+        &headline(&torch.tool().report("in.json"), "causes"),
+        "the threads that launch during backward",
+    );
+}
+
+#[test]
+fn a_server_that_waits_for_requests_is_not_blamed_for_synchronising() {
+    let mut torch = Torch::default();
+    for request in 0..12 {
+        let at = request * 3000;
+        let first = torch.0.len();
+        torch.host("cuda_runtime", "cudaStreamSynchronize", at + 8, 2005);
+        torch.kernel("gemm", Some(at), at + 10, 2000);
+        torch.0[first..first + 2]
+            .iter_mut()
+            .for_each(|call| call["tid"] = (50 + request % 4).into());
+    }
+    assert_eq!(
+        finding(&torch.tool().report("in.json"), "budget")["data"]["devices"][0]["sync_ns"],
+        0
+    );
+}
+
+#[test]
+fn kernels_from_before_the_recording_make_no_ops_share_smaller() {
+    let mut torch = Torch::default();
+    torch.kernel("leftover", None, 0, 500);
+    for (op, at, time) in [("aten::mm", 10, 750), ("aten::add", 100, 250)] {
+        torch.host("cpu_op", op, at, 20);
+        torch.kernel("k", Some(at + 1), 500 + at * 10, time);
+    }
+    assert_has(&headline(&torch.tool().report("in.json"), "device_ops"), "aten::mm, with 75%");
+}

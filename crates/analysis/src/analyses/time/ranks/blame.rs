@@ -87,7 +87,9 @@ impl Blame {
             time - median(peers().map(of_peer)).unwrap_or(0)
         };
         let activities = &paces[slowest].activities;
-        let most = activities.iter().map(more).max()?;
+        let of_ops = activities.iter().filter(|one| matches!(one.0, Doing::OnTheDevice(_)));
+        let of_all_ops = total(of_ops.map(|one| more(one).max(0)));
+        let most = activities.iter().map(more).max()?.max(of_all_ops);
         // One op is a better answer than all kernels, if it has most of their difference.
         let named =
             activities.iter().filter(|one| one.0 != Doing::AllKernels && more(one) >= most / 3 * 2);

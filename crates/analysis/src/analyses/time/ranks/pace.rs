@@ -133,7 +133,7 @@ pub(super) enum Doing {
 impl Doing {
     pub(super) fn words(&self) -> String {
         match self {
-            Self::AllKernels => "its kernels".into(),
+            Self::AllKernels => "the kernels".into(),
             Self::OnTheDevice(name) => format!("{} on the device", shortened(name)),
             Self::OnTheHost(name) => format!("{} on the host", shortened(name)),
         }

@@ -245,6 +245,13 @@ impl<'a> JobSteps<'a> {
         if self.all.len() == 1 {
             return format!("The one step took {typical}; record several to compare them");
         }
+        if let [first, second] = &self.all[..] {
+            return format!(
+                "The 2 steps took {} and {}",
+                duration(first.duration()),
+                duration(second.duration())
+            );
+        }
         let mut usual: Vec<_> = self.with(Verdict::Typical).map(Step::duration).collect();
         let mut steps = counted(usual.len() as u64, "step");
         if usual.len() < self.all.len() {
@@ -259,8 +266,11 @@ impl<'a> JobSteps<'a> {
         if judge::are_even(least, most) {
             return format!("The {steps} are even, at {typical}");
         }
-        let verdict = if self.all.len() > 2 { ", and none stands out" } else { "" };
-        format!("The {steps} took from {} to {}{verdict}", duration(least), duration(most))
+        format!(
+            "The {steps} took from {} to {}, and none stands out",
+            duration(least),
+            duration(most)
+        )
     }
 
     fn plot(&self) -> Option<Block> {
