@@ -6,7 +6,7 @@
 use super::job::{self, Helper, Worker};
 use super::samples::{Sample, Samples};
 use super::stack::{Call, Frame};
-use crate::analyses::{Analysis, Cycles, Summary};
+use crate::analyses::analysis::{Analysis, Cycles, Summary};
 use crate::content::{Block, Cell, Finding, Table, Tone, shortened};
 use crate::examined::{Examined, Member, named};
 use crate::intervals::{Interval, total};
