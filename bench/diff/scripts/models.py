@@ -136,9 +136,12 @@ def record_forward(name: str, source: str, out: Comparisons) -> None:
     has_other_attention = not name.endswith(("-ops", "resnet", "t5"))
     for precision, dtype in TYPES.items():
         coarse, types = copy.deepcopy(model).to(dtype), f"f32/{precision}"
-        out.save(precision, infer(coarse))
+        tensors = infer(coarse)
+        out.save(precision, tensors)
+        # Some models have values that f16 cannot hold, and then the run is not healthy.
+        overflow = next((key for key in outputs if (tensors[key].isinf() & (outputs[key].abs() < 1e30)).any()), None)
         for form in forms + block_forms:
-            out.add(form, precision, types)
+            out.add(form, precision, types, *(("overflow", 1, overflow) if overflow else ()))
         if has_other_attention:
             # Its inputs are left out, since it takes its mask as booleans.
             fused = outputs_of(infer(load(source, "sdpa").to(dtype)))

@@ -166,7 +166,9 @@ pub(super) fn finding<'a>(tensors: &[&'a Scanned<'a>], order: Order) -> Option<F
     ))];
     if !first.inputs.is_empty() {
         blocks.push(Block::Lines { caption: "Its inputs:".into(), text: first.inputs.clone() });
-    } else if let Some(before) = first.place.checked_sub(1).map(|place| tensors[place]) {
+    } else if let Some(before) =
+        tensors[..first.place].iter().rfind(|tensor| tensor.entry.rank() == first.entry.rank())
+    {
         let before = format!("{}, is {}", before.entry.label(), before.describe());
         blocks.push(Block::Text(format!(
             "Its inputs are not in the dump. The tensor before it, {before}."

@@ -155,7 +155,8 @@ fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn in_folder(folder: &Path, observer: &dyn Observer) -> Result<Listing> {
+/// Our own dump, if the folder is one.
+fn by_index(folder: &Path, observer: &dyn Observer) -> Result<Option<Listing>> {
     let indexes: Vec<_> = children(folder)?
         .into_iter()
         .filter_map(|child| Some((index::run_of(&child)?, child)))
@@ -168,7 +169,22 @@ fn in_folder(folder: &Path, observer: &dyn Observer) -> Result<Listing> {
                 indexes.len()
             ));
         }
-        return index::read(latest, observer);
+        return index::read(latest, observer).map(Some);
+    }
+    Ok(None)
+}
+
+fn in_folder(folder: &Path, observer: &dyn Observer) -> Result<Listing> {
+    if let Some(listing) = by_index(folder, observer)? {
+        return Ok(listing);
+    }
+    let mut ranks = Vec::new();
+    for child in children(folder)?.into_iter().filter(|child| child.is_dir()) {
+        let name = child.file_name().unwrap_or_default().display().to_string();
+        ranks.extend(by_index(&child, observer)?.map(|listing| (name, listing)));
+    }
+    if !ranks.is_empty() {
+        return Ok(Listing::of_ranks(ranks));
     }
     let mut found = Found::default();
     found.search(folder, "", 0, observer)?;

@@ -86,6 +86,7 @@ fn entry(line: &[u8], folder: &Path) -> Result<Entry> {
         is_cut: shape != line.full_shape,
         order: line.order,
         depth: line.depth,
+        rank: 0,
     };
     let storage = match format.as_str() {
         "npy" => Storage::Npy,

@@ -77,6 +77,8 @@ pub(super) struct Indexed {
     /// Its layer's place in the inference, and how many layers that is inside.
     pub(super) order: u64,
     pub(super) depth: usize,
+    /// The place of its dump among those of a job's ranks.
+    pub(super) rank: usize,
 }
 
 fn as_text<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
@@ -125,9 +127,13 @@ impl Entry {
         self.kind.eq_ignore_ascii_case(blame::OUTPUT) && !self.is_input()
     }
 
-    /// Its network and its iteration.
-    pub(super) fn inference(&self) -> (u64, Option<u64>) {
-        (self.network, self.iteration)
+    pub(super) fn rank(&self) -> usize {
+        self.indexed.as_ref().map_or(0, |indexed| indexed.rank)
+    }
+
+    /// Its rank, its network and its iteration.
+    pub(super) fn inference(&self) -> (usize, u64, Option<u64>) {
+        (self.rank(), self.network, self.iteration)
     }
 
     /// Tells it from any other entry, even one of the same name.
@@ -181,6 +187,21 @@ impl Entry {
 impl Listing {
     pub(super) fn new(entries: Vec<Entry>, order: Order) -> Self {
         Self { entries, order, last_left_out: None }
+    }
+
+    /// The dumps of a job's ranks, each with its folder's name. They ran side by side, so they take turns.
+    pub(super) fn of_ranks(dumps: Vec<(String, Self)>) -> Self {
+        let mut placed = Vec::new();
+        for (rank, (folder, listing)) in dumps.into_iter().enumerate() {
+            for (place, mut entry) in listing.entries.into_iter().enumerate() {
+                entry.id = format!("{folder}/{}", entry.id);
+                entry.name = format!("{folder}/{}", entry.name);
+                entry.indexed.iter_mut().for_each(|indexed| indexed.rank = rank);
+                placed.push((place, entry));
+            }
+        }
+        placed.sort_by_key(|(place, _)| *place);
+        Self::new(placed.into_iter().map(|(_, entry)| entry).collect(), Order::Recorded)
     }
 
     /// Its last output, or if it has only inputs, the last of those.

@@ -6,6 +6,7 @@ use super::pairing::Pairs;
 use super::tensor::Block;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
 /// How many tensors of an output's shape are searched, from the last back, for the one that it repeats.
 const SEARCHED: usize = 32;
@@ -45,13 +46,16 @@ pub(super) fn uncompared<'a>(
     found
 }
 
-/// The last output, and where no side records an order, any other that may be the last.
+/// The last output of each rank, and where no side records an order, any other that may be the last.
 fn possibly_last(listing: &Listing, other_order: Order) -> Vec<&Entry> {
     let Some(last) = listing.last() else { return Vec::new() };
     let written = |entry: &Entry| entry.file.metadata().and_then(|file| file.modified()).ok();
     let alike = listing.entries.iter().filter(|entry| entry.is_input() == last.is_input());
     match (listing.order, other_order) {
-        (Order::Recorded, _) | (_, Order::Recorded) => vec![last],
+        (Order::Recorded, _) | (_, Order::Recorded) => {
+            let of_ranks: BTreeMap<_, _> = alike.map(|entry| (entry.rank(), entry)).collect();
+            of_ranks.into_values().collect()
+        }
         (Order::ByFileTimes, _) => alike.filter(|entry| written(entry) == written(last)).collect(),
         (Order::Unknown, _) => alike.collect(),
     }

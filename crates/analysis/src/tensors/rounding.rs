@@ -80,6 +80,8 @@ pub(super) struct Errors {
     /// The part of `relative` that is in proportion to the values, and how much of that chance explains.
     slope: f64,
     chance_slope: f64,
+    /// By what share the norms differ, with massive values as they are.
+    of_norms: f64,
     cosine: f64,
     largest: f64,
     /// The root mean square of the side with the finer type, if they differ in type.
@@ -121,6 +123,8 @@ impl Errors {
             peak_element: spread.peak_element,
             slope: if has_variety { slope * kept } else { 0.0 },
             chance_slope: scatter / root_mean(sums.a_squares) * (3.0 / witnesses.sqrt()).max(1.0),
+            // `max` makes 0 of a NaN.
+            of_norms: difference.sums.slope().abs().max(0.0).min(difference.relative_error),
             cosine: sums.cosine(),
             largest,
             finer_size: finer_side.map(|side| root_mean([sums.a_squares, sums.b_squares][side])),
@@ -149,7 +153,8 @@ impl Errors {
 struct Past {
     elements: usize,
     absolute: f64,
-    relative: f64,
+    /// The scale that a later layer may make of its error.
+    as_a_scale: f64,
     peak_element: Element,
     channels: Standing,
 }
@@ -187,9 +192,9 @@ impl History {
 
     pub(super) fn judge(&self, errors: &Errors, precision: Precision) -> Judgement {
         let unit = unit_of(precision);
-        let inherited = self.latest(RECENT_TERMS).map(|past| past.relative).fold(0.0, f64::max);
+        let inherited = self.latest(RECENT_TERMS).map(|past| past.as_a_scale).fold(0.0, f64::max);
         let allowed_slope = (SLOPE_JUMP * self.slope.max(LEAST_SLOPE * unit))
-            .max(SLOPE_OF_INHERITED * inherited)
+            .max(inherited)
             .max(errors.chance_slope);
         let mut allowed_peak = PEAK_JUMP * self.peak.max(LEAST_PEAK * unit);
         if self.past.is_empty() {
@@ -218,8 +223,10 @@ impl History {
         let Errors { elements, absolute, peak_element, channels, .. } = *errors;
         // What has nearly cancelled out says nothing of the errors to come.
         let is_telling = elements > FEW && errors.cosine > 0.9;
-        let relative = if is_telling { errors.relative } else { 0.0 };
-        self.past.push(Past { elements, absolute, relative, peak_element, channels });
+        // A normalisation divides every value by a norm, which one massive value may make.
+        let as_a_scale = (SLOPE_OF_INHERITED * errors.relative).max(SLOPE_JUMP * errors.of_norms);
+        let as_a_scale = if is_telling { as_a_scale } else { 0.0 };
+        self.past.push(Past { elements, absolute, as_a_scale, peak_element, channels });
         if is_telling {
             self.relative = self.relative.max(errors.centred);
             self.peak = self.peak.max(errors.peak);

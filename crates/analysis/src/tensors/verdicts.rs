@@ -7,6 +7,7 @@ use super::open::Pair;
 use super::rounding::{Errors, History, Judgement, Sign};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 /// One pair that was compared.
 #[derive(Serialize)]
@@ -133,12 +134,14 @@ pub(super) fn judge(pairs: &mut [Measured], order: Order) -> Option<Precision> {
         floats.sort_by(|a, b| error(a).total_cmp(&error(b)));
         coarsest = floats.iter().filter_map(|pair| pair.coarser).reduce(Precision::coarser);
     }
-    let mut history = History::new(order == Order::Unknown);
+    let mut of_ranks = BTreeMap::new();
     let mut has_excused = false;
     for pair in floats {
         coarsest = coarsest.into_iter().chain(pair.coarser).reduce(Precision::coarser);
         let differed = pair.row.difference.differs;
-        pair.judge(coarsest.unwrap_or(Precision::F32), &mut history);
+        let history = of_ranks.entry(pair.row.a.rank());
+        let history = history.or_insert_with(|| History::new(order == Order::Unknown));
+        pair.judge(coarsest.unwrap_or(Precision::F32), history);
         has_excused |= differed && !pair.row.difference.differs;
         if coarsest.is_none() && (!differed || pair.row.difference.differs) {
             // The tolerance has said all there is to say.

@@ -72,3 +72,29 @@ fn a_reference_knows_a_declared_output_by_its_layer() {
     diff(&tool, "dump whole.safetensors", 0);
     diff(&tool, "dump short.safetensors", 2);
 }
+
+#[test]
+fn a_folder_of_ranks_pairs_each_with_its_own_and_needs_the_result_of_all() {
+    let tool = Tool::new();
+    let rank = |values: [f32; 2]| {
+        move |step: &Step, _| {
+            step.layer("Dense", "local", []).finish([Tensor::new(&values[..1], &[1])]);
+            step.layer("AllReduce", "sum", []).finish([Tensor::new(&values[1..], &[1])]);
+        }
+    };
+    for (folder, values) in [
+        ("a/rank0", [0.5, 2.0]),
+        ("a/rank1", [1.5, 2.0]),
+        ("same/rank1", [1.5, 2.0]),
+        ("same/rank0", [0.5, 2.0]),
+        ("wrong/rank0", [0.5, f32::NAN]),
+        ("wrong/rank1", [f32::NAN; 2]),
+        ("short/rank1", [1.5, 2.0]),
+    ] {
+        dump(&tool, folder, &[], rank(values));
+    }
+    diff(&tool, "a same", 0);
+    assert_eq!(first(&diff(&tool, "a wrong", 1))["a"]["layer"], "rank1/dense:local");
+    assert!(tool.run("report wrong").stdout.starts_with("rank1/dense:local has the first NaN"));
+    diff(&tool, "a short", 2);
+}

@@ -128,6 +128,19 @@ fn an_error_that_a_relu_only_lays_bare_is_not_the_relus() {
 }
 
 #[test]
+fn a_normalisation_makes_a_scale_of_a_massive_values_error() {
+    let side = |dtype, massive: f64, factor: f64| {
+        let mut values = normal(1, COUNT, 1.0);
+        values[7] = massive;
+        let norm = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+        let normalised = scaled(&values, factor * 32.0 / norm);
+        [tensor("block", dtype, &SHAPE, &values), tensor("norm", dtype, &SHAPE, &normalised)]
+    };
+    assert_eq!(verdict(&side("F32", 256.0, 1.0), &side("BF16", 262.0, 1.0), ""), PASSES);
+    assert_eq!(verdict(&side("F32", 256.0, 1.0), &side("BF16", 256.0, 0.977), ""), "norm");
+}
+
+#[test]
 fn empty_tensors_have_shapes_too() {
     let empty = |shape: &[usize]| [tensor("x", "F32", shape, &[])];
     assert_eq!(verdict(&empty(&[0, 3]), &empty(&[1, 0, 3]), ""), PASSES);
