@@ -10,8 +10,10 @@ use anyhow::Result;
 use serde::Serialize;
 use std::collections::BTreeSet;
 
-/// Past this, every f32 is a whole number.
-const ALWAYS_WHOLE: f64 = 16_777_216.0;
+/// Past this, every f32 is a whole number. One of half the size is whole half the time.
+const ALWAYS_WHOLE: f64 = 8_388_608.0;
+/// Values are taken for indices if they would all be whole by a smaller chance than this.
+const WHOLE_BY_CHANCE: f64 = 0.01;
 /// The default `atol` is at most this share of a tensor's typical value: a tenth of the default `rtol`.
 const ATOL_OF_TYPICAL: f64 = 1e-4;
 
@@ -150,7 +152,8 @@ pub(super) fn measure(a: &mut Tensor, b: &mut Tensor, rule: Rule) -> Result<Diff
         sums,
         largest,
         spread,
-        are_whole: pass.tally.are_whole && largest < ALWAYS_WHOLE,
+        are_whole: pass.tally.are_whole
+            && (largest / ALWAYS_WHOLE).powf(elements.max(1) as f64) < WHOLE_BY_CHANCE,
         ..shapes
     };
     difference.differs = outside > 0 || difference.shapes_differ();

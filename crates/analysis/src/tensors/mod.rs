@@ -53,8 +53,6 @@ use std::path::Path;
 use unnamed::ByteTypes;
 use verdicts::Measured;
 
-const USUAL: Tolerance = Tolerance { atol: 1e-5, rtol: 1e-3 };
-
 /// How to compare.
 pub struct Options<'a> {
     /// If either is given, the tolerance is the only rule.
@@ -130,8 +128,9 @@ impl<'a> Sides<'a> {
     pub fn compare(&self, observer: &dyn Observer) -> Result<Outcome<'_>> {
         let pairs = self.pair(observer)?;
         let Options { atol, rtol, .. } = self.options;
+        let usual = Tolerance::USUAL;
         let tolerance =
-            Tolerance { atol: atol.unwrap_or(USUAL.atol), rtol: rtol.unwrap_or(USUAL.rtol) };
+            Tolerance { atol: atol.unwrap_or(usual.atol), rtol: rtol.unwrap_or(usual.rtol) };
         let rule = Rule { tolerance, is_given: atol.or(rtol).is_some(), masks_may_differ: false };
         let mut byte_types = <[ByteTypes; 2]>::default();
 

@@ -1,9 +1,9 @@
 //! Whether the results of both sides were compared. Agreement on all else says nothing of them.
 
-use super::dtype::BLOCK;
+use super::difference::{Rule, measure};
 use super::listing::{Entry, Listing, Order};
 use super::pairing::Pairs;
-use super::tensor::Block;
+use super::sums::Tolerance;
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -27,8 +27,7 @@ pub(super) fn uncompared<'a>(
     let is_covered = |output: &Entry| {
         let paired = pairs.paired.iter().rev().map(|pair| pair[side]);
         let alike = paired.filter(|entry| entry.is_like(output));
-        !other_declares
-            && alike.take(SEARCHED).any(|entry| are_equal(entry, output).unwrap_or(false))
+        !other_declares && alike.take(SEARCHED).any(|entry| agree(entry, output).unwrap_or(false))
     };
     let outputs = pairs.unpaired[side].iter().copied().filter(|entry| entry.is_declared_output());
     let mut found: Vec<_> = outputs.filter(|output| !is_covered(output)).collect();
@@ -61,20 +60,8 @@ fn possibly_last(listing: &Listing, other_order: Order) -> Vec<&Entry> {
     }
 }
 
-fn are_equal(a: &Entry, b: &Entry) -> Result<bool> {
-    let mut a = a.open()?;
-    let mut b = b.open()?;
-    let [mut block_a, mut block_b] = <[Block; 2]>::default();
-    if a.len() != b.len() || a.dtype != b.dtype {
-        return Ok(false);
-    }
-    for start in (0..a.len()).step_by(BLOCK) {
-        let count = BLOCK.min(a.len() - start);
-        a.read(count, &mut block_a)?;
-        b.read(count, &mut block_b)?;
-        if block_a.bytes != block_b.bytes {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+/// A host may take its outputs from an optimised run of the model, whose last bits differ.
+fn agree(a: &Entry, b: &Entry) -> Result<bool> {
+    let rule = Rule { tolerance: Tolerance::USUAL, is_given: false, masks_may_differ: false };
+    Ok(!measure(&mut a.open()?, &mut b.open()?, rule)?.differs)
 }

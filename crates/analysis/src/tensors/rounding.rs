@@ -10,7 +10,7 @@
 use super::channels::Standing;
 use super::difference::Difference;
 use super::dtype::Precision;
-use super::scale::LEAST_SQUASHED;
+use super::scale::{LEAST_SQUASHED, Scale};
 use super::spread::Element;
 use serde::Serialize;
 
@@ -41,6 +41,8 @@ const RECENT_TERMS: usize = 8;
 const OF_LOGITS: f64 = 8.0;
 /// Where a sum has cancelled out, what the finer type leaves is under this share of what the coarser does.
 const LEFT_BY_FINER: f64 = 0.25;
+/// Two sides with a lower cosine are not alike. Noise in a few channels reaches 0.5 by chance.
+const ALIKE: f64 = 0.9;
 /// So few elements may all have cancelled out.
 const FEW: usize = 16;
 
@@ -86,7 +88,7 @@ pub(super) struct Errors {
     largest: f64,
     /// The root mean square of the side with the finer type, if they differ in type.
     finer_size: Option<f64>,
-    are_probabilities: bool,
+    scale: Scale,
     channels: Standing,
 }
 
@@ -128,14 +130,14 @@ impl Errors {
             cosine: sums.cosine(),
             largest,
             finer_size: finer_side.map(|side| root_mean([sums.a_squares, sums.b_squares][side])),
-            are_probabilities: spread.scale.are_probabilities,
+            scale: spread.scale,
             channels: spread.channels,
         })
     }
 
     /// Whether the two sides have nothing in common.
     fn are_unrelated(&self) -> bool {
-        self.relative > 0.5 && (self.cosine.is_nan() || self.cosine.abs() < 0.5)
+        self.relative > 0.5 && (self.cosine.is_nan() || self.cosine.abs() < ALIKE)
     }
 
     /// Whether one side is plainly a multiple of the other, which even a few elements can show.
@@ -200,6 +202,10 @@ impl History {
         if self.past.is_empty() {
             allowed_peak = allowed_peak.max(FIRST_PEAK * errors.relative);
         }
+        // A product of a large factor and a cancelled sum is small, and has the error of a large value.
+        if errors.scale.has_a_long_tail {
+            allowed_peak *= PEAK_JUMP;
+        }
         let is_inherited = self.is_inherited(errors, unit);
         if errors.are_unrelated() && self.has_cancelled(errors) {
             Judgement::Cancelled
@@ -222,7 +228,7 @@ impl History {
         }
         let Errors { elements, absolute, peak_element, channels, .. } = *errors;
         // What has nearly cancelled out says nothing of the errors to come.
-        let is_telling = elements > FEW && errors.cosine > 0.9;
+        let is_telling = elements > FEW && errors.cosine > ALIKE;
         // A normalisation divides every value by a norm, which one massive value may make.
         let as_a_scale = (SLOPE_OF_INHERITED * errors.relative).max(SLOPE_JUMP * errors.of_norms);
         let as_a_scale = if is_telling { as_a_scale } else { 0.0 };
@@ -246,7 +252,7 @@ impl History {
         let explains = |past: &Past| {
             let of_logits = (OF_LOGITS * past.absolute).max(most_shrunk);
             errors.undamped <= past.absolute
-                && (!errors.are_probabilities || errors.relative <= of_logits)
+                && (!errors.scale.are_probabilities || errors.relative <= of_logits)
         };
         let is_like_its_partner = errors.elements <= FEW || !errors.are_unrelated();
         has_shrunk

@@ -14,6 +14,8 @@ const STRIDE: usize = 7;
 pub(super) const MASKS_BELOW: f64 = -9800.0;
 /// A value is massive past this many times the typical. Of normal values, four in a million are.
 const MASSIVE: f64 = 4.0;
+/// One massive channel among 32 is less than one value in this many.
+const LONG_TAIL: usize = 20;
 /// A tensor that stays between this and 1 may come from a softmax, a sigmoid or a tanh.
 pub(super) const LEAST_SQUASHED: f64 = 0.01;
 
@@ -24,12 +26,14 @@ pub(super) struct Scale {
     /// Values count for no more than this.
     pub(super) cap: f64,
     pub(super) are_probabilities: bool,
+    /// Whether values past the cap are too many to be outliers, as in a gradient.
+    pub(super) has_a_long_tail: bool,
 }
 
 impl Default for Scale {
     /// That of zeros, which damps nothing.
     fn default() -> Self {
-        Self { typical: 0.0, cap: f64::INFINITY, are_probabilities: false }
+        Self { typical: 0.0, cap: f64::INFINITY, are_probabilities: false, has_a_long_tail: false }
     }
 }
 
@@ -55,7 +59,9 @@ impl Scale {
         let by_size = |a: &f64, b: &f64| a.abs().total_cmp(&b.abs());
         let typical = values.select_nth_unstable_by(last * 3 / 4, by_size).1.abs();
         let cap = if are_probabilities { f64::INFINITY } else { MASSIVE * typical };
-        Ok(Self { typical, cap, are_probabilities })
+        let massive = values.iter().filter(|value| value.abs() > cap).count();
+        let has_a_long_tail = values.len() >= ENOUGH && massive > values.len() / LONG_TAIL;
+        Ok(Self { typical, cap, are_probabilities, has_a_long_tail })
     }
 
     /// Shrinks a value that is massive on both sides, and its error with it.

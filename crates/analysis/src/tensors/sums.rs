@@ -13,6 +13,8 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    pub(super) const USUAL: Self = Self { atol: 1e-5, rtol: 1e-3 };
+
     /// `size` is that of the larger value. One that has overflowed allows no more than the largest would.
     #[inline]
     pub(super) fn is_exceeded(self, error: f64, size: f64) -> bool {

@@ -141,6 +141,13 @@ fn a_normalisation_makes_a_scale_of_a_massive_values_error() {
 }
 
 #[test]
+fn a_large_value_may_be_whole_by_chance() {
+    let mean = |value| [tensor("mean", "F32", &[1], &[value])];
+    assert_eq!(verdict(&mean(2_000_000.0), &mean(2_000_001.0), ""), PASSES);
+    assert_eq!(verdict(&mean(50_000.0), &mean(50_001.0), ""), "mean");
+}
+
+#[test]
 fn empty_tensors_have_shapes_too() {
     let empty = |shape: &[usize]| [tensor("x", "F32", shape, &[])];
     assert_eq!(verdict(&empty(&[0, 3]), &empty(&[1, 0, 3]), ""), PASSES);
