@@ -134,7 +134,7 @@ fn a_normalisation_makes_a_scale_of_a_massive_values_error() {
         values[7] = massive;
         let norm = values.iter().map(|value| value * value).sum::<f64>().sqrt();
         let normalised = scaled(&values, factor * 32.0 / norm);
-        [tensor("block", dtype, &SHAPE, &values), tensor("norm", dtype, &SHAPE, &normalised)]
+        [tensor("block", dtype, &[COUNT], &values), tensor("norm", dtype, &[COUNT], &normalised)]
     };
     assert_eq!(verdict(&side("F32", 256.0, 1.0), &side("BF16", 262.0, 1.0), ""), PASSES);
     assert_eq!(verdict(&side("F32", 256.0, 1.0), &side("BF16", 256.0, 0.977), ""), "norm");
