@@ -39,7 +39,7 @@ impl<'a> Judge<'a> {
         let has_even_steps = counts.len() == 1;
         let is_exact = rules.given_threshold.is_some() || rules.measure == Measure::Count;
         let footing = match counts.contains(&0) {
-            true => Footing::NoSteps,
+            true => Footing::WholeRun,
             false if is_exact && has_even_steps => Footing::AllSteps,
             false => Footing::SteadySteps,
         };

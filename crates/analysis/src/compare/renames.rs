@@ -23,20 +23,18 @@ struct Lone<'a> {
 
 #[derive(Clone, Copy)]
 enum Evidence {
-    SameButForAHash,
-    SameOp,
-    SamePlace,
+    NameWithoutHash,
+    Op,
+    Place,
 }
 
 impl Evidence {
     fn of(self, lone: &Lone) -> Option<String> {
         let calls = lone.calls;
         match self {
-            Self::SameButForAHash => Some(without_hashes(&lone.key.name)),
-            Self::SameOp => {
-                Some(format!("{calls} {}", without_hashes(lone.named.traits.op.as_ref()?)))
-            }
-            Self::SamePlace => Some(format!("{calls} {}", lone.after.unwrap_or_default())),
+            Self::NameWithoutHash => Some(without_hashes(&lone.key.name)),
+            Self::Op => Some(format!("{calls} {}", without_hashes(lone.named.traits.op.as_ref()?))),
+            Self::Place => Some(format!("{calls} {}", lone.after.unwrap_or_default())),
         }
     }
 }
@@ -58,7 +56,7 @@ pub(super) fn align(runs: &mut [Run]) -> BTreeMap<Key, String> {
 fn pairs(a: &Run, b: &Run) -> Vec<[Key; 2]> {
     let mut sides = [lone_names(a, b), lone_names(b, a)];
     let mut pairs = Vec::new();
-    for evidence in [Evidence::SameButForAHash, Evidence::SameOp, Evidence::SamePlace] {
+    for evidence in [Evidence::NameWithoutHash, Evidence::Op, Evidence::Place] {
         let mut groups = BTreeMap::<_, [Vec<usize>; 2]>::new();
         for (side, names) in sides.iter().enumerate() {
             for (place, lone) in names.iter().enumerate() {

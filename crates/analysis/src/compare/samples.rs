@@ -27,7 +27,7 @@ fn is_a_sum(measure: Measure) -> bool {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Footing {
     /// Some run has none.
-    NoSteps,
+    WholeRun,
     SteadySteps,
     AllSteps,
 }
@@ -45,7 +45,7 @@ impl Samples {
         for named in sides.into_iter().flatten().filter_map(|run| run.names.get(key)) {
             traits.add(&named.traits);
         }
-        let footing = if traits.recurs { footing } else { Footing::NoSteps };
+        let footing = if traits.recurs { footing } else { Footing::WholeRun };
         let sample = |run: &Run| {
             let named = run.names.get(key);
             let times =
@@ -53,19 +53,19 @@ impl Samples {
                     |named| if footing == Footing::SteadySteps { named.steady } else { named.all },
                 );
             let divisor = match footing {
-                Footing::NoSteps => run.pace.ranks,
+                Footing::WholeRun => run.pace.ranks,
                 Footing::SteadySteps => run.pace.steady_count,
                 Footing::AllSteps => run.pace.step_count,
             };
             Sample { times: times.unwrap_or_default(), divisor }
         };
-        let steps = (footing != Footing::NoSteps).then(|| sides[1][0].pace.steps.len() as f64);
+        let steps = (footing != Footing::WholeRun).then(|| sides[1][0].pace.steps.len() as f64);
         Self { sides: sides.map(|runs| runs.iter().map(sample).collect()), traits, steps }
     }
 
     /// Of the step itself, or with no steps, of all the work.
     pub(super) fn of_pace(sides: [&[Run]; 2], footing: Footing) -> Self {
-        let has_steps = footing != Footing::NoSteps;
+        let has_steps = footing != Footing::WholeRun;
         let sample = |run: &Run| match has_steps || run.pace.steps.is_empty() {
             true => Sample {
                 times: run.pace.steady,

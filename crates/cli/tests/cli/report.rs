@@ -114,7 +114,7 @@ fn the_json_form_is_as_promised() {
         "damage": {"skipped_events": 0, "repaired_events": 0, "places": [], "notes": []},
         "findings": [{
             "kind": "ending", "severity": "warning", "headline": "The trace ends inside a",
-            "data": {"ended": null, "panic_count": 0, "panics": [], "threads": [
+            "data": {"ended": null, "panic_count": 0, "panics": [], "python": null, "threads": [
                 {"pid": 1, "tid": 1, "name": null, "track": "host", "open_count": 1, "open": open},
             ]},
         }],

@@ -130,7 +130,9 @@ fn add_waits(causes: &mut Vec<Cause>, waits: &RankWaits, scale: &Scale) -> Nanos
         _ => gain,
     };
     let mut waited = 0;
-    let of_hosts = |cause: &&mut Cause| matches!(cause.kind, LossKind::Host | LossKind::Compile);
+    let of_hosts = |cause: &&mut Cause| {
+        matches!(cause.kind, LossKind::Host | LossKind::Sync | LossKind::Compile)
+    };
     for Cause { name, loss, .. } in causes.iter_mut().filter(of_hosts) {
         let part = |of: &Option<(String, Nanos)>| {
             of.as_ref().filter(|(chore, _)| chore == name).map_or(0, |(_, time)| *time)

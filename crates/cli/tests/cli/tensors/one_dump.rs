@@ -77,6 +77,7 @@ fn a_dump_gets_the_verdict_that_the_backend_gives_as_it_runs() {
     for seed in 0..24 {
         let tool = Tool::new();
         dump(&tool, "dump", &[], random_chain(seed));
+        std::fs::remove_file(tool.folder.path("trace.json")).unwrap();
         observe(&tool, &[("VALIDATE_OUTPUT_BUFFER", "1")], random_chain(seed));
         let [of_dump, of_backend] = ["dump", "trace.json"].map(|input| {
             let report = tool.report(input);

@@ -10,6 +10,7 @@
 //!
 //! So ranks are compared by how long the chore took, whether or not a device showed it.
 
+use super::super::loss::UNMARKED;
 use super::pace::{ChoreTimes, Doing, Pace};
 use crate::conventions::host::is_compiling;
 use crate::intervals::{median, total};
@@ -65,7 +66,13 @@ impl<'a> Chore<'a> {
         let is_alike = share(slowest.in_a_step, usual.in_a_step) <= BY_CHANCE
             && share(slowest.quick, usual.slow) <= SAME_SPEED;
         let is_in_every_step = share(waited, time) <= IN_EVERY_STEP * share(self.mean(), self.step);
-        waited > 0 && (is_compiling(self.name) || (is_alike && is_in_every_step))
+        // Launching, and catching up after a synchronisation, have no slice to compare. They are
+        // as slow as the host is.
+        let is_the_hosts_speed = slowest.in_a_step == 0
+            && self.name != UNMARKED
+            && 1.0 + share(waited, time) <= SAME_SPEED;
+        let is_shared = (is_alike && is_in_every_step) || is_the_hosts_speed;
+        waited > 0 && (is_compiling(self.name) || is_shared)
     }
 
     /// How much longer it takes on `rank` than on average, in that `time`.
