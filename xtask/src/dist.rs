@@ -130,11 +130,12 @@ fn new_crate_records(source: &Source, folder: &Path) -> Result<()> {
             .find_map(|block| block.strip_prefix(language))
             .with_context(|| format!("no {language} in the README"))
     };
-    let mut manifest =
-        format!("[package]\nname = \"stranger\"\nedition = \"2024\"\n{}", block("toml")?);
-    if let Source::Git(url) = source {
-        manifest = manifest.replace("debugcaps = \"0.1\"", &format!("debugcaps.git = {url:?}"));
-    }
+    let origin = match source {
+        Source::Packages(_) => "version = \"0.1\"".into(),
+        Source::Git(url) => format!("git = {url:?}"),
+    };
+    let tables = block("toml")?.replace("path = \"<this checkout>/crates/debugcaps\"", &origin);
+    let manifest = format!("[package]\nname = \"stranger\"\nedition = \"2024\"\n{tables}");
     let stranger = folder.join("stranger");
     fs::create_dir_all(stranger.join("src"))?;
     fs::write(stranger.join("Cargo.toml"), manifest)?;

@@ -20,7 +20,8 @@ pub struct Finding {
     /// The details, for people.
     #[serde(skip)]
     pub blocks: Vec<Block>,
-    /// The details, for scripts. Its form is promised, and described in docs/report-json.md.
+    /// The details, for scripts. Its form is promised, and described in
+    /// docs/reference/report-json.md.
     pub data: serde_json::Value,
 }
 

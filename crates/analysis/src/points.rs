@@ -17,7 +17,7 @@ pub(crate) struct Points {
 
 /// One series of one process. The figures are of its finite samples.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Counter {
     pub name: String,
     pub pid: Value,
@@ -33,7 +33,7 @@ pub struct Counter {
 
 /// The instants of one name.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Instant {
     pub name: String,
     pub count: u64,

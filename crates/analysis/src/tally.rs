@@ -9,7 +9,7 @@ const SIGNIFICANT_BITS: u32 = 8;
 
 /// The columns of a table of times.
 #[derive(Clone, Copy, Default, Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Figures {
     pub count: u64,
     pub total_ns: Nanos,
@@ -44,7 +44,7 @@ impl Figures {
 /// One of the [`Figures`].
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "the variants are the columns of docs/report.md")]
+#[expect(missing_docs, reason = "the variants are the columns of docs/reference/report.md")]
 pub enum Measure {
     Total,
     #[serde(rename = "self")]

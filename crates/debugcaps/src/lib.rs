@@ -3,7 +3,7 @@
 //!
 //! ```toml
 //! [dependencies]
-//! debugcaps = "0.1"
+//! debugcaps = { path = "<this checkout>/crates/debugcaps" }
 //! [features]
 //! marker = ["debugcaps/record"]
 //! ```

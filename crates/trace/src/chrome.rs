@@ -1,4 +1,4 @@
-//! Writes Chrome JSON, as `docs/trace-format.md` gives it.
+//! Writes Chrome JSON, as `docs/reference/trace-format.md` gives it.
 
 use crate::Value;
 use crate::model::args::{Args, push_json};

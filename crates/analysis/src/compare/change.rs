@@ -71,7 +71,7 @@ pub enum Verdict {
 
 /// One name on both sides.
 #[derive(Default, Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Change {
     pub name: String,
     pub renamed_from: Option<String>,

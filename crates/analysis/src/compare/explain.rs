@@ -20,7 +20,7 @@ const STANDS_OUT: f64 = 2.0;
 
 /// One part of the budget on both sides. Its times are of one step, or with no steps, of all the work.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct PartChange {
     pub part: &'static str,
     pub before_ns: Nanos,
@@ -37,7 +37,7 @@ impl PartChange {
 
 /// What one name adds to a change.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Contribution {
     pub name: String,
     pub change_ns: Nanos,
@@ -45,7 +45,7 @@ pub struct Contribution {
 
 /// The rank whose own work, without its waits for the others, has changed far more than theirs.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct RankChange {
     pub rank: u64,
     pub before_ns: Nanos,

@@ -7,7 +7,7 @@ use serde::Serialize;
 const PLACES_KEPT: usize = 10;
 const NOTES_KEPT: usize = 20;
 
-/// The `damage` of `docs/report-json.md`.
+/// The `damage` of `docs/reference/report-json.md`.
 #[derive(Clone, Default, Serialize)]
 pub struct Damage {
     /// Events that could not be read. A run of unreadable bytes counts as one at least.

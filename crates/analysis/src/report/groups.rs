@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 /// The slices of one kind of track that agree in all the keys.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Group {
     pub keys: Map<String, Value>,
     pub track: Kind,

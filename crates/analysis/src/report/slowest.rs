@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 
 /// One slice.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Instance {
     pub name: String,
     pub track: Kind,
@@ -37,7 +37,7 @@ pub struct Instance {
 
 /// The children of one name, or the kernels of one name that a slice launched.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Part {
     pub name: String,
     pub track: Kind,

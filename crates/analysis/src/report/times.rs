@@ -9,7 +9,7 @@ use string_interner::Symbol;
 
 /// The work of one name on one kind of track.
 #[derive(Clone, Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct NameTimes {
     pub name: String,
     pub track: Kind,

@@ -23,7 +23,7 @@ use std::path::PathBuf;
 
 /// All that is said of a job.
 #[derive(Default)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Report {
     /// Those that were read.
     pub files: Vec<PathBuf>,
@@ -66,7 +66,7 @@ pub struct Run {
 
 /// The slices of one name that are not work.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct NotWork {
     pub name: String,
     pub track: Kind,

@@ -15,7 +15,7 @@ const MAX_DEPTH: u32 = 200;
 
 /// The slices that one path of names leads to. Those with no parent have the depth 0.
 #[derive(Clone, Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Node {
     pub name: String,
     pub track: Kind,

@@ -61,7 +61,8 @@ fn inferences<'a>(tensors: &[&'a Scanned<'a>]) -> Vec<Vec<Layer<'a>>> {
     inferences.into_values().map(in_order).collect()
 }
 
-/// A layer at which bad values first show. The fields are the keys of docs/report-json.md.
+/// A layer at which bad values first show. The fields are the keys of
+/// docs/reference/report-json.md.
 #[derive(Serialize)]
 struct BadLayer<'a> {
     layer: &'a str,

@@ -19,7 +19,7 @@ const ATOL_OF_TYPICAL: f64 = 1e-4;
 
 /// The figures of one pair.
 #[derive(Default, Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Difference {
     pub differs: bool,
     pub shape_a: Vec<usize>,
@@ -52,7 +52,7 @@ pub struct Difference {
 
 /// The element with the largest error, among those outside the tolerance if there are any.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Worst {
     pub index: Vec<usize>,
     pub a: f64,

@@ -32,9 +32,9 @@ impl Order {
         match self {
             Self::Recorded => None,
             Self::ByFileTimes => Some("the files' times"),
-            Self::Unknown => Some(
-                "the names. A .npz file keeps its order, and so does the manual's recipe for PyTorch",
-            ),
+            Self::Unknown => {
+                Some("the names. A .npz file keeps its order, and so does `debugcaps run --dump`")
+            }
         }
     }
 }

@@ -77,7 +77,7 @@ pub struct Sides<'a> {
 
 /// The result.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Outcome<'a> {
     format: u32,
     #[serde(flatten)]

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 /// One pair that was compared.
 #[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/report-json.md")]
+#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
 pub struct Row<'a> {
     pub a: &'a Entry,
     pub b: &'a Entry,

@@ -1,4 +1,5 @@
-//! Writes the table of `docs/parquet.md`: a row for each slice, a group of rows at a time.
+//! Writes the table of `docs/reference/parquet.md`: a row for each slice, a group of rows at a
+//! time.
 
 use super::summary::Summary;
 use crate::lineage::Traced;
@@ -18,7 +19,7 @@ use std::hash::BuildHasher;
 use std::io::Write;
 use std::sync::Arc;
 
-/// The version of `docs/parquet.md`.
+/// The version of `docs/reference/parquet.md`.
 const FORMAT: &str = "1";
 /// A group of rows is written at whichever comes first.
 const GROUP_ROWS: usize = 1 << 15;

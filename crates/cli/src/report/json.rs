@@ -1,4 +1,4 @@
-//! The form of `--json`, which docs/report-json.md promises.
+//! The form of `--json`, which docs/reference/report-json.md promises.
 
 use super::args::Args;
 use debugcaps_analysis::Damage;

@@ -1,7 +1,8 @@
 //! A folder of dumped tensors, and its index.
 //!
 //! The index has one JSON object a line: a header, and then one for each file, written once that
-//! file is whole. So whatever it names is good after a crash. docs/gpu.md describes the fields.
+//! file is whole. So whatever it names is good after a crash. docs/reference/layers.md describes
+//! the fields.
 
 use super::common::lock;
 use super::filter::Filter;

@@ -128,5 +128,5 @@ impl<M> DerefMut for Observed<M> {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../../docs/candle.md")]
+#[doc = include_str!("../../../../docs/reference/candle.md")]
 mod manual {}

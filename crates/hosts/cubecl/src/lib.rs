@@ -117,5 +117,5 @@ impl fmt::Debug for Observation {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../../docs/burn.md")]
+#[doc = include_str!("../../../../docs/reference/burn.md")]
 mod manual {}

@@ -124,5 +124,5 @@ impl fmt::Debug for Session {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../../docs/ort.md")]
+#[doc = include_str!("../../../../docs/reference/ort.md")]
 mod manual {}

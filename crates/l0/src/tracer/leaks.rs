@@ -1,7 +1,7 @@
 //! Which handles and allocations are live.
 //!
 //! Each change is an instant in the journal, so that `debugcaps report` can tell what was live
-//! after a crash too. The names and keys of these events are in docs/level-zero.md.
+//! after a crash too. The names and keys of these events are in docs/reference/level-zero.md.
 
 use super::api::Status;
 use super::decode::Arguments;

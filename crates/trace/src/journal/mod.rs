@@ -1,5 +1,5 @@
 //! The journal: binary records in a memory-mapped file, which the kernel keeps when the process
-//! dies. `docs/journal.md` specifies the format.
+//! dies. `docs/reference/journal.md` specifies the format.
 //!
 //! A recorder [joins](Folder::join) a folder and gets a [`Journal`]. Each of its threads appends
 //! through a [`Stream`]. A [`Witness`] adds what a process cannot write itself: how it ended. A

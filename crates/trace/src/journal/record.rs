@@ -1,7 +1,7 @@
 //! The bytes of a record: its head, and the encoding of numbers, text and values.
 //!
 //! A head gives the tag and the length of the rest, so a reader can pass over tags and trailing
-//! fields that it does not know. `docs/journal.md` says what follows each tag.
+//! fields that it does not know. `docs/reference/journal.md` says what follows each tag.
 
 use crate::Value;
 

@@ -17,7 +17,7 @@ pub enum Description {
     Run(Value),
 }
 
-/// The `debugcaps_track` of `docs/trace-format.md`.
+/// The `debugcaps_track` of `docs/reference/trace-format.md`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TrackFacts {
     /// Whose time it holds.
@@ -39,7 +39,7 @@ impl TrackFacts {
     }
 }
 
-/// The `debugcaps_process` of `docs/trace-format.md`.
+/// The `debugcaps_process` of `docs/reference/trace-format.md`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Origin {
     /// The rank in its job.

@@ -1,4 +1,5 @@
-//! The names in our traces that the tool gives a meaning to. `docs/trace-format.md` describes them.
+//! The names in our traces that the tool gives a meaning to. `docs/reference/trace-format.md`
+//! describes them.
 
 #[cfg(all(feature = "journal", not(target_family = "wasm")))]
 mod run;

@@ -104,7 +104,8 @@ fn flipped_bytes_cost_at_most_their_chunks() {
     assert!(reported > 100);
 }
 
-/// Where each chunk starts, and how many bytes of records it has, as `docs/journal.md` gives them.
+/// Where each chunk starts, and how many bytes of records it has, as `docs/reference/journal.md`
+/// gives them.
 fn chunks(journal: &[u8]) -> Vec<(usize, usize)> {
     let number = |at: usize| Some(u32::from_le_bytes(*journal.get(at..)?.first_chunk()?) as usize);
     let starts = std::iter::successors(Some(4096), |at| Some(at + number(at + 20)?));

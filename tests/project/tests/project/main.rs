@@ -6,6 +6,7 @@ mod architecture;
 mod circles;
 mod commands;
 mod manual;
+mod shown;
 
 use serde_json::Value;
 use std::process::Command;

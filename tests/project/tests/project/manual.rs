@@ -4,9 +4,10 @@ use test_support::{Sandbox, assert_snapshot};
 
 /// Each page's path, with its text.
 pub(crate) fn pages() -> Vec<(PathBuf, String)> {
-    let docs = root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs
-        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+    let folders = ["docs", "docs/reference"].map(|folder| root().join(folder).read_dir().unwrap());
+    let pages = (folders.into_iter().flatten())
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([root().join("README.md")]);
     pages.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
@@ -38,7 +39,7 @@ fn the_switch_reference_is_what_the_registry_lists() {
         let default = fact("default: ");
         table += &format!("| `{variable}` | {meaning} | {kind} | {default} | {feature} |\n");
     }
-    let path = root().join("docs/switches.md");
+    let path = root().join("docs/reference/switches.md");
     let page = std::fs::read_to_string(&path).unwrap();
     let written_by_hand = page.split("| Variable | Meaning | Type |").next().unwrap();
     assert_snapshot(&path, &format!("{written_by_hand}{table}"));
@@ -56,14 +57,40 @@ fn every_variable_of_ours_that_the_manual_names_exists() {
     }
 }
 
+/// The names by which GitHub links to a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("```").step_by(2).flat_map(str::lines);
+    let headings = prose.filter(|line| line.starts_with('#'));
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
+    };
+    headings.map(anchor).collect()
+}
+
 #[test]
-fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
-    let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
-    for (path, text) in pages() {
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
-            assert!(path.with_file_name(target).exists(), "{path:?} links to {target}");
+fn every_link_leads_to_a_file_and_a_heading() {
+    let changelog = root().join("CHANGELOG.md");
+    let changes = std::fs::read_to_string(&changelog).unwrap();
+    let mut broken = Vec::new();
+    for (path, text) in pages().into_iter().chain([(changelog, changes)]) {
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let headings = || anchors(&std::fs::read_to_string(&target).unwrap());
+            if !target.exists() || !(anchor.is_empty() || headings().contains(&anchor.into())) {
+                broken.push(format!("{} links to {link}", path.display()));
+            }
         }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
+    for (path, _) in pages() {
         let name = path.strip_prefix(root()).unwrap().to_str().unwrap();
         assert!(
             name == "README.md" || readme.contains(&format!("]({name})")),

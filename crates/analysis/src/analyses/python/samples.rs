@@ -1,4 +1,5 @@
-//! The sampler's events, gathered by process and thread. docs/trace-format.md describes them.
+//! The sampler's events, gathered by process and thread. docs/reference/trace-format.md describes
+//! them.
 
 use super::stack::Stack;
 use crate::intervals::Interval;

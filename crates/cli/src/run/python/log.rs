@@ -1,5 +1,5 @@
 //! The samples' file in the run's journal. It is the tool's own, so that when it is full, it pushes
-//! out its oldest samples and never a marker. docs/trace-format.md describes the events.
+//! out its oldest samples and never a marker. docs/reference/trace-format.md describes the events.
 
 use super::family::Pid;
 use super::reader::Stack;

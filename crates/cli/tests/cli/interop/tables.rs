@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use test_support::Run;
 use test_support::interop::pip;
 
-const MANUAL: &str = include_str!("../../../../../docs/parquet.md");
+const MANUAL: &str = include_str!("../../../../../docs/reference/parquet.md");
 
 /// `engine` is Python that defines `rows(query)` over the view `slices` of the folder `tables`.
 pub(super) fn assert_answers_the_manuals_queries(engine: &str, packages: &std::ffi::OsStr) {

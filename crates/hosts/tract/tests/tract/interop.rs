@@ -111,7 +111,7 @@ fn a_planted_overflow_is_blamed_on_its_producer() {
 
 #[test]
 fn the_manuals_recipe_makes_a_reference_that_tract_agrees_with() {
-    let manual = std::fs::read_to_string(root().join("docs/tensor-diff.md")).unwrap();
+    let manual = std::fs::read_to_string(root().join("docs/reference/tensor-diff.md")).unwrap();
     let scripts = manual.split("```python\n").filter_map(|rest| rest.split("```").next());
     let recipe = scripts.skip(1).find(|script| script.contains("import onnx")).unwrap();
     let folder = Sandbox::new();

@@ -29,7 +29,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 use timeline::{Output, Timeline};
 
-/// The version of `docs/trace-format.md`.
+/// The version of `docs/reference/trace-format.md`.
 const TRACE_FORMAT: u32 = 1;
 
 /// The journal of a run that has finished, has crashed or is still going.
