@@ -46,7 +46,7 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
         lacks_ranks: rank_count == 1 || ranks[0][0].world_size > rank_count as u64,
         has_devices,
     };
-    if !has_devices && scale.steps == 0 && scale.judged < TRIVIAL {
+    if !has_devices && scale.judged < TRIVIAL {
         return None;
     }
     let mut causes = combine(&budgets, rank_count);
