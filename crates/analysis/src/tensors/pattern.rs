@@ -11,6 +11,8 @@ use serde::Serialize;
 const LOOKED_AT: usize = 1 << 21;
 /// A pattern must account for this share of the squared error.
 const MOST: f64 = 0.9;
+/// A smaller part of the squared error may be only the rounding of its sum.
+const VISIBLE: f64 = 1e-4;
 
 /// A kind of difference.
 #[derive(Serialize)]
@@ -174,14 +176,23 @@ impl Pair<'_> {
                 errors[place / stride % length] += (a - b).powi(2);
             }
             let (at, most) = errors.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-            (most >= MOST * self.error).then_some((length, axis, at))
+            (most >= MOST * self.error).then_some((most, axis, at))
         };
         // One element lies in one channel of every axis.
-        let channels: Vec<_> = (0..shape.len()).filter_map(of_axis).collect();
+        let mut channels: Vec<_> = (0..shape.len()).filter_map(of_axis).collect();
+        let is_spread = self.count_with_most_error() > 1;
+        if !is_spread {
+            // Where one element dwarfs the others, a channel must hold nearly all of their error too.
+            let largest = self.pairs().map(|(a, b)| (a - b).powi(2)).fold(0.0, f64::max);
+            let of_others = self.error - largest;
+            let are_visible = of_others >= VISIBLE * self.error;
+            channels.retain(|(most, ..)| are_visible && most - largest >= MOST * of_others);
+        }
         let [(_, axis, at)] = channels[..] else { return None };
-        (self.count_with_most_error() > 1).then(|| {
-            ("channel", format!("It is one channel: the error lies at index {at} of axis {axis}."))
-        })
+        Some((
+            "channel",
+            format!("It is one channel: the error lies at index {at} of axis {axis}."),
+        ))
     }
 
     fn few_elements(&self) -> Found {

@@ -136,6 +136,11 @@ fn each_plain_kind_of_difference_is_named() {
         ("transpose", "[1, 0]", changed(&|at| values[at % 20 * 20 + at / 20])),
         ("channel", "index 3 of axis 1", changed(&|at| values[at] + f32::from(at % 20 == 3))),
         ("few_elements", "2 elements", changed(&|at| values[at] + f32::from(at == 9 || at == 250))),
+        (
+            "channel",
+            "index 3 of axis 1",
+            changed(&|at| values[at] + f32::from(at % 20 == 3) * if at == 3 { 9.0 } else { 0.1 }),
+        ),
         ("overflow", "B is infinite", changed(&|at| if at == 1 { 1e6 } else { values[at] })),
         ("zeros", "B is all zeros", changed(&|_| 0.0)),
     ] {

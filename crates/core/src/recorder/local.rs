@@ -18,9 +18,6 @@ thread_local! {
     static LOCAL: RefCell<ManuallyDrop<Local>> = const { RefCell::new(ManuallyDrop::new(Local::empty())) };
 }
 
-/// No session gets this id, and a lane without one has 0.
-static NO_SESSION: AtomicU32 = AtomicU32::new(u32::MAX);
-
 /// Passes the thread's stream on, so that the journal grows with events and not with threads.
 static THREAD_END: ThreadEnd = ThreadEnd::new({
     extern "C" fn thread_ends(_: *mut std::ffi::c_void) {
@@ -53,7 +50,7 @@ pub(super) fn quickly<T>(action: impl FnOnce(Quick<'_>) -> Option<T>) -> Option<
         #[inline(always)]
         |Local { watched, lane, .. }| {
             // One load says that the session still runs, and that this is no forked child.
-            if watched.load(Ordering::Relaxed) != lane.owner.session() {
+            if (*watched)?.load(Ordering::Relaxed) != lane.owner.session() {
                 return None;
             }
             action(Quick { stream: lane.stream.as_mut()?, owner: &lane.owner })
@@ -111,8 +108,8 @@ fn borrowing<T>(action: impl FnOnce(&mut Local) -> T) -> Option<T> {
 
 #[repr(C)] // What every event reads comes first.
 pub(super) struct Local {
-    /// The published id of the session, once `lane` is fit for [`quickly`]. Until then, [`NO_SESSION`].
-    watched: &'static AtomicU32,
+    /// The published id of the session, once `lane` is fit for [`quickly`].
+    watched: Option<&'static AtomicU32>,
     lane: Lane,
     session: Option<Arc<Session>>,
     /// The identity of the process that all this belongs to.
@@ -125,7 +122,7 @@ pub(super) struct Local {
 impl Local {
     const fn empty() -> Self {
         Self {
-            watched: &NO_SESSION,
+            watched: None,
             lane: Lane::NONE,
             session: None,
             process: 0,
@@ -172,7 +169,7 @@ impl Local {
                 stream.start_thread(os::thread_id(), &os::thread_name(self.is_ending));
             }
             if session.sinks(Origin::Marker).next().is_none() {
-                self.watched = current::published();
+                self.watched = Some(current::published());
             }
         }
         Some((&mut self.lane, session))

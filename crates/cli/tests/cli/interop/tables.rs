@@ -38,7 +38,7 @@ pub(super) fn assert_answers_the_manuals_queries(engine: &str, packages: &std::f
         let names = report(format!("--where kind=device {options}"));
         names.as_array().unwrap().iter().map(|row| row["total_ns"].as_i64().unwrap()).sum()
     };
-    assert_eq!(json!(ops), json!([["aten::mm", 1_200_000], ["record_param_comms", 900_000]]));
+    assert_eq!(json!(ops), json!([["aten::mm", 1_200_000], ["collective", 900_000]]));
     for row in ops {
         assert_eq!(row[1], device_time(format!("--where op={}", row[0].as_str().unwrap())));
     }
