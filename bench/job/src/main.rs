@@ -38,8 +38,9 @@ fn main() {
     let printed = report(0).arg("--json").output().expect("the tool starts").stdout;
     let ours: Value = serde_json::from_slice(&printed).expect("JSON");
     let findings = ours["findings"].as_array().into_iter().flatten();
-    let devices = findings.flat_map(|it| it["data"]["devices"].as_array()).flatten();
-    let compute_ns: f64 = devices.flat_map(|it| it["compute_ns"].as_f64()).sum();
+    let budgets = findings.filter(|finding| finding["kind"] == "budget");
+    let devices = budgets.flat_map(|budget| budget["data"]["devices"].as_array()).flatten();
+    let compute_ns: f64 = devices.flat_map(|device| device["compute_ns"].as_f64()).sum();
     assert_eq!(compute_ns / 1e3, results.median(names[2], "compute_us"));
 
     let bytes = jobs[0].path().join("rank0.json").metadata().expect("a file").len();
