@@ -39,6 +39,8 @@ pub(super) enum Nature {
     Rare,
     /// The main thread was inside it, waiting for other threads to launch.
     Delegated,
+    /// It is of the busiest of several threads, where no step says which one matters.
+    OfOneThread,
     /// A synchronisation that follows a copy to the device.
     Upload,
 }

@@ -3,7 +3,7 @@
 //! The answer is the outermost slices of its main thread that lie inside a step. Where one name takes
 //! nearly all of that time, as `main` does, the answer is what lies inside that.
 
-use super::loss::{Loss, LossKind, Losses, UNMARKED};
+use super::loss::{Loss, LossKind, Losses, Nature, UNMARKED};
 use super::turns::serves_requests;
 use super::waits::{Waits, union_of};
 use crate::conventions::counters::without_counters;
@@ -90,7 +90,10 @@ pub(super) fn add_losses(
     };
     let (level, outermost_total) = thread.telling_level();
     let unmarked = window.length() - thread.other.within(window) - outermost_total;
+    let is_one_of_several = rank.marks.is_empty() && rank.threads(timeline).nth(1).is_some();
+    let nature = if is_one_of_several { Nature::OfOneThread } else { Nature::Plain };
     for (name, loss) in level.by_name {
+        let loss = Loss { nature, ..loss };
         losses.add(LossKind::Host, &without_counters(timeline.text(name)), loss);
     }
     // With no steps, or between requests, the program may have been at rest.

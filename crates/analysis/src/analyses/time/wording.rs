@@ -52,6 +52,9 @@ impl Cause {
             if is_of_some { format!(" on {}", named(&self.members)) } else { String::new() };
         let (what, advice) = match scale.has_devices || self.kind != LossKind::Host {
             true => self.loss_and_cure(scale),
+            false if self.loss.nature == Nature::OfOneThread => {
+                (format!("On the busiest thread, {}", shortened(&self.name)), String::new())
+            }
             false => (shortened(&self.name).into(), String::new()),
         };
         let verb = if scale.has_devices || self.kind != LossKind::Host { "costs" } else { "takes" };
@@ -83,7 +86,7 @@ impl Cause {
             }
             LossKind::Host if self.loss.nature == Nature::Delegated => (
                 format!("Waiting for the threads that launch during {name}"),
-                "The trace does not show what they did meanwhile",
+                "Look at what those threads did then, or record after warm-up",
             ),
             LossKind::Host if self.name == BETWEEN_LAUNCHES => (
                 "Waiting for the host between launches".into(),

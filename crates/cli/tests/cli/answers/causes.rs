@@ -394,3 +394,11 @@ fn kernels_from_before_the_recording_make_no_ops_share_smaller() {
     }
     assert_has(&headline(&torch.tool().report("in.json"), "device_ops"), "aten::mm, with 75%");
 }
+
+#[test]
+fn with_no_steps_a_sentence_says_that_it_is_of_one_thread() {
+    let elsewhere = with(slice("task", 0, 2000), json!({"tid": 2}));
+    let events = [slice("task", 0, 3000), slice("emit", 3000, 2000), elsewhere];
+    let report = Tool::with(list(&events)).report("in.json");
+    assert_has(&headline(&report, "causes"), "On the busiest thread, task takes 3.00 ms");
+}
