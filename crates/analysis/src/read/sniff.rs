@@ -1,6 +1,7 @@
 //! Tells a file's format from its first bytes, or says what one that is no trace seems to be.
 
 use super::wire::{Stream, Wire};
+use debugcaps_passes::read::HOW_TO_GET_DUMPS;
 use memchr::memmem;
 use std::collections::BTreeMap;
 
@@ -66,10 +67,6 @@ fn is_binary(head: &[u8]) -> bool {
     head.iter().any(|&byte| byte < b'\t')
 }
 
-const FOR_A_COMPILER: &str = "For a compiler's log, add `-mllvm -print-changed` or \
-    `--mlir-print-ir-after-all`, or set MLIR_ENABLE_DUMP=1 and TRITON_ALWAYS_COMPILE=1, and keep \
-    stderr with `2> FILE`";
-
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x7fELF", "a program or library; `debugcaps run` records one"),
     (b"PK\x03\x04", "a zip archive; unpack it first"),
@@ -129,11 +126,12 @@ fn is_tar(head: &[u8]) -> bool {
     head.get(257..262) == Some(b"ustar")
 }
 
-/// `head` is the file's start after any white space, and `fields` are its JSON members.
+/// Why a file has no events. `head` is its start after any white space, and `fields` are its JSON members.
 pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> String {
-    let kind = if head.is_empty() {
-        return format!("the file is empty. {FOR_A_COMPILER}");
-    } else if let Some(kind) = signature(head) {
+    if head.is_empty() {
+        return format!("the file is empty. {HOW_TO_GET_DUMPS}");
+    }
+    let kind = if let Some(kind) = signature(head) {
         kind.to_owned()
     } else if head.starts_with(b"[") {
         "a list of something other than events, which have a \"ph\"".to_owned()
@@ -144,10 +142,10 @@ pub(super) fn describe(head: &[u8], fields: &BTreeMap<String, Vec<u8>>) -> Strin
     } else if fields.is_empty() {
         let text = String::from_utf8_lossy(head);
         let start: String = text.lines().next().unwrap_or_default().chars().take(60).collect();
-        format!("text that starts with `{start}`. {FOR_A_COMPILER}")
+        format!("text that starts with `{start}`. {HOW_TO_GET_DUMPS}")
     } else {
         let keys: Vec<_> = fields.keys().take(6).map(String::as_str).collect();
         format!("a JSON object with no \"traceEvents\" list (it has {})", keys.join(", "))
     };
-    format!("it seems to be {kind}")
+    format!("this is not a Chrome trace: it seems to be {kind}")
 }

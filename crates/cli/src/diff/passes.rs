@@ -4,6 +4,7 @@ use super::args::Args;
 use crate::output::Terminal;
 use anyhow::{Result, bail, ensure};
 use debugcaps_analysis::passes::{are_at, compare};
+use debugcaps_passes::read::HOW_TO_GET_DUMPS;
 use debugcaps_passes::summary::Filter;
 use std::path::PathBuf;
 
@@ -17,11 +18,9 @@ pub(super) fn run(sides: [&[PathBuf]; 2], args: &Args) -> Result<Option<u8>> {
     match (logs.first(), others.first()) {
         (None, _) if args.function.is_none() => return Ok(None),
         (_, Some(other)) if !other.exists() => bail!("cannot find {}", other.display()),
-        (_, Some(other)) => bail!(
-            "{} has no dump of a compiler's. Compile with `-mllvm -print-changed` or \
-             `--mlir-print-ir-after-all`, and keep stderr with `2> FILE`",
-            other.display()
-        ),
+        (_, Some(other)) => {
+            bail!("{} has no dump of a compiler's. {HOW_TO_GET_DUMPS}", other.display())
+        }
         _ => {}
     }
     let [before, after] = logs[..] else { bail!("compilers' logs are compared one against one") };

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use debugcaps_analysis::content::Finding;
 use debugcaps_analysis::passes;
 use debugcaps_passes::find::Finder;
+use debugcaps_passes::read::HOW_TO_GET_DUMPS;
 use debugcaps_passes::summary::{Filter, Keep, Summariser, Summary};
 use debugcaps_passes::{Ending, Input, diff};
 use serde_json::json;
@@ -30,9 +31,7 @@ pub(super) fn are_asked_for(args: &Args) -> Result<bool> {
         find.is_some() || function.is_some() || pass.is_some() || save_input.is_some();
     ensure!(
         is_log || !has_options || !args.files[0].exists() && args.files[0] != Path::new("-"),
-        "{} has no dump of a compiler's. Compile with `-mllvm -print-changed` or \
-         `--mlir-print-ir-after-all`, or set MLIR_ENABLE_DUMP=1 and TRITON_ALWAYS_COMPILE=1, and \
-         keep stderr with `2> FILE`",
+        "{} has no dump of a compiler's. {HOW_TO_GET_DUMPS}",
         args.files[0].display()
     );
     Ok(is_log)

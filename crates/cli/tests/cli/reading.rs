@@ -272,8 +272,7 @@ fn a_compressed_file_reads_on_many_cores_as_its_text_does_on_one() {
 
 #[test]
 fn a_file_that_is_no_trace_is_named_for_what_it_is() {
-    let cases: [(&[u8], &str); 8] = [
-        (b" \n", "the file is empty"),
+    let cases: [(&[u8], &str); 7] = [
         (b"\x7fELF\x02\x01\x01\0", "a program or library"),
         (b"PK\x03\x04", "a zip archive"),
         (b"<!DOCTYPE html><html>", "HTML or XML"),
@@ -290,6 +289,18 @@ fn a_file_that_is_no_trace_is_named_for_what_it_is() {
     let wrapped = Tool::with(r#"{"data":{"traceEvents":[{"ph":"i","ts":1}]}}"#);
     assert_has(&wrapped.refuses("report in.json"), "no \"traceEvents\" list at its top level");
     assert_has(&Tool::new().refuses("report absent.json"), "cannot read absent.json: No such file");
+}
+
+#[test]
+fn an_empty_log_is_put_down_to_the_stream_that_was_kept() {
+    let cure = "A compiler prints its dumps on stderr, so keep them with `2> FILE`";
+    for content in ["", " \n"] {
+        let tool = Tool::with(content);
+        let message = tool.refuses("report in.json");
+        assert_has(&message, &format!("cannot read in.json: the file is empty. {cure}"));
+        assert_has(&tool.refuses("report in.json --find memcpy"), cure);
+        assert_has(&tool.refuses("diff in.json in.json --function main"), cure);
+    }
 }
 
 #[test]

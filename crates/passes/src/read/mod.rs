@@ -14,6 +14,11 @@ use std::io::{self, ErrorKind, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+/// The likely causes of a log with no dumps, and their cures.
+pub const HOW_TO_GET_DUMPS: &str = "A compiler prints its dumps on stderr, so keep them with \
+    `2> FILE`, not `> FILE`. It prints them only if asked: add `-mllvm -print-changed` or \
+    `--mlir-print-ir-after-all`, or for Triton set MLIR_ENABLE_DUMP=1 and TRITON_ALWAYS_COMPILE=1";
+
 /// A real pipeline has dozens of passes. With so few, the user may have chosen some to print.
 const FEW_PASSES: usize = 3;
 

@@ -74,7 +74,7 @@ fn read_text(
         }
         let is_empty_list = head.first() == Some(&b'[') && document.damage.skipped_events == 0;
         if !has_list && !is_empty_list && !has_events {
-            bail!("this is not a Chrome trace: {}", sniff::describe(&head, &document.fields));
+            bail!(sniff::describe(&head, &document.fields));
         }
         if let Some(problem) = document.damage.first_problem() {
             bail!("none of its events can be read: {problem}");
