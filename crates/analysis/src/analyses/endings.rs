@@ -39,7 +39,8 @@ impl Analysis for Endings {
         let python = Whereabouts::of_workers(self.samples, file);
         let sampled = python.iter().map(|process| &process.member);
         let members = file.ranks.iter().map(|rank| &rank.member).chain(sampled).cloned().collect();
-        let only_process = python.first().filter(|_| python.len() == 1);
+        let only_process =
+            python.first().filter(|only| python.len() == 1 && only.explains_the_end());
         let ending = self.crash.ending(&file.timeline, only_process);
         Ended {
             stuck: Stuck::of(file, python),

@@ -85,7 +85,7 @@ impl End<'_> {
                     "The program ended without finishing, or is running elsewhere{comma}{inside}"
                 ),
             ),
-            Fate::Running => (Tone::Warning, format!("The program is running{inside}")),
+            Fate::Running => (Tone::Warning, format!("The program is still alive{comma}{inside}")),
             Fate::Dismissed if is_inside => {
                 (Tone::Warning, format!("A child process vanished{inside}"))
             }
@@ -128,7 +128,7 @@ impl End<'_> {
             Fate::Killed => "crashed",
             Fate::Gone => "ended without finishing",
             Fate::Unknown => "unfinished, or running elsewhere",
-            Fate::Running => "running",
+            Fate::Running => "still alive",
             Fate::Dismissed => "ended, and its parent went on",
             Fate::Finished if self.run.ending.exit_status.is_some() => "finished",
             Fate::Finished | Fate::WentOn => "its recording finished",

@@ -85,6 +85,9 @@ struct Group {
     /// Where the thread or process is that the first of them waits for.
     #[serde(skip)]
     helper: Option<String>,
+    /// Whether each of them has been there for too long to be passing through.
+    #[serde(skip)]
+    lingers: bool,
 }
 
 fn numbers_or_names<S: serde::Serializer>(members: &[Member], out: S) -> Result<S::Ok, S::Error> {
@@ -147,7 +150,8 @@ impl Stuck {
         let open = Interval::new(end.saturating_sub(open_ns).max(0), end);
         blocks.insert(0, Block::Moment(Moment::new(input, open, &odd.members)));
         let stacks_of = |group: &Group| {
-            ranks[&group.members[0]].python.as_ref().map(Whereabouts::blocks).unwrap_or_default()
+            let python = ranks[&group.members[0]].python.as_ref();
+            python.filter(|python| python.is_placed).map(Whereabouts::blocks).unwrap_or_default()
         };
         let (shown, folded) = groups.split_at(usize::from(!is_passing));
         blocks.extend(shown.iter().flat_map(stacks_of));
@@ -184,10 +188,10 @@ fn weigh_samples(ranks: &mut BTreeMap<Member, Sighting>, is_passing: bool) {
     let standstill = stuck.map(|python| python.when).max_by_key(|when| when.length());
     for Sighting { situation, python, open_ns, .. } in ranks.values_mut() {
         let Some(python) = python else { continue };
-        situation.python = Some(python.spot.clone());
+        situation.python = python.is_placed.then(|| python.spot.clone());
         situation.has_left = python.has_ended
             && standstill.is_some_and(|when| python.when.end < when.start.midpoint(when.end));
-        if python.is_stuck || situation.stacks.is_empty() {
+        if python.is_stuck || (python.is_placed && situation.stacks.is_empty()) {
             *open_ns = python.when.length();
         }
     }
@@ -276,16 +280,18 @@ fn missing(ranks: &BTreeMap<Member, Sighting>, world_size: u64) -> Vec<Member> {
 /// Those that wait for others come last, and else the smallest first.
 fn groups(ranks: &BTreeMap<Member, Sighting>) -> Vec<Group> {
     let mut groups = BTreeMap::new();
-    for (member, Sighting { situation, open_ns, python, .. }) in ranks {
+    for (member, Sighting { situation, open_ns, python, lingers, .. }) in ranks {
         let new = || Group {
             members: Vec::new(),
             situation: situation.clone(),
             open_ns: 0,
             helper: python.as_ref().and_then(|python| python.helper.clone()),
+            lingers: true,
         };
         let group = groups.entry(situation).or_insert_with(new);
         group.members.push(member.clone());
         group.open_ns = group.open_ns.max(*open_ns);
+        group.lingers &= lingers;
     }
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_cached_key(|group| {
@@ -302,18 +308,34 @@ impl Situation {
 
 impl Group {
     fn row(&self) -> Vec<Cell> {
-        let stacks = self.situation.stacks.iter().map(|stack| stack.join(" > "));
+        let mut stacks =
+            Vec::from_iter(self.situation.stacks.iter().map(|stack| stack.join(" > ")));
+        // A collective on the host is an async range, which is in no thread's stack.
+        let is_in_a_stack =
+            |name: &String| self.situation.stacks.iter().flatten().any(|open| open == name);
+        stacks.extend(self.situation.collective.clone().filter(|name| !is_in_a_stack(name)));
         let number = self.situation.collective_number.map(|number| format!(" (number {number})"));
-        let ranges = Vec::from_iter(stacks).join("; ") + &number.unwrap_or_default();
+        let ranges = stacks.join("; ") + &number.unwrap_or_default();
         let mut inside = Vec::from_iter((!ranges.is_empty()).then_some(ranges));
         inside.extend(self.situation.python.as_ref().map(Spot::words));
         vec![
             Cell::Count(self.members.len() as u64),
             Cell::Time(self.open_ns),
             Cell::Text(named(&self.members)),
-            Cell::text(self.situation.ended.as_deref().unwrap_or("running")),
+            Cell::text(self.state()),
             Cell::Text(inside.join("; ").trim_start().into()),
         ]
+    }
+
+    /// That a process exists does not say that it makes progress.
+    fn state(&self) -> &str {
+        match (&self.situation.ended, self.situation.is_waiting(), self.lingers) {
+            (Some(ending), ..) => ending,
+            (None, true, true) => "blocked",
+            (None, true, false) => "waiting",
+            (None, false, true) => "stuck",
+            (None, false, false) => "alive",
+        }
     }
 
     /// The innermost range, of a thread that sets it apart from `others` if there is one.
@@ -338,7 +360,10 @@ impl Group {
         let python = self.situation.python.as_ref();
         let at = python.map(|python| format!(", at {}", python.frame())).unwrap_or_default();
         if self.situation.has_left {
-            return format!("had ended, last seen {}", self.place(others));
+            return match python.is_none() && self.situation.stacks.is_empty() {
+                true => "had ended".into(),
+                false => format!("had ended, last seen {}", self.place(others)),
+            };
         }
         let Some(name) = &self.situation.collective else {
             return match python.and_then(|python| python.waits_in.as_ref()) {
@@ -370,7 +395,8 @@ fn headline(groups: &[Group], missing: &[Member]) -> String {
     };
     let who = named(&odd.members);
     // Samples show where it stood before the end, which is then only what became of the hang.
-    let own = match odd.situation.ended.as_ref().filter(|_| odd.situation.python.is_none()) {
+    let is_sampled = odd.situation.python.is_some() || odd.situation.has_left;
+    let own = match odd.situation.ended.as_ref().filter(|_| !is_sampled) {
         Some(ended) if odd.situation.ended != most.situation.ended => {
             format!("{who} {ended} {}", odd.place(most))
         }
@@ -382,9 +408,7 @@ fn headline(groups: &[Group], missing: &[Member]) -> String {
         (_, all) => counted(all.len() as u64, "rank"),
     };
     // Of two ranks, samples can tell which holds the other up.
-    let is_awaited = odd.situation.python.is_some()
-        && !odd.situation.is_waiting()
-        && most.situation.is_waiting();
+    let is_awaited = is_sampled && !odd.situation.is_waiting() && most.situation.is_waiting();
     let label = if odd.members.len() < most.members.len() || (odd.members.len() == 1 && is_awaited)
     {
         "The odd one out"

@@ -82,7 +82,7 @@ fn a_panic_that_was_caught_does_not_hide_what_came_later() {
 
     let mut events = crashed_run();
     events[0]["args"]["ended"] = json!("running");
-    assert_eq!(headline(&events), format!("The program is running {after}"));
+    assert_eq!(headline(&events), format!("The program is still alive, {after}"));
 }
 
 #[test]

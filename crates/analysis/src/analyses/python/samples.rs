@@ -26,7 +26,9 @@ pub(super) struct Process {
     /// The nearest of its ancestors that was sampled, or else its parent.
     pub(super) parent: u64,
     pub(super) rank: Option<u64>,
-    pub(super) has_ended: bool,
+    /// When the sampler found it gone, or running another program.
+    ends: Vec<Nanos>,
+    main_id: String,
     pub(super) main: Thread,
     /// By Python's id, which a later thread may get again.
     pub(super) others: BTreeMap<String, Thread>,
@@ -75,7 +77,7 @@ impl Samples {
         let Ok(args) = serde_json::from_slice::<Arguments>(&event.args.json()) else { return };
         let process = self.processes.entry((event.track.pid.clone(), args.pid)).or_default();
         match event.name() {
-            PROCESS_ENDED => process.has_ended = true,
+            PROCESS_ENDED => process.ends.push(event.time),
             THREAD_ENDED => {
                 let ended_at = &mut process.others.entry(args.thread).or_default().ended_at;
                 *ended_at = Some(event.time).max(*ended_at);
@@ -86,7 +88,10 @@ impl Samples {
                 process.parent = args.parent;
                 process.rank = process.rank.max(args.rank);
                 let thread = match args.main {
-                    true => &mut process.main,
+                    true => {
+                        process.main_id = args.thread;
+                        &mut process.main
+                    }
                     false => process.others.entry(args.thread).or_default(),
                 };
                 thread.samples.push(Sample {
@@ -106,12 +111,27 @@ impl Samples {
     pub(super) fn finish(mut self) -> BTreeMap<ProcessKey, Process> {
         self.processes.retain(|_, process| !process.main.samples.is_empty());
         for process in self.processes.values_mut() {
+            process.main.ended_at =
+                process.others.get(&process.main_id).and_then(|main| main.ended_at);
             process.others.retain(|_, thread| !thread.samples.is_empty());
             for thread in process.others.values_mut().chain([&mut process.main]) {
                 thread.samples.sort_by_key(|sample| (sample.at, sample.count));
             }
         }
         self.processes
+    }
+}
+
+impl Process {
+    /// When it was first found gone, after its last sample.
+    pub(super) fn ended_at(&self) -> Option<Nanos> {
+        let last_seen = self.main.seen().end;
+        self.ends.iter().copied().filter(|end| *end >= last_seen).min()
+    }
+
+    /// Whether it ran no more Python by `time`. A program that embeds Python goes on without it.
+    pub(super) fn had_left_python_by(&self, time: Nanos) -> bool {
+        self.main.had_ended_by(time) || self.ended_at().is_some_and(|end| end < time)
     }
 }
 

@@ -4,11 +4,13 @@
 //! as stuck only in a stay that is both long, and much longer than its earlier ones at that stack.
 //! A job is often ended by a timeout or a signal, after which Python takes a moment to shut down. So
 //! for a process that has ended, the stay that counts may be a little before its last.
+//!
+//! A process that is not stuck is placed by its last samples, but only if they speak for its end.
 
 use super::job::{self, Helper, Worker};
 use super::samples::{Sample, Samples};
 use super::stack::{Call, Frame, Stack};
-use crate::analyses::fate::{self, Fate};
+use crate::analyses::fate::{self, End, Fate};
 use crate::content::{Block, shortened};
 use crate::examined::{Examined, Member};
 use crate::intervals::{Interval, total};
@@ -32,6 +34,10 @@ const UNUSUAL: Nanos = 2;
 const SHUTDOWN: Nanos = 15 * SECOND;
 /// A thread that keeps moving is placed at the frames that it has not left for this long.
 const RECENT: Nanos = 2 * SECOND;
+/// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV on Linux, where samples are taken.
+const FAULTS: [u64; 6] = [4, 5, 6, 7, 8, 11];
+/// The exit status by which `timeout` says that it has stopped a program.
+const TIMED_OUT: u64 = 124;
 const HELPERS_SHOWN: usize = 8;
 
 pub(in crate::analyses) struct Whereabouts {
@@ -42,6 +48,10 @@ pub(in crate::analyses) struct Whereabouts {
     pub(in crate::analyses) when: Interval,
     pub(in crate::analyses) is_stuck: bool,
     pub(in crate::analyses) has_ended: bool,
+    /// False if it may well have been somewhere else at its end.
+    pub(in crate::analyses) is_placed: bool,
+    /// Whether the program went on without it.
+    is_outlived: bool,
     /// Where the thread or process is that it waits for.
     pub(in crate::analyses) helper: Option<String>,
     /// Its stack, and then those of its helpers, each under a few words.
@@ -84,26 +94,36 @@ impl Whereabouts {
         }
         let ends = fate::ends(&file.timeline);
         let workers = job::workers(&processes, file);
-        let anchor = file.timeline.catalog.anchor().unwrap_or(0);
         let whereabouts = |worker: &Worker| {
             let end = ends.iter().find(|end| *end.pid == worker.key.0)?;
-            let is_over = !matches!(end.fate, Fate::Running | Fate::Unknown);
-            (!end.is_success()).then(|| Self::new(worker, is_over, anchor))?
+            (!end.is_success()).then(|| Self::new(worker, end, file))?
         };
         the_last_of(&workers).filter_map(whereabouts).collect()
     }
 
-    fn new(worker: &Worker, is_over: bool, anchor: Nanos) -> Option<Self> {
-        let has_ended = is_over || worker.process.has_ended;
+    /// `end` is that of the whole program.
+    fn new(worker: &Worker, end: &End, file: &Examined) -> Option<Self> {
+        let catalog = &file.timeline.catalog;
+        let anchor = catalog.anchor().unwrap_or(0);
+        let is_over = !matches!(end.fate, Fate::Running | Fate::Unknown);
+        let has_ended = is_over || worker.process.ended_at().is_some();
+        let is_outlived = worker.process.had_left_python_by(match is_over {
+            true => catalog.span().1.saturating_sub(RECENT),
+            false => Nanos::MAX,
+        });
         let samples = &worker.process.main.samples;
         let stuck = stuck_stay(samples, has_ended);
+        let program = if has_ended { before_shutdown(samples) } else { samples };
         let (stack, when) = match &stuck {
             Some(stay) => (stay.stack().clone(), stay.when()),
-            None => unleft_frames(before_shutdown(samples))?,
+            None => unleft_frames(program)?,
         };
+        let has_ended_itself = is_outlived || was_not_stopped(end);
+        let is_placed = stuck.is_some() || !has_ended_itself || speak_for_the_end(program, when);
         let call = stack.call();
         let waits = stuck.as_ref().is_some_and(Stay::waits_for_ranks);
         let inside = match call {
+            Call::Import => Some("an import".into()),
             Call::Loader | Call::Backward | Call::Collective(_) => call.name().map(String::from),
             _ => stack.own().and(stack.called().last()).map(Frame::to_string),
         };
@@ -137,9 +157,16 @@ impl Whereabouts {
             when: Interval::new(when.start.saturating_add(anchor), when.end.saturating_add(anchor)),
             is_stuck: stuck.is_some(),
             has_ended,
+            is_placed,
+            is_outlived,
             helper,
             stacks,
         })
+    }
+
+    /// Whether its place says anything about how the whole program ended.
+    pub(in crate::analyses) fn explains_the_end(&self) -> bool {
+        self.is_stuck || (self.is_placed && !self.is_outlived)
     }
 
     /// The end of a headline about this process alone.
@@ -168,6 +195,23 @@ impl Whereabouts {
         }
         blocks
     }
+}
+
+/// Whether the program exited or crashed, at a moment of its own making.
+fn was_not_stopped(end: &End) -> bool {
+    let ending = &end.run.ending;
+    match ending.signal {
+        Some(signal) => FAULTS.contains(&signal),
+        None => ending.exit_status.is_some_and(|status| status != TIMED_OUT),
+    }
+}
+
+/// Whether a process that ended itself was still where the `samples` in `when` found it. It does much
+/// after its last sample, and a script that fails at its first lines is seen only in its imports.
+fn speak_for_the_end(samples: &[Sample], when: Interval) -> bool {
+    let agreeing = samples.iter().filter(|sample| sample.at >= when.start);
+    agreeing.map(|sample| sample.count).sum::<u64>() >= LEAST_SAMPLES
+        && samples.last().is_some_and(|last| last.stack.call() != Call::Import)
 }
 
 /// A script may run one program after another, and a launcher may start its ranks again.
@@ -242,9 +286,15 @@ fn stuck_stay(samples: &[Sample], has_ended: bool) -> Option<Stay<'_>> {
     (is_unusual && !went_on).then_some(*stay)
 }
 
-/// While Python shuts down, its stacks have none of the user's frames.
+/// While Python shuts down, its stacks have none of the user's frames, nor the frame that called them.
+/// A framework that has called the user's code once keeps that frame while it works on.
 fn before_shutdown(samples: &[Sample]) -> &[Sample] {
-    let last = samples.iter().rposition(|sample| sample.stack.own().is_some());
+    let last_own = samples.iter().rfind(|sample| sample.stack.own().is_some());
+    let Some(root) = last_own.and_then(|sample| sample.stack.0.first()) else { return samples };
+    let is_of_the_program = |sample: &Sample| {
+        sample.stack.0.first().is_some_and(|outermost| outermost.has_the_function_of(root))
+    };
+    let last = samples.iter().rposition(is_of_the_program);
     last.map_or(samples, |last| &samples[..=last])
 }
 
@@ -253,6 +303,8 @@ fn unleft_frames(samples: &[Sample]) -> Option<(Stack, Interval)> {
     let (last, earlier) = samples.split_last()?;
     let mut frames = &last.stack.0[..];
     let mut since = last.at.saturating_sub(last.unchanged);
+    // The time at one line is not that in its function.
+    let earlier = if last.unchanged >= RECENT { &[] } else { earlier };
     for sample in earlier.iter().rev() {
         let pairs = frames.iter().zip(&sample.stack.0);
         let shared = pairs.take_while(|(ours, theirs)| ours.has_the_function_of(theirs)).count();

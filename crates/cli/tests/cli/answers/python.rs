@@ -59,6 +59,13 @@ impl Job {
         self
     }
 
+    /// The sampler finds the process gone after that many tenths of a second.
+    fn ended(mut self, pid: u64, tenths: i64) -> Self {
+        let about = json!({"cat": "debugcaps_python", "tid": pid, "args": {"pid": pid}});
+        self.0.push(with(event("i", "process ended", tenths * 100_000), about));
+        self
+    }
+
     fn report(&self) -> Value {
         Tool::with(list(&self.0)).report("in.json")
     }
@@ -89,6 +96,53 @@ fn the_rank_that_does_not_wait_is_named_even_beside_only_one_other() {
     assert_eq!(
         json!([odd["ranks"], odd["python"]["file"], odd["python"]["line"]]),
         json!([[1], "data.py", 13])
+    );
+}
+
+#[test]
+fn no_rank_of_a_hung_job_is_said_to_be_running() {
+    for (tenths, state) in [(40, "alive"), (120, "stuck")] {
+        let waiting = after_steps(&[(BARRIER, tenths)]);
+        let ranks = [waiting.clone(), after_steps(&[(PARSE, tenths)]), waiting];
+        let job = Job::of_ranks(running(), &ranks);
+        let printed = Tool::with(list(&job.0)).run("report in.json").stdout;
+        assert_has(&printed, &format!("rank 1      {state}"));
+        assert_has(&printed, "ranks 0, 2  blocked");
+        assert!(!printed.contains("running"), "{printed}");
+    }
+}
+
+#[test]
+fn a_crash_is_placed_only_by_samples_that_speak_for_it() {
+    let ending = |signal: u32, stays: &[Stay]| {
+        let job = Job::new(json!({"signal": signal})).process(10, 1, None, stays);
+        headline(&job.report(), "ending")
+    };
+    assert_eq!(ending(6, &[(IMPORT, 50)]), "The program died");
+    assert_eq!(ending(6, &[(PARSE, 1)]), "The program died");
+    assert_has(&ending(6, &[(PARSE, 30)]), "last seen in parse (data.py:13)");
+    // A signal from outside comes at any moment, as a sample does.
+    assert_has(&ending(15, &[(IMPORT, 50)]), "<module> (train.py:1), inside an import");
+
+    let config = ("main [server/cli.py:3]\n<module> (config.py:1)", 1);
+    let serving = ("main [server/cli.py:4]\nserve [server/loop.py:9]", 50);
+    assert_has(&ending(9, &[config, serving]), "last seen in serve [server/loop.py:9]");
+}
+
+#[test]
+fn a_python_that_a_script_has_outlived_has_no_part_in_its_death() {
+    let job = Job::new(json!({"signal": 9})).process(11, 10, None, &[(PARSE, 30)]);
+    assert_eq!(headline(&job.ended(11, 31).ended(10, 90).report(), "ending"), "The program died");
+}
+
+#[test]
+fn a_rank_that_failed_after_its_imports_is_not_placed_in_them() {
+    let waiting = vec![(IMPORT, 30), (BARRIER, 300)];
+    let job = Job::of_ranks(failed(), &[waiting.clone(), vec![(IMPORT, 30)], waiting]);
+    let story = headline(&job.ended(21, 31).report(), "stuck_ranks");
+    assert_has(
+        &story,
+        "The odd one out: rank 1 had ended, while the other 2 ranks wait in barrier",
     );
 }
 

@@ -20,7 +20,7 @@ fn a_bad_ending_is_in_the_verdict_of_every_output() {
             "ended without finishing",
         ),
         (json!({"exit_status": 3}), 1, "exited with status 3"),
-        (json!({"ended": "running", "exit_status": null}), 2, "is running"),
+        (json!({"ended": "running", "exit_status": null}), 2, "is still alive"),
         (json!({"dropped": 700}), 2, "lost 700 events"),
     ] {
         let tool = sides(&recorded(30, json!({})), &recorded(10, ending));

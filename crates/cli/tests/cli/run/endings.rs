@@ -85,7 +85,7 @@ fn a_copy_of_a_live_journal_is_not_said_to_have_died() {
     send("TERM", &child);
     child.wait().unwrap();
 
-    assert!(live.starts_with("The program is running inside stuck"), "{live}");
+    assert!(live.starts_with("The program is still alive, inside stuck"), "{live}");
     let verdict = "The program ended without finishing, or is running elsewhere, inside stuck";
     assert!(copy.starts_with(verdict), "{copy}");
     let time = copy.split_once("Its last event was at ").unwrap().1.split_once('.').unwrap().0;

@@ -153,7 +153,7 @@ fn a_hang_names_the_call() {
     let is_seen = (0..600).any(|_| {
         std::thread::sleep(Duration::from_millis(50));
         let report = tool.command("report t.json.journal").outcome().stdout;
-        report.contains("The program is running inside zeCommandQueueSynchronize")
+        report.contains("The program is still alive, inside zeCommandQueueSynchronize")
     });
     Command::new("sh").args(["-c", &format!("kill {}", child.id())]).succeeds();
     child.wait().unwrap();

@@ -36,6 +36,7 @@ fn under_torchrun_the_rank_that_holds_the_gil_is_named_with_its_line() {
     let others = format!("while the other 2 ranks wait in backward, at <module> ({waiting})");
     wait_for(&tool, &others);
     assert_has(&headline(&tool.report("t.json.journal"), "stuck_ranks"), &odd);
+    assert_has(&tool.run("report t.json.journal").stdout, "ranks 0, 2  blocked  ");
 
     // The others then fail, and have shut down by the time that the trace is written.
     Command::new("sh").args(["-c", &format!("kill -KILL {culprit}")]).succeeds();
@@ -49,7 +50,7 @@ fn one_process_is_found_in_the_journal_after_the_tool_itself_is_killed() {
     let tool = Tool::new();
     tool.write("main.py", "import time\ndef rest():\n  time.sleep(120)\nprint(flush=True)\nrest()");
     let mut running = started(&mut tool.recording("-- python3 main.py"));
-    wait_for(&tool, "The program is running. Python was last seen in rest (main.py:3)");
+    wait_for(&tool, "The program is still alive. Python was last seen in rest (main.py:3)");
     send("KILL", &running);
     running.wait().unwrap();
     let report = tool.report("t.json.journal");
