@@ -4,6 +4,7 @@
 //! To add an interface, give it a row here and a file in the collector.
 
 pub mod compilers;
+pub mod libraries;
 pub mod python;
 
 /// The tool sets this to what `--collect` chose, as a comma list.

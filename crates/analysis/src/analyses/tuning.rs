@@ -8,7 +8,7 @@ use debugcaps_trace::model::{Event, Id, What};
 use debugcaps_trace::schema::{category, event};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A model may tune hundreds of kernels. People get this many in full, the gravest first.
 const SEARCHES_SHOWN: usize = 5;
@@ -30,6 +30,25 @@ struct RefusedConfig {
     resource: String,
     required: u64,
     limit: u64,
+    unit: Option<String>,
+    #[serde(skip_serializing)]
+    advice: Option<String>,
+}
+
+impl RefusedConfig {
+    fn row(&self) -> Vec<Cell> {
+        let unit = self.unit.as_ref().map(|unit| format!("{unit} of ")).unwrap_or_default();
+        vec![
+            Cell::Count(self.required),
+            Cell::Count(self.limit),
+            Cell::Text(unit + &self.resource),
+            Cell::text(&self.config),
+        ]
+    }
+
+    fn advice(&self) -> Option<String> {
+        Some(format!("{} to fit the limit on {}.", self.advice.as_ref()?, self.resource))
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -231,14 +250,12 @@ impl Search {
             "{refused} refused, {failed} failed{survivors}, in {}.",
             duration(totals.elapsed_ns)
         ))];
-        let refusal = |refused: &RefusedConfig| {
-            let needs = [refused.required, refused.limit].map(Cell::Count);
-            needs.into_iter().chain([&refused.resource, &refused.config].map(Cell::text)).collect()
-        };
         if !self.refused_configs.is_empty() {
-            let columns = ["needs", "limit", "of", "refused config"];
-            blocks
-                .push(Block::Table(Table::new(&columns, self.refused_configs.iter().map(refusal))));
+            let columns = ["needs", "limit", "resource", "refused config"];
+            let rows = self.refused_configs.iter().map(RefusedConfig::row);
+            blocks.push(Block::Table(Table::new(&columns, rows)));
+            let advice = self.refused_configs.iter().filter_map(RefusedConfig::advice);
+            blocks.extend(BTreeSet::from_iter(advice).into_iter().map(Block::Text));
         }
         let examples = self.refusals.iter().filter(|_| self.refused_configs.is_empty());
         blocks.extend(examples.map(Row::refusals));

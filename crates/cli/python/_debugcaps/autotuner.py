@@ -7,6 +7,8 @@ call we stand in front of its benchmarker, through which the error passes.
 from __future__ import annotations
 
 import math
+import os
+import sys
 from typing import Any
 
 from triton.compiler.errors import CompilationError
@@ -23,7 +25,9 @@ class Search:
         arguments = {**tuner.nargs, **named}
         key = ", ".join(f"{name}={arguments[name]}" for name in tuner.keys if name in arguments)
         self.name = collector.text(tuner.base_fn.__name__ + (f"({key})" if key else ""))
-        self.handle = collector.begin_search(self.name)
+        code = tuner.base_fn.__code__
+        file = collector.text(code.co_filename.removeprefix(sys.path[0] + os.sep))
+        self.handle = collector.begin_search(self.name, file, code.co_firstlineno)
 
 
 # By the `id` of their autotuners.

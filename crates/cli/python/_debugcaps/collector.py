@@ -46,6 +46,7 @@ Tensors = ctypes.POINTER(Tensor)
 
 warn = function("warn", None, Text)
 set_rank = function("set_rank", None, Number, Number)
+library_path_length = function("library_path_length", Number, Text)
 
 # Each of these begins a slice, and gives the token that `end` takes on the same thread.
 begin = function("begin", Number, Text)
@@ -69,7 +70,7 @@ begin_blame = function("begin_blame", Pointer)
 blame_op = function("blame_op", None, Pointer, Text, Text, Tensors, Number, Tensors, Number)
 end_blame = function("end_blame", ctypes.c_bool, Pointer, Number)
 
-begin_search = function("begin_search", Pointer, Text)
+begin_search = function("begin_search", Pointer, Text, Text, Number)
 begin_config = function("begin_config", Number, Text, Text)
 config_refused = function("config_refused", None, Pointer, Number, Text, Text, Number, Number)
 config_failed = function("config_failed", None, Pointer, Text, ctypes.c_bool, Text)

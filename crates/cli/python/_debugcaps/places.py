@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from types import CodeType, FrameType
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import torch
 
-from . import loop
+from . import collector, loop
 
 PLUMBING = (os.path.dirname(torch.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
@@ -36,12 +37,19 @@ owners: dict[str, int] = {}
 def owner_of(file: str) -> int:
     if file.startswith(PLUMBING):
         return OURS_OR_TORCH
-    is_library = "-packages" + os.sep in file or file.startswith((STANDARD_LIBRARY, "<frozen"))
+    is_library = file.startswith((STANDARD_LIBRARY, "<frozen")) or library_path(file)
     return LIBRARY if is_library else USER
 
 
+@functools.cache
+def library_path(file: str) -> str:
+    """As in `torch/nn/functional.py`, or empty if the file is the user's."""
+    whole = collector.text(file)
+    return whole[len(whole) - collector.library_path_length(whole) :].decode(errors="replace")
+
+
 def shortened(file: str) -> str:
-    return file.rpartition("-packages" + os.sep)[2].removeprefix(sys.path[0] + os.sep)
+    return library_path(file) or file.removeprefix(sys.path[0] + os.sep)
 
 
 def here() -> Place:

@@ -3,6 +3,7 @@
 
 mod blame;
 mod dump;
+mod libraries;
 mod searches;
 mod slices;
 mod tensor;

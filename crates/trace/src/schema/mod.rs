@@ -59,6 +59,8 @@ pub mod event {
     pub const PASS_SKIPPED: &str = "pass skipped";
     /// `snippets`: the writing of the IR.
     pub const DUMP_IR: &str = "dump IR";
+    /// The collector's: Triton's autotuner compiles and times one config.
+    pub const TRY_CONFIG: &str = "try config";
     /// `tuning`: a search's totals.
     pub const TUNING_SUMMARY: &str = "tuning summary";
     /// `tuning`: the configs that one rule refused.

@@ -30,7 +30,7 @@ impl Recording {
     pub(super) fn accept(&self, _: &dyn Debug) {}
 
     #[inline(always)]
-    pub(super) fn refuse(&self, _: &dyn Debug, _: &dyn Display, _: &Location<'_>) {}
+    pub(super) fn refuse(&self, _: &dyn Debug, _: &dyn Display, _: &Location<'_>, _: (&str, u32)) {}
 
     #[inline(always)]
     pub(super) fn begin(&self, _: Stage, _: &dyn Debug) -> Range {

@@ -115,7 +115,17 @@ impl Search {
     #[track_caller]
     pub fn refuse(&self, candidate: &(impl Debug + ?Sized), reason: impl Display) {
         if let Some(recording) = Recording::of(&self.recording) {
-            recording.refuse(&candidate, &reason, Location::caller());
+            let call = Location::caller();
+            recording.refuse(&candidate, &reason, call, (call.file(), call.line()));
+        }
+    }
+
+    /// For the collector: as `refuse`, but `source` is the file and line that the user is shown.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn refuse_at(&self, source: (&'static str, u32), candidate: &dyn Debug, reason: &str) {
+        if let Some(recording) = Recording::of(&self.recording) {
+            recording.refuse(candidate, &reason, Location::caller(), source);
         }
     }
 

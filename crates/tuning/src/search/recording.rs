@@ -76,16 +76,12 @@ impl Recording {
         candidate: &dyn Debug,
         reason: &dyn Display,
         place: &'static Location<'static>,
+        (file, line): (&'static str, u32),
     ) {
         let message = shortened(format_args!("{reason:#}"));
         let message = message.trim();
         let reason = || Reason {
-            rule: Box::new(Rule {
-                name: "",
-                condition: "",
-                file: place.file(),
-                line: place.line(),
-            }),
+            rule: Box::new(Rule { name: "", condition: "", file, line }),
             operands: Vec::new(),
             message: Some(message.into()),
             candidate: text(candidate),

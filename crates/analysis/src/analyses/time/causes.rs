@@ -10,6 +10,7 @@ use crate::conventions::collectives::is_send_or_receive;
 use crate::examined::Member;
 use crate::intervals::total;
 use crate::units::{Nanos, share};
+use debugcaps_trace::schema::event;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -63,7 +64,9 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
     causes.sort_by_key(|cause| Reverse(cause.loss.gain));
     let is_one_slice =
         |cause: &Cause| cause.loss.count == 1 && cause.loss.worst.length() == scale.steady;
-    if causes.iter().all(is_one_slice) && bubble == 0 && !has_devices {
+    // Where nothing else is marked, these have all the time, and tuning has a finding of its own.
+    let says_nothing = |cause: &Cause| is_one_slice(cause) || cause.name == event::TRY_CONFIG;
+    if causes.iter().all(says_nothing) && bubble == 0 && !has_devices {
         return None;
     }
     let is_worth_telling = |cause: &&Cause| {

@@ -1,7 +1,7 @@
 //! Reads one process's Python stacks from its memory, while it runs on.
 
 use super::family::{self, Pid};
-use super::frames;
+use super::frames::{self, Owners};
 use anyhow::{Result, anyhow};
 use py_spy::config::LockingStrategy;
 use py_spy::{Config, PythonSpy};
@@ -40,7 +40,7 @@ impl Reader {
     }
 
     /// This fails now and then, when a stack changes while it is read.
-    pub(super) fn stacks(&mut self) -> Result<Vec<Stack>> {
+    pub(super) fn stacks(&mut self, owners: &mut Owners) -> Result<Vec<Stack>> {
         let traces = without_panic(|| self.spy.get_stack_traces())?;
         let pid = self.spy.pid as Pid;
         // The interpreter lists its newest thread first.
@@ -52,7 +52,7 @@ impl Reader {
                 None if Some(trace.thread_id) == main_thread => family::is_running(pid),
                 _ => trace.active,
             },
-            text: frames::text(&trace.frames, &self.folder),
+            text: frames::text(&trace.frames, &self.folder, owners),
         });
         Ok(stacks.filter(|stack| !stack.text.is_empty()).collect())
     }

@@ -2,6 +2,7 @@
 
 use super::clock::with_cost;
 use super::family::{self, Family, Pid};
+use super::frames::Owners;
 use super::log::{Log, Process, Program, Tally};
 use super::reader::{self, Reader, Stack};
 use crate::output;
@@ -63,6 +64,7 @@ fn sample(program: Program, folder: Folder, stopped: &Receiver<ExitStatus>) {
     let mut family = Family::of(program.pid);
     let mut watched = FxHashMap::<Pid, Watched>::default();
     let mut output = Output { program, folder, log: None, has_warned: false };
+    let mut owners = Owners::default();
     let mut next_listing = Instant::now() + LEAST_PAUSE;
     let status = loop {
         let due = watched.values().map(|process| process.due).fold(next_listing, Instant::min);
@@ -92,11 +94,15 @@ fn sample(program: Program, folder: Folder, stopped: &Receiver<ExitStatus>) {
             }
         }
         for process in watched.values_mut().filter(|process| process.due <= now) {
-            process.visit(&mut output);
+            process.visit(&mut output, &mut owners);
         }
     };
     if let Some(mut log) = output.log {
         watched.values_mut().for_each(|process| process.flush(&mut log));
+        // Its time tells how long before the end each process was last seen.
+        let pid = output.program.pid;
+        let unwatched = Process { pid, parent: std::process::id(), rank: None };
+        log.process_ended(watched.get(&pid).map_or(unwatched, |program| program.process));
         log.finish(status);
     }
 }
@@ -171,7 +177,7 @@ impl Watched {
         }
     }
 
-    fn visit(&mut self, output: &mut Output) {
+    fn visit(&mut self, output: &mut Output, owners: &mut Owners) {
         let now = Instant::now();
         let executable = family::executable(self.process.pid);
         if executable != self.executable {
@@ -184,7 +190,8 @@ impl Watched {
         let age = now - self.since;
         let pause = match &self.state {
             State::Read { .. } => {
-                let ((), cost) = with_cost(|| self.sample(output));
+                let ((), cost) = with_cost(|| self.sample(output, owners));
+                let cost = cost.saturating_sub(owners.take_cost());
                 let pause = (age / 1000).clamp(LEAST_PAUSE, LONG_RUN_PAUSE);
                 // At a steady pace, a loop of the same pace would always be seen at one line.
                 let spread = 0.5 + f64::from(now.elapsed().subsec_nanos() % 1000) / 1000.0;
@@ -229,9 +236,9 @@ impl Watched {
         State::Unreadable
     }
 
-    fn sample(&mut self, output: &mut Output) {
+    fn sample(&mut self, output: &mut Output, owners: &mut Owners) {
         let State::Read { reader, last_sample } = &mut self.state else { return };
-        let Ok(stacks) = reader.stacks() else { return };
+        let Ok(stacks) = reader.stacks(owners) else { return };
         let now = Instant::now();
         let time = now - std::mem::replace(last_sample, now);
         // An interpreter that is starting has none.

@@ -7,10 +7,7 @@ use test_support::{Outcome, Trace};
 fn checked(arguments: &str) -> (Trace, Outcome) {
     let tool = Tool::with_program("published.py");
     let mut command = tool.pytorch("--check-values", &format!("published.py {arguments}"));
-    // That name makes it a library, and not the user's own code.
-    let packages = tool.folder.path("site-packages");
-    std::os::unix::fs::symlink(transformers(), &packages).unwrap();
-    tool.traced(command.env("PYTHONPATH", packages))
+    tool.traced(command.env("PYTHONPATH", transformers()))
 }
 
 #[test]

@@ -96,3 +96,20 @@ for turn in range(16):
     assert!(has("turn15_") && !has("turn0_"));
     assert_eq!(trace.events("i", "early").len(), 1);
 }
+
+#[test]
+fn a_package_that_pip_put_on_pythonpath_is_a_library_and_the_users_own_there_is_not() {
+    let tool = Tool::new();
+    std::fs::create_dir_all(tool.folder.path("src/mine")).unwrap();
+    tool.write(
+        "src/mine/__init__.py",
+        "import numpy\ndef work(row): numpy.apply_along_axis(row, 0, [1])",
+    );
+    let program = "import mine\ndef row(_): until_seen('row')\nmine.work(row)";
+    tool.write("main.py", format!("{UNTIL_SEEN}{program}"));
+    let path = std::env::join_paths([test_support::interop::numpy(), tool.folder.path("src")]);
+    let (trace, _) =
+        tool.traced(tool.recording("-- python3 main.py").env("PYTHONPATH", path.unwrap()));
+    let stack = stacks(&trace).into_iter().find(|stack| stack.contains("\nrow (")).unwrap();
+    assert_has(stack, "\nwork (src/mine/__init__.py:2)\napply_along_axis [numpy/lib/");
+}

@@ -18,6 +18,18 @@ fn a_nan_between_two_modules_is_blamed_on_its_op_with_its_step_and_line() {
 }
 
 #[test]
+fn a_nan_in_a_package_on_pythonpath_has_its_line_and_then_the_users() {
+    let tool = Tool::new();
+    std::fs::create_dir_all(tool.folder.path("deps/models-1.dist-info")).unwrap();
+    tool.write("deps/models-1.dist-info/RECORD", "models.py,,\n");
+    tool.write("deps/models.py", "def score(x): return x.log()");
+    tool.write("main.py", "import models, torch\nmodels.score(-torch.ones(1)).item()");
+    let mut command = tool.pytorch("--check-values", "main.py");
+    let (_, outcome) = tool.traced(command.env("PYTHONPATH", "deps"));
+    assert_has(&outcome.stderr, "log (forward, models.py:1, from main.py:2)");
+}
+
+#[test]
 fn each_kind_of_fault_is_named_and_no_healthy_program_raises_an_alarm() {
     let tool = Tool::with_program("values.py");
     let (_, outcome) = tool.traced(&mut tool.pytorch("--check-values --dump d", "values.py"));

@@ -11,6 +11,12 @@ fn each_config_has_its_refusal_or_failure_or_time_and_the_winner_is_tritons() {
     command.env("PYTHONPATH", test_support::python::triton());
     let (_, outcome) = tool.traced(command.env("TRITON_CACHE_DIR", tool.folder.path("cache")));
     assert_has(&outcome.stdout, "TILE: 32, DEPTH: 16");
+    let kernel = tool.line_with("tune.py", "@triton.autotune");
+    let refused = format!(
+        "2  needs 98304 to 131072 bytes of shared memory, and the limit is 65536. Lower num_stages \
+         or the block sizes  ({kernel})"
+    );
+    assert_has(&outcome.stderr, &refused);
 
     let report = tool.report("t.json");
     let searches = &finding(&report, "tuning")["data"]["searches"];
@@ -24,8 +30,8 @@ fn each_config_has_its_refusal_or_failure_or_time_and_the_winner_is_tritons() {
     // Each stage but the last holds two tiles of 2-byte elements.
     let needs = json!([3 * 2 * 64 * 128 * 2, 2 * 2 * 64 * 256 * 2]);
     assert_eq!(column(&search["refused_configs"], "required"), needs);
-    assert_has(
-        &tool.run("report t.json").stdout,
-        "131,072  65,536  shared memory  TILE=64, DEPTH=256",
-    );
+    let printed = tool.run("report t.json").stdout;
+    assert_has(&printed, "131,072  65,536  bytes of shared memory  TILE=64, DEPTH=256");
+    assert_has(&printed, "Lower num_stages or the block sizes to fit the limit on shared memory.");
+    assert!(!printed.contains("try config takes"), "{printed}");
 }
