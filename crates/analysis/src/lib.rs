@@ -34,6 +34,8 @@ mod producers;
 mod read;
 pub mod report;
 mod select;
+mod sorting;
+mod taking;
 mod tally;
 pub mod tensors;
 mod timeline;

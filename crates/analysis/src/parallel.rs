@@ -1,5 +1,6 @@
 //! Work on many files at once.
 
+use crate::sorting::Arrange;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, mpsc};
@@ -42,6 +43,6 @@ pub(crate) fn map<T: Sync, R: Send>(
         }
         receiver.iter().inspect(|(number, _)| done(&items[*number])).collect()
     });
-    results.sort_by_key(|(number, _)| *number);
+    results.arrange_by_key(|(number, _)| *number);
     results.into_iter().map(|(_, result)| result).collect()
 }

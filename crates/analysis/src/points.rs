@@ -1,6 +1,7 @@
 //! Events with no duration: counters and instants.
 
 use crate::json::{key_text, members, text};
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Id, What};
 use debugcaps_trace::schema::category;
@@ -63,10 +64,14 @@ impl Points {
         }
     }
 
+    pub(crate) fn has_instant(&self, name: &str) -> bool {
+        self.instants.contains_key(name)
+    }
+
     /// Counters by name, and how many instants each name has.
     pub(crate) fn finish(self) -> (Vec<Counter>, FxHashMap<String, u64>) {
         let mut counters: Vec<_> = self.counters.into_iter().collect();
-        counters.sort_by(|((a_pid, a), _), ((b_pid, b), _)| (a, a_pid).cmp(&(b, b_pid)));
+        counters.arrange_by(|((a_pid, a), _), ((b_pid, b), _)| (a, a_pid).cmp(&(b, b_pid)));
         (counters.into_iter().map(|(_, counter)| counter).collect(), self.instants)
     }
 }

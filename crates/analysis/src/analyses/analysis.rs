@@ -3,6 +3,7 @@
 use crate::content::Finding;
 use crate::examined::{Examined, Member};
 use crate::inputs::Job;
+use crate::sorting::Arrange;
 use crate::units::counted;
 use debugcaps_trace::model::Event;
 use std::collections::BTreeMap;
@@ -89,7 +90,7 @@ impl Summary for Gravest {
             let Some(old) = self.0.iter_mut().find(|old| old.finding.kind == new.finding.kind)
             else {
                 self.0.push(new);
-                self.0.sort_by_key(|one| one.finding.kind);
+                self.0.arrange_by_key(|one| one.finding.kind);
                 continue;
             };
             let files = old.files + new.files;

@@ -5,6 +5,7 @@ use super::{Analysis, Finding, Gravest};
 use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::examined::Examined;
 use crate::json::{integer, member, text};
+use crate::sorting::Arrange;
 use crate::timeline::Timeline;
 use crate::units::{Nanos, counted, duration};
 use debugcaps_trace::model::{Event, Id, What};
@@ -140,7 +141,7 @@ impl Commands {
                 waiting.push(*launch);
             }
         }
-        waiting.sort_by_key(|launch| launch.time_ns);
+        waiting.arrange_by_key(|launch| launch.time_ns);
         waiting
     }
 }
@@ -196,7 +197,7 @@ fn stopped(mut stops: Vec<Stop>, timeline: &Timeline) -> Option<Finding> {
     for stop in &mut stops {
         stop.time_ns -= start;
     }
-    stops.sort_by_key(|stop| stop.time_ns);
+    stops.arrange_by_key(|stop| stop.time_ns);
     let first = stops.first()?;
     let headline =
         format!("CUDA's kernels are missing from {} on: {}", duration(first.time_ns), first.reason);

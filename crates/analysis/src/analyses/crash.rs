@@ -5,6 +5,7 @@ use super::fate::{self, Fate};
 use super::python::Whereabouts;
 use crate::content::{Block, Tone, printable};
 use crate::json::{key_text, members, plain, text};
+use crate::sorting::Arrange;
 use crate::timeline::{Slice, Timeline, Track};
 use crate::units::{Nanos, counted, duration};
 use debugcaps_trace::model::{Event, Id, Kind, What};
@@ -72,7 +73,7 @@ impl Crash {
                 message: plain(&args["message"]),
                 location: plain(&args["location"]),
             });
-            self.panics.sort_by_key(|panic| panic.time_ns);
+            self.panics.arrange_by_key(|panic| panic.time_ns);
             self.panics.drain(..self.panics.len().saturating_sub(PANICS_KEPT));
         }
     }
@@ -100,7 +101,7 @@ impl Crash {
         let concerned: FxHashSet<_> = alike.map(|end| end.pid).collect();
         let is_concerned = |pid: &Id| gravest.is_none() || concerned.contains(pid);
         let mut threads = self.threads(timeline);
-        threads.sort_by_key(|thread| !is_concerned(thread.pid));
+        threads.arrange_by_key(|thread| !is_concerned(thread.pid));
         let is_panic_past = match ended {
             Some(Ended::Crashed) => {
                 self.panics.last().is_some_and(|panic| panic.was_survived(timeline))
@@ -162,7 +163,7 @@ impl Crash {
     fn threads<'a>(&self, timeline: &'a Timeline) -> Vec<Thread<'a>> {
         let mut tracks: Vec<_> =
             timeline.tracks.iter().filter(|track| !track.unfinished.is_empty()).collect();
-        tracks.sort_by_cached_key(|track| {
+        tracks.arrange_by_key(|track| {
             let has_panicked = self.panics.iter().any(|panic| panic.is_on(track));
             let latest = track.work().next_back().map(|slice| slice.start);
             (!has_panicked, track.kind, std::cmp::Reverse(latest))

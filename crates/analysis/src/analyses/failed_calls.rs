@@ -4,6 +4,7 @@ use super::{Analysis, Finding, Gravest};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::Examined;
 use crate::json::{member, text};
+use crate::sorting::Arrange;
 use crate::timeline::Timeline;
 use crate::units::Nanos;
 use debugcaps_trace::model::Event;
@@ -57,7 +58,7 @@ impl FailedCalls {
     fn findings(self, timeline: &Timeline) -> Vec<Finding> {
         let mut failures: Vec<_> = self.0.into_values().collect();
         failures.iter_mut().for_each(|failure| failure.time_ns -= timeline.catalog.span().0);
-        failures.sort_by_key(|failure| failure.time_ns);
+        failures.arrange_by_key(|failure| failure.time_ns);
         let Some(Failure { call, error, .. }) = failures.first() else { return Vec::new() };
         let headline = match failures.iter().map(|failure| failure.count).sum::<u64>() {
             1 => format!("{call} failed with {error}"),

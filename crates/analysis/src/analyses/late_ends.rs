@@ -4,6 +4,7 @@ use super::{Analysis, Finding, Gravest};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::Examined;
 use crate::producers::pytorch::is_in_a_graph;
+use crate::sorting::Arrange;
 use crate::timeline::{Slice, Timeline, Track};
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Event, Id, Kind};
@@ -57,7 +58,7 @@ impl LateEnds {
         });
         let mut late: Vec<_> =
             streams.flat_map(|track| on_stream(track, &self.of_graphs, timeline)).collect();
-        late.sort_by_key(|kernel| Reverse(kernel.duration_ns - kernel.at_most_ns));
+        late.arrange_by_key(|kernel| Reverse(kernel.duration_ns - kernel.at_most_ns));
         let count = late.len() as u64;
         late.truncate(KERNELS_KEPT);
         let Some(Late { name, covered, .. }) = late.first() else { return Vec::new() };

@@ -4,6 +4,7 @@ use super::{Analysis, Finding, Gravest, Summary};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::conventions::collectives::is_collective;
 use crate::examined::Examined;
+use crate::sorting::Arrange;
 use crate::timeline::Timeline;
 use crate::units::{Nanos, counted};
 use debugcaps_trace::model::{Event, Id, Kind, What};
@@ -199,7 +200,7 @@ impl Layers {
     /// The finding, and its precedence among those of other files.
     fn first_bad_layer(&self, anchor: Nanos) -> Option<(Finding, [i64; 3])> {
         let mut sources: Vec<_> = self.sources.iter().collect();
-        sources.sort_by_key(|&(key, (time, _))| (time, key));
+        sources.arrange_by_key(|&(key, (time, _))| (time, key));
         let mut processes = FxHashSet::default();
         let firsts = sources.iter().enumerate().filter(|(_, ((pid, ..), _))| processes.insert(pid));
         let ranked = firsts.map(|(place, (_, (time, value)))| {
@@ -275,14 +276,14 @@ fn layer_table(layers: FxHashMap<Key, Layer>, most: u64, timeline: &Timeline) ->
         (layer.count > 0).then_some(Layer { id, network, total_ns, ..layer })
     };
     let mut layers: Vec<_> = layers.into_iter().filter_map(complete).collect();
-    layers.sort_by(|a, b| (a.first_start, &a.id).cmp(&(b.first_start, &b.id)));
+    layers.arrange_by(|a, b| (a.first_start, &a.id).cmp(&(b.first_start, &b.id)));
     let mut slowest: Vec<_> = layers.iter().zip(1..).collect();
     // The outermost layer of a model always lasts longest, which tells nobody anything.
     let own_time = |layer: &Layer| {
         let own = timeline.names.get(&layer.id).and_then(|name| self_times.get(&name));
         own.map_or(0, |own| layer.total_ns.min(*own))
     };
-    slowest.sort_by_key(|(layer, _)| std::cmp::Reverse(own_time(layer)));
+    slowest.arrange_by_key(|(layer, _)| std::cmp::Reverse(own_time(layer)));
     let ran = match layers.len() as u64 {
         all if all <= most => format!("{} ran", counted(all, "layer")),
         _ => format!("Up to {} ran in an inference", counted(most, "layer")),

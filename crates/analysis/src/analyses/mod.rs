@@ -23,6 +23,7 @@ pub(crate) use analysis::{Analysis, Cycles, Gravest, Summary};
 
 use crate::content::{Finding, Tone};
 use crate::examined::Examined;
+use crate::sorting::Arrange;
 use debugcaps_trace::model::{Event, Memo};
 use std::sync::{Mutex, PoisonError};
 
@@ -74,12 +75,13 @@ impl Analyses {
                 findings.retain(|one| !overruled.contains(&one.kind));
             }
         }
-        findings.sort_by_key(|finding| finding.tone);
+        findings.arrange_by_key(|finding| finding.tone);
         findings
     }
 }
 
 /// Every analysis, at work on one file.
+#[derive(Default)]
 pub(crate) struct FileAnalyses<'a> {
     all: Vec<Box<dyn OfFile + 'a>>,
     /// The places in `all` of those that want a label's events.

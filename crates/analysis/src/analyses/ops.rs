@@ -5,6 +5,7 @@ use crate::content::{Block, Cell, Table, Tone, printable, shortened};
 use crate::conventions::counters::without_counters;
 use crate::examined::{Activity, Examined, Work};
 use crate::intervals::total;
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration, percent, share};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -69,7 +70,7 @@ impl Analysis for Ops {
             }
         }
         let mut sums = Vec::from_iter(sums.into_values());
-        sums.sort_by_key(|(kernel, slowest)| (Reverse(kernel.total_ns), slowest.place));
+        sums.arrange_by_key(|(kernel, slowest)| (Reverse(kernel.total_ns), slowest.place));
         let mut kernels = Kernels::default();
         for (place, (mut kernel, slowest)) in sums.into_iter().enumerate() {
             if let Some(launch) = slowest.launch.filter(|_| place < STACKS) {
@@ -103,7 +104,7 @@ impl Summary for Kernels {
     fn conclude(self, _: &Cycles) -> Vec<Finding> {
         let ops = self.0.iter().filter_map(|(op, kernels)| Op::new(op.as_deref(), kernels));
         let mut ops: Vec<_> = ops.collect();
-        ops.sort_by_key(|op| Reverse(op.total_ns));
+        ops.arrange_by_key(|op| Reverse(op.total_ns));
         let whole = total(ops.iter().map(|op| op.total_ns));
         let Some(headline) = self.headline() else { return Vec::new() };
         let row = |op: &Op| {
@@ -166,7 +167,7 @@ impl Kernels {
             self.0.iter().flat_map(|(op, kernels)| kernels.iter().map(move |one| (op, one)));
         let mut kernels: Vec<_> =
             of_ops.filter(|(_, (_, one))| !one.slowest.1.is_empty()).collect();
-        kernels.sort_by_key(|(_, (_, kernel))| Reverse(kernel.total_ns));
+        kernels.arrange_by_key(|(_, (_, kernel))| Reverse(kernel.total_ns));
         let item = |(op, (name, kernel)): (&Option<String>, (&String, &Kernel))| {
             let (time, runs) = (duration(kernel.total_ns), counted(kernel.count, "run"));
             let op = op.as_ref().map(|op| format!(", for {op}")).unwrap_or_default();

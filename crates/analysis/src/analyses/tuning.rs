@@ -3,6 +3,7 @@
 use super::{Analysis, Finding, Gravest};
 use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::Examined;
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration, grouped};
 use debugcaps_trace::model::{Event, Id, What};
 use debugcaps_trace::schema::{category, event};
@@ -168,7 +169,7 @@ impl Analysis for Tuning {
 impl Tuning {
     /// A kernel is tuned again under the same name for other types, so the times decide.
     fn add_refused_configs(&mut self) {
-        self.refused_configs.values_mut().for_each(|all| all.sort_by_key(|(time, _)| *time));
+        self.refused_configs.values_mut().for_each(|all| all.arrange_by_key(|(time, _)| *time));
         for ((pid, _), search) in &mut self.searches {
             let Some(totals) = &search.totals else { continue };
             if let Some(all) = self.refused_configs.get_mut(&(pid.clone(), totals.name.clone())) {
@@ -185,7 +186,7 @@ impl Tuning {
             .values()
             .filter_map(|search| Some((search.totals.as_ref()?, search)))
             .collect();
-        searches.sort_by_key(|(totals, _)| totals.tone());
+        searches.arrange_by_key(|(totals, _)| totals.tone());
         let (headline, mut blocks) = match searches.as_slice() {
             [] => return Vec::new(),
             [(totals, search)] => (totals.headline(), search.blocks(totals)),

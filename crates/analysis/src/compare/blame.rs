@@ -3,6 +3,7 @@
 use super::change::{Change, Verdict};
 use super::samples::Samples;
 use crate::Measure;
+use crate::sorting::Arrange;
 use debugcaps_trace::model::Kind;
 
 /// With one run a side, a name fails only if it adds this share to the step.
@@ -32,7 +33,7 @@ impl Judged {
 pub(super) fn the_innermost(names: &mut [Judged]) {
     let is_inherited = |name: &Judged| name.growth() < name.samples.growth(Measure::Total) / 4.0;
     let mut slower: Vec<_> = names.iter_mut().filter(|name| name.change.regression).collect();
-    slower.sort_by_key(|name| (is_inherited(name), name.change.after.value as i64));
+    slower.arrange_by_key(|name| (is_inherited(name), name.change.after.value as i64));
     for name in slower.into_iter().skip(1).filter(|name| is_inherited(name)) {
         name.change.set(Verdict::Inherited);
     }

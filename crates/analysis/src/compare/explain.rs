@@ -4,6 +4,7 @@ use super::blame::{Judged, are_kernels_different};
 use super::run::Run;
 use crate::analyses::time::{LossKind, Part};
 use crate::conventions::counters::without_counters;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use debugcaps_trace::model::Kind;
 use serde::Serialize;
@@ -135,7 +136,7 @@ pub(super) fn names(names: &[&Judged], change: f64) -> Vec<Contribution> {
 
 fn largest(mut growths: Vec<(&str, f64)>, change: f64) -> Vec<Contribution> {
     growths.retain(|(_, growth)| change != 0.0 && growth / change >= LEAST_SHARE);
-    growths.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    growths.arrange_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let contribution = |(name, growth): (&str, f64)| Contribution {
         name: name.into(),
         change_ns: growth.round() as Nanos,
@@ -151,7 +152,7 @@ pub(super) fn rank(sides: [&[Run]; 2], change: f64) -> Option<RankChange> {
         .filter(|(_, times)| !times.contains(&0.0))
         .map(|(rank, [old, new])| ((new - old) / change, rank, [old, new]))
         .collect();
-    shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+    shares.arrange_by(|a, b| a.0.total_cmp(&b.0));
     let &(share, rank, [old, new]) = shares.last().filter(|_| shares.len() > 1 && change != 0.0)?;
     let usual = shares[(shares.len() - 1) / 2].0;
     (share >= 0.5 && share >= STANDS_OUT * usual).then(|| RankChange {

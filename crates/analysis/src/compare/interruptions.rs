@@ -44,7 +44,7 @@ impl Interruptions {
         let mut seen = FxHashMap::<Name, u32>::default();
         for mark in marks.iter().filter(|mark| mark.place.track == marks[0].place.track) {
             seen.clear();
-            for index in track.starting_in(timeline[mark.place].interval()) {
+            for index in track.starting_in(mark.when) {
                 let name = timeline.name_id(&track.slices[index]);
                 let place = seen.entry(name).or_default();
                 *place += 1;

@@ -31,6 +31,7 @@ pub use flaws::{Flaw, FlawKind};
 
 use crate::intake::Reading;
 use crate::intervals::median;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use anyhow::Result;
 use judge::Judge;
@@ -89,7 +90,7 @@ pub fn compare(paths: [&[PathBuf]; 2], reading: Reading, rules: &Rules) -> Resul
         let of_run =
             |run: &Run| run.flaws.clone().into_iter().chain(run.flaw_beside(sides[1 - side]));
         let mut flaws: Vec<_> = sides[side].iter().flat_map(of_run).collect();
-        flaws.sort_by_key(|flaw| flaw.kind);
+        flaws.arrange_by_key(|flaw| flaw.kind);
         flaws
     });
 
@@ -106,7 +107,7 @@ pub fn compare(paths: [&[PathBuf]; 2], reading: Reading, rules: &Rules) -> Resul
     let gravity = |name: &Change| {
         (!name.regression, name.verdict.min(Verdict::Inherited), !(name.is_op && name.regression))
     };
-    names.sort_by(|a, b| {
+    names.arrange_by(|a, b| {
         gravity(a).cmp(&gravity(b)).then(b.change.abs().total_cmp(&a.change.abs()))
     });
     let outcome = outcome(&pace, &names, &flaws, rules);

@@ -7,7 +7,7 @@ use crate::conventions::counters::{without_addresses, without_counters};
 use crate::conventions::host::is_synchronization;
 use crate::examined::{Activity, Examined, Rank};
 use crate::intervals::Interval;
-use crate::timeline::{Name, Slice, Timeline};
+use crate::timeline::{Name, Slice};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -79,18 +79,18 @@ struct Window {
 }
 
 impl Window {
-    fn new(rank: &Rank, outline: &Outline, kind: Kind, timeline: &Timeline) -> Option<Self> {
+    fn new(rank: &Rank, outline: &Outline, kind: Kind) -> Option<Self> {
         let Outline { steps, steady, .. } = outline;
         let end_of_all = steps.iter().map(|step| step.end).max()?;
         // A host may be several steps ahead of its device.
         let start_of = |place: usize| match (kind, rank.marks.get(place)) {
             (Kind::Device, _) | (_, None) => steps.get(place).map_or(end_of_all, |step| step.start),
-            (_, Some(mark)) => timeline[mark.place].start,
+            (_, Some(mark)) => mark.when.start,
         };
         Some(Self {
             steady: Interval::new(start_of(steady.start), start_of(steady.end)),
             recurring_from: start_of(usize::from(steady.end > 1)),
-            second: rank.marks.get(1).map(|mark| timeline[mark.place].interval()),
+            second: rank.marks.get(1).map(|mark| mark.when),
         })
     }
 }
@@ -142,9 +142,8 @@ pub(super) fn of_file(file: &Examined, outlines: &[Option<Outline>]) -> BTreeMap
     let timeline = &file.timeline;
     let mut by_name = FxHashMap::<(Kind, Name), Gathered>::default();
     let mut by_op = FxHashMap::<&str, Gathered>::default();
-    let own_window = |place: usize, kind| {
-        Window::new(&file.ranks[place], outlines[place].as_ref()?, kind, timeline)
-    };
+    let own_window =
+        |place: usize, kind| Window::new(&file.ranks[place], outlines[place].as_ref()?, kind);
     // A process that marks no steps, such as a loader's worker, works for one that does.
     let leading = (0..outlines.len()).find_map(|place| own_window(place, Kind::Host));
     for (place, rank) in file.ranks.iter().enumerate() {

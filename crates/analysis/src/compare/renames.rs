@@ -5,6 +5,7 @@
 
 use super::names::{Key, Named};
 use super::run::Run;
+use crate::sorting::Arrange;
 use debugcaps_trace::model::Kind;
 use regex::{Captures, Regex};
 use std::cmp::Reverse;
@@ -80,7 +81,7 @@ fn pairs(a: &Run, b: &Run) -> Vec<[Key; 2]> {
 /// In the order of their first slices. Each is taken out once it has a partner.
 fn lone_names<'a>(run: &'a Run, other: &Run) -> Vec<Option<Lone<'a>>> {
     let mut names: Vec<_> = run.names.iter().collect();
-    names.sort_by_key(|(_, named)| {
+    names.arrange_by_key(|(_, named)| {
         named.traits.first.map(|first| (first.start, Reverse(first.end)))
     });
     let mut last_shared = BTreeMap::<(Kind, bool), &str>::new();

@@ -5,17 +5,17 @@ use super::interruptions::Interruptions;
 use super::names::{self, Key, Named};
 use super::pace::{Pace, RankPace};
 use crate::analyses::time::{Outline, Time};
-use crate::analyses::{Analysis, Cycles};
+use crate::analyses::{Analysis, Cycles, FileAnalyses};
 use crate::examined::{Examined, Member, Setting};
 use crate::inputs::{self, Contents};
-use crate::intake::{Consumer, Input, Item, Reading, take_in};
-use crate::timeline::{Asked, Builder};
+use crate::intake::{Input, Reading};
+use crate::sorting::Arrange;
+use crate::taking::read_timeline;
+use crate::timeline::Asked;
 use crate::units::{Nanos, counted};
 use anyhow::{Result, ensure};
-use debugcaps_trace::model::What;
 use debugcaps_trace::schema::event;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -46,33 +46,15 @@ struct Read {
     open_slice: Option<String>,
 }
 
-struct Taking {
-    builder: Builder,
-    kernels_stopped: bool,
-}
-
-impl Consumer for Taking {
-    #[inline(always)]
-    fn item(&mut self, item: &Item) -> io::Result<()> {
-        self.kernels_stopped |=
-            item.event.what == What::Instant && item.event.name() == event::KERNELS_STOPPED;
-        self.builder.item(item)
-    }
-}
-
 impl Read {
     fn new(input: &Input, files: usize, reading: Reading) -> Result<(Self, Contents)> {
         let rare_keys = Time::KEYS.iter().map(|&key| key.into()).collect();
-        let builder = Builder::new(Asked { rare_keys, ..Asked::default() });
-        let mut taking = Taking { builder, kernels_stopped: false };
-        let catalog = take_in(input, reading, &mut taking)?;
-        let contents = Contents::of(&catalog);
-        let file = Examined::new(
-            taking.builder.finish(catalog),
-            0,
-            Setting { files, is_drawn: false },
-            &[],
-        )?;
+        let asked = Asked { rare_keys, ..Asked::default() };
+        let (timeline, points) =
+            read_timeline(input, reading, asked, &mut FileAnalyses::default())?;
+        let kernels_stopped = points.is_some_and(|all| all.has_instant(event::KERNELS_STOPPED));
+        let contents = Contents::of(&timeline.catalog);
+        let file = Examined::new(timeline, 0, Setting { files, is_drawn: false }, &[])?;
         let timeline = &file.timeline;
         let outlines = Outline::of_ranks(&file);
         let names = names::of_file(&file, &outlines);
@@ -94,7 +76,7 @@ impl Read {
             unix_start: catalog.anchor().unwrap_or(0).saturating_add(start),
             length: end.saturating_sub(start),
             interruptions,
-            flaws: flaws::of_file(&file, taking.kernels_stopped),
+            flaws: flaws::of_file(&file, kernels_stopped),
             world_size: catalog.world_size(),
             open_slice: open.map(|(slice, _)| timeline.name(slice).into()),
         };
@@ -117,7 +99,7 @@ impl Run {
                 Ok(((Vec::from_iter(files.into_values()), unread), outcomes))
             })?;
         let cycles = Cycles::of(&job);
-        files.sort_by_key(|file| file.unix_start);
+        files.arrange_by_key(|file| file.unix_start);
 
         let mut names = BTreeMap::<Key, Vec<Named>>::new();
         let mut members = BTreeMap::<Member, RankPace>::new();

@@ -11,10 +11,10 @@ pub(crate) use rank::{Activity, Mark, Rank, Work};
 
 use crate::catalog::Kept;
 use crate::lineage::{Source, Traced, Tracer};
-use crate::timeline::{Name, Place, Timeline, Track};
+use crate::timeline::{Place, Timeline, Track};
 use anyhow::Result;
 use debugcaps_trace::stages::in_memory;
-use string_interner::{DefaultStringInterner, Symbol};
+use string_interner::DefaultStringInterner;
 
 /// What is the same for all files of a job.
 #[derive(Clone, Copy)]
@@ -106,24 +106,5 @@ impl Examined {
             (Some(only), None) => only.member.to_string(),
             _ => self.timeline.catalog.path.display().to_string(),
         }
-    }
-}
-
-/// Puts each name of a timeline to a test at most once.
-pub(crate) struct NameTest<'t> {
-    timeline: &'t Timeline,
-    test: fn(&str) -> bool,
-    known: std::cell::RefCell<Vec<Option<bool>>>,
-}
-
-impl<'t> NameTest<'t> {
-    pub(crate) fn new(timeline: &'t Timeline, test: fn(&str) -> bool) -> Self {
-        Self { timeline, test, known: vec![None; timeline.names.len()].into() }
-    }
-
-    #[inline]
-    pub(crate) fn passes(&self, name: Name) -> bool {
-        let known = &mut self.known.borrow_mut()[name.to_usize()];
-        *known.get_or_insert_with(|| (self.test)(self.timeline.text(name)))
     }
 }

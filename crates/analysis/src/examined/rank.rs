@@ -31,6 +31,7 @@ pub(crate) struct Rank {
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
     pub(crate) place: Place,
+    pub(crate) when: Interval,
     pub(crate) number: i64,
 }
 
@@ -77,7 +78,7 @@ pub(super) fn find(
         let place = Place::at(entry.position);
         if let Some((name, step)) = traced.lineage.starts.zip(traced.lineage.step) {
             let marks = loops[slot.rank.0 as usize].entry((slot.process, name)).or_default();
-            marks.push(Mark { place, number: step.number });
+            marks.push(Mark { place, when: timeline[place].interval(), number: step.number });
         }
         if entry.is_work_of(Kind::Device) && !holds_other_work(timeline, place) {
             ranks[slot.rank.0 as usize].work.push(Work::new(&traced, ops));
@@ -88,7 +89,7 @@ pub(super) fn find(
         // A device's own steps stand in only where the host marks none.
         let weight = |(_, marks): &(_, Vec<Mark>)| {
             let is_on_a_host = timeline[marks[0].place.track].kind != Kind::Device;
-            (is_on_a_host, total(marks.iter().map(|mark| timeline[mark.place].duration())))
+            (is_on_a_host, total(marks.iter().map(|mark| mark.when.length())))
         };
         if let Some(((_, name), marks)) = loops.into_iter().max_by_key(weight) {
             rank.marks = marks;
@@ -157,8 +158,8 @@ impl Rank {
     }
 
     /// Whether an interval holds a whole step, as a mark does, and what is around the loop.
-    pub(crate) fn has_a_step_in(&self, when: Interval, timeline: &Timeline) -> bool {
-        let first = self.marks.partition_point(|mark| timeline[mark.place].start < when.start);
-        self.marks.get(first).is_some_and(|mark| timeline[mark.place].end <= when.end)
+    pub(crate) fn has_a_step_in(&self, when: Interval) -> bool {
+        let first = self.marks.partition_point(|mark| mark.when.start < when.start);
+        self.marks.get(first).is_some_and(|mark| mark.when.end <= when.end)
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::intake::Input;
 use crate::read::is_journal;
+use crate::sorting::Arrange;
 use anyhow::{Context, Result, ensure};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -64,7 +65,7 @@ fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     let all: HashSet<_> = files.iter().cloned().collect();
     files.retain(|file| !is_drawn_from_another(file, &all));
     // So that rank2 comes before rank10.
-    files.sort_by_cached_key(|file| (file.as_os_str().len(), file.clone()));
+    files.arrange_by_key(|file| (file.as_os_str().len(), file.clone()));
     Ok(files)
 }
 

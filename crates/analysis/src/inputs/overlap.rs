@@ -3,6 +3,7 @@
 use crate::catalog::{Catalog, Clock, Extent, Kept, Layout, ProducerId};
 use crate::intake::Input;
 use crate::intervals::Interval;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use debugcaps_trace::model::Kind;
 use debugcaps_trace::schema::Ended;
@@ -111,7 +112,7 @@ pub(super) fn judge(inputs: &[Input], files: &[Option<Contents>]) -> Vec<Verdict
         .filter_map(|(place, file)| Some((place, file.as_ref()?)))
         .collect();
     // A rank's own file is preferred to a merge, and a whole one to a part.
-    order.sort_by_key(|(_, file)| (file.is_trimmed, file.pieces.len() > 1, file.start()));
+    order.arrange_by_key(|(_, file)| (file.is_trimmed, file.pieces.len() > 1, file.start()));
     let mut verdicts = vec![Verdict::Keep; files.len()];
     let mut kept = ByRank::default();
     for &(place, file) in &order {
@@ -197,7 +198,7 @@ pub(super) fn first_cycles(files: &[Option<Contents>]) -> Vec<usize> {
             _ => None,
         });
     let mut lone: Vec<_> = lone.collect();
-    lone.sort_by_key(|(_, piece)| (piece.pid, piece.host.clone(), piece.extent.first));
+    lone.arrange_by_key(|(_, piece)| (piece.pid, piece.host.clone(), piece.extent.first));
     for cycles in lone.chunk_by(|a, b| a.1.may_be_the_process_of(b.1)) {
         // Processes in different containers may have one pid, but then they run at the same time.
         if cycles.windows(2).all(|pair| !pair[0].1.overlaps(pair[1].1)) {

@@ -7,7 +7,7 @@ use std::io;
 /// An event that is no begin or end, with where it belongs.
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'a> {
-    pub(crate) event: Event<'a>,
+    pub(crate) event: &'a Event<'a>,
     pub(crate) track: TrackIndex,
     /// Async slices nest only with others of the same number.
     pub(crate) group: u32,
@@ -17,7 +17,7 @@ pub(crate) struct Item<'a> {
 
 impl<'a> Item<'a> {
     #[inline]
-    pub(crate) fn new(event: Event<'a>, track: TrackIndex, order: u64) -> Self {
+    pub(crate) fn new(event: &'a Event<'a>, track: TrackIndex, order: u64) -> Self {
         Self { event, track, group: 0, order }
     }
 }

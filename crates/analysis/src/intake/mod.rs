@@ -112,7 +112,7 @@ impl<C: Consumer> Sink for Intake<'_, C> {
         }
         catalog.events += u64::from(event.what.is_counted());
         self.position += 1;
-        let item = Item::new(*event, *recent, self.position);
+        let item = Item::new(event, *recent, self.position);
         match event.what {
             What::Begin | What::End => {
                 catalog.cover(event.time, event.time);
@@ -121,7 +121,7 @@ impl<C: Consumer> Sink for Intake<'_, C> {
             What::Slice { end: What::NO_END, .. } => {
                 catalog.cover(event.time, event.time);
                 let what = What::Slice { end: event.time, is_unfinished: true };
-                self.halves.add(&Item { event: Event { what, ..*event }, ..item }, 0)
+                self.halves.add(&Item { event: &Event { what, ..*event }, ..item }, 0)
             }
             What::Metadata => {
                 note_metadata(catalog, event);
@@ -175,7 +175,7 @@ impl<C: Consumer> Intake<'_, C> {
             What::End => pairing.end(item, deliver),
             _ => {
                 let what = What::Slice { end: last, is_unfinished: true };
-                deliver(&Item { event: Event { what, ..item.event }, ..*item })
+                deliver(&Item { event: &Event { what, ..*item.event }, ..*item })
             }
         })?;
         let strays = pairing.strays;

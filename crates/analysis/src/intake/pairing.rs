@@ -107,7 +107,7 @@ impl Pairing {
         for mut open in all {
             for (begun, _) in open.end_all() {
                 let what = What::Slice { end: last, is_unfinished: true };
-                deliver(&begun.item(Event { what, ..begun.event.event() }))?;
+                deliver(&begun.item(&Event { what, ..begun.event.event() }))?;
             }
         }
         Ok(())
@@ -160,11 +160,11 @@ impl Begun {
             rest = [first.rest, format!(r#","tdur":{}"#, time as f64 / 1e3).as_bytes()].concat();
             slice.rest = &rest;
         }
-        deliver(&self.item(slice))
+        deliver(&self.item(&slice))
     }
 
     #[inline]
-    fn item<'a>(&self, event: Event<'a>) -> Item<'a> {
+    fn item<'a>(&self, event: &'a Event<'a>) -> Item<'a> {
         Item { group: self.group, ..Item::new(event, self.track, self.order) }
     }
 }

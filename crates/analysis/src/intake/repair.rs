@@ -91,7 +91,7 @@ impl<'c, C: Consumer> Repair<'c, C> {
     /// Passes on an item that is no begin or end.
     #[inline]
     pub(super) fn deliver(&mut self, item: &Item) -> io::Result<()> {
-        let event = &item.event;
+        let event = item.event;
         if event.time <= self.after && event.what.is_timed() {
             return Ok(());
         }
@@ -110,15 +110,11 @@ impl<'c, C: Consumer> Repair<'c, C> {
             end > FLOAT_EXACT && (event.time % 1000 != 0 || end % 1000 != 0);
         catalog.cover(event.time, end);
         catalog[track].extent.add(Extent::of(event.time, end, known.name_hash));
-        // Copying an item that was only just written stalls the processor.
-        if track == item.track {
-            return self.consumer.item(item);
-        }
         self.consumer.item(&Item { track, ..*item })
     }
 
     fn deliver_point(&mut self, item: &Item) -> io::Result<()> {
-        let Event { what, time, .. } = item.event;
+        let Event { what, time, .. } = *item.event;
         // Objects and clock marks often carry a time of zero.
         if what.is_timed() && (time != 0 || !matches!(what, What::Other { .. })) {
             self.catalog.cover(time, time);
@@ -129,7 +125,7 @@ impl<'c, C: Consumer> Repair<'c, C> {
 
     #[cold]
     fn deliver_unsound(&mut self, item: &Item) -> io::Result<()> {
-        let mut event = item.event;
+        let mut event = *item.event;
         if event.end() < event.time {
             if event.end() <= 0 && event.time > DAY {
                 return self.deliver_untimed(item, event.time);
@@ -155,13 +151,13 @@ impl<'c, C: Consumer> Repair<'c, C> {
         let args = Args::Json(if args.len() > 2 { &args } else { b"" });
         let name = if name.is_empty() { NO_NAME } else { name };
         let label = self.labels.get(event.category().as_bytes(), name.as_bytes()).clone();
-        self.deliver(&Item { event: Event { label: &label, args, ..event }, ..*item })
+        self.deliver(&Item { event: &Event { label: &label, args, ..event }, ..*item })
     }
 
     /// As [`deliver`](Self::deliver), for an item whose time is zero or less, once `first` is known
     /// to be the first time of all others.
     pub(super) fn deliver_early(&mut self, item: &Item, first: Nanos) -> io::Result<()> {
-        let event = &item.event;
+        let event = item.event;
         let gap = first.saturating_sub(event.end());
         if let What::Slice { end, .. } = event.what {
             let is_empty = end <= event.time;
@@ -177,7 +173,7 @@ impl<'c, C: Consumer> Repair<'c, C> {
             match event.what {
                 What::Link(_) => self.counts.untimed_links += 1,
                 What::Other { .. } => self.consumer.item(item)?,
-                _ => self.deliver(&Item { event: Event { time: first, ..*event }, ..*item })?,
+                _ => self.deliver(&Item { event: &Event { time: first, ..*event }, ..*item })?,
             }
             return Ok(());
         }
@@ -191,10 +187,10 @@ impl<'c, C: Consumer> Repair<'c, C> {
             true => self.counts.untimed_kernels += 1,
             false => self.counts.untimed_others += 1,
         }
-        let track = evidence::gather(&mut self.catalog, &claims, &item.event, item.track);
+        let track = evidence::gather(&mut self.catalog, &claims, item.event, item.track);
         let name = item.event.name().as_bytes();
         let label = self.labels.get(category::UNTIMED.as_bytes(), name).clone();
-        let event = Event { time, what: What::until(time), label: &label, ..item.event };
+        let event = &Event { time, what: What::until(time), label: &label, ..*item.event };
         self.deliver(&Item { event, track, ..*item })
     }
 

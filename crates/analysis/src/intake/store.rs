@@ -6,13 +6,15 @@ use crate::json::strict;
 use crate::read::on_disk;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Args, Event, Label, Labels, Link, Memo, Reach, Tie, Track, What};
-use debugcaps_trace::stages::{Key, Sorted, Sorter};
+use debugcaps_trace::stages::{Sorted, Sorter};
 use std::io;
 use std::rc::Rc;
 
 /// Labels are kept in memory up to this many bytes. Later ones are stored with each event.
 const LABEL_BYTES: usize = 2 << 20;
 const INLINE: u32 = u32::MAX;
+/// A key ends in the event's input, above this many bits of its place in that.
+const ORDER_BITS: u32 = 40;
 
 /// By the number that a record has for it. The first two are followed by their ends.
 const SORTS: [What; 13] = [
@@ -62,7 +64,7 @@ impl Store {
     /// Adds an item. Those of one time are read by `rank`, and then in the order of their files.
     #[inline(always)]
     pub(crate) fn add(&mut self, item: &Item, rank: i64) -> io::Result<()> {
-        let event = &item.event;
+        let event = item.event;
         self.has_items = true;
         let label = *self.numbers.get(event.label, || {
             // The constant stands for what a label takes besides its text.
@@ -74,7 +76,7 @@ impl Store {
             self.labels.len() as u32 - 1
         });
         let time = if event.what.is_timed() { event.time } else { Nanos::MIN };
-        let key = [time, rank, i64::from(self.input) << 40 | item.order as i64];
+        let key = [time, rank, i64::from(self.input) << ORDER_BITS | item.order as i64];
         self.sorter.push(key, |out| encode(item, label, out))
     }
 
@@ -165,22 +167,27 @@ impl Stored {
     ) -> Result<(), E> {
         let (mut reader, mut inline) = (self.sorted.read()?, Labels::default());
         while let Some((key, record)) = reader.next_record()? {
-            let decoded = self.decode(key, record, &mut inline, &ids);
-            let (input, item) =
-                decoded.ok_or_else(|| io::Error::other("a temporary file has changed"))?;
-            visit(input, &item)?;
+            let [time, _, place] = key;
+            let input = (place >> ORDER_BITS) as usize;
+            let order = place as u64 % (1 << ORDER_BITS);
+            let decoded = self.decode(time, record, &mut inline, |track| ids(input, track));
+            let Some((event, track, group)) = &decoded else {
+                return Err(io::Error::other("a temporary file has changed").into());
+            };
+            visit(input, &Item { event, track: *track, group: *group, order })?;
         }
         Ok(())
     }
 
+    /// An event, its track, and its group.
     #[inline(always)]
     fn decode<'a, 't: 'a>(
         &'a self,
-        [time, _, place]: Key,
+        time: Nanos,
         mut record: &'a [u8],
         inline: &'a mut Labels,
-        ids: impl Fn(usize, TrackIndex) -> &'t Track,
-    ) -> Option<(usize, Item<'a>)> {
+        ids: impl Fn(TrackIndex) -> &'t Track,
+    ) -> Option<(Event<'a>, TrackIndex, u32)> {
         let record = &mut record;
         let [sort, flags, phase, _] = take(record)?;
         let track = TrackIndex(u32::from_le_bytes(take(record)?));
@@ -195,16 +202,14 @@ impl Stored {
             INLINE => inline.get(take_counted(record)?, take_counted(record)?),
             number => self.labels.get(number as usize)?,
         };
-        let input = (place >> 40) as usize;
-        let mut event = Event::new(ids(input, track), time, what, label);
+        let mut event = Event::new(ids(track), time, what, label);
         (event.is_async, event.phase) = (is_async, (phase != 0).then_some(phase));
         if flags & HAS_TEXT != 0 {
             let id = take_counted(record)?;
             event.tie = REACHES.get(usize::from(flags & 7))?.map(|reach| Tie { id, reach });
             (event.rest, event.args) = (take_counted(record)?, Args::Json(record));
         }
-        let order = place as u64 % (1 << 40);
-        Some((input, Item { event, track, group, order }))
+        Some((event, track, group))
     }
 }
 

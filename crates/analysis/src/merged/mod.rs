@@ -68,7 +68,7 @@ impl Merged {
                 _ => Role::Range,
             };
             position += 1;
-            visit(&Entry { event, role, input, track, slot, order, position }, group)
+            visit(&Entry { event: *event, role, input, track, slot, order, position }, group)
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone, shortened};
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration, grouped, share};
 use debugcaps_passes::find::{Finder, Match};
 use debugcaps_passes::summary::{Change, PassTotal, SubgraphTotal, Summary};
@@ -20,7 +21,7 @@ const NOT_ALL_SHOWN: &str = "The log cannot tell what a pass did unless it has t
 /// `passes`: what each pass did in all.
 pub fn totals(summary: &Summary) -> Finding {
     let mut passes: Vec<_> = summary.passes.iter().collect();
-    passes.sort_by_key(|pass| (Reverse(pass.time_ns), Reverse(pass.changed), &pass.name));
+    passes.arrange_by_key(|pass| (Reverse(pass.time_ns), Reverse(pass.changed), &pass.name));
     let time = passes.iter().filter_map(|pass| pass.time_ns).reduce(i64::saturating_add);
     let has_unknown = time.is_none() && passes.iter().any(|pass| pass.unknown > 0);
     let row = |pass: &&PassTotal| {
@@ -97,8 +98,9 @@ pub(crate) fn totals_of_trace(summary: &Summary, dump_time: Nanos, skipped: u64)
 
 fn functions(totals: &[SubgraphTotal]) -> (Table, Value) {
     let mut totals: Vec<_> = totals.iter().collect();
-    totals
-        .sort_by_key(|total| (total.name.starts_with(MODULE), Reverse(total.changed), &total.name));
+    totals.arrange_by_key(|total| {
+        (total.name.starts_with(MODULE), Reverse(total.changed), &total.name)
+    });
     let sizes = |total: &SubgraphTotal| {
         total.sizes.map_or([None; 3], |sizes| [sizes.first, sizes.largest, sizes.last].map(Some))
     };

@@ -14,18 +14,17 @@ pub use slowest::{Instance, Part};
 pub use totals::{NotWork, Report, Run};
 
 use crate::analyses::time::OVERVIEW;
-use crate::analyses::{Analyses, Cycles, FileAnalyses};
+use crate::analyses::{Analyses, Cycles};
 use crate::content::Block;
 use crate::examined::{Examined, Setting};
 use crate::inputs::{self, Contents};
-use crate::intake::{Consumer, Input, Item, Reading, take_in};
-use crate::points::Points;
+use crate::intake::{Input, Reading};
 use crate::select::{self, Key, Selection};
-use crate::timeline::{Asked, Builder};
+use crate::taking::read_timeline;
+use crate::timeline::Asked;
 use anyhow::Result;
 use groups::Groups;
 use slowest::Slowest;
-use std::io;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use totals::Totals;
@@ -78,25 +77,6 @@ struct Sums<'a> {
     analyses: Analyses,
 }
 
-/// Takes one file's events.
-struct Taking<'a> {
-    builder: Builder,
-    analyses: FileAnalyses<'a>,
-    /// With a selection they are kept in the timeline instead, until it is known which count.
-    points: Option<Points>,
-}
-
-impl Consumer for Taking<'_> {
-    #[inline(always)]
-    fn item(&mut self, item: &Item) -> io::Result<()> {
-        self.analyses.event(&item.event);
-        if let Some(points) = &mut self.points {
-            points.event(&item.event);
-        }
-        self.builder.item(item)
-    }
-}
-
 impl<'a> Sums<'a> {
     fn new(request: &'a Request, files: usize) -> Self {
         let group_keys: Vec<_> = request.group_by.iter().map(|name| Key::new(name)).collect();
@@ -122,18 +102,13 @@ impl<'a> Sums<'a> {
             all_of: slowest.as_ref().map(|(name, _)| slowest::wanted(name).into()),
             with_points: selection.is_active(),
         };
-        let mut taking = Taking {
-            builder: Builder::new(asked),
-            analyses: self.analyses.start_file(),
-            points: (!selection.is_active()).then(Points::default),
-        };
-        let catalog = take_in(input, reading, &mut taking)?;
-        let contents = Contents::of(&catalog);
-        let timeline = taking.builder.finish(catalog);
+        let mut analyses = self.analyses.start_file();
+        let (timeline, points) = read_timeline(input, reading, asked, &mut analyses)?;
+        let contents = Contents::of(&timeline.catalog);
         let mut file = Examined::new(timeline, place, self.setting, &inherited)?;
-        let points = taking.points.map_or_else(|| file.select(selection, reading.observer), Ok)?;
+        let points = points.map_or_else(|| file.select(selection, reading.observer), Ok)?;
 
-        taking.analyses.finish(&file);
+        analyses.finish(&file);
         lock(&self.groups).add(&file)?;
         if let Some(slowest) = &mut *lock(&self.slowest) {
             slowest.add(&file)?;

@@ -5,6 +5,7 @@ use crate::content::shortened;
 use crate::examined::{Examined, Member};
 use crate::json::strict;
 use crate::lineage::Lineage;
+use crate::sorting::Arrange;
 use crate::timeline::Place;
 use crate::units::Nanos;
 use anyhow::{Result, bail};
@@ -78,7 +79,7 @@ impl Slowest {
         let matches =
             |place: &Place| is_exact.contains_key(&name(place)) && file.is_selected(*place);
         let mut places: Vec<_> = timeline.work().filter(matches).collect();
-        places.sort_by_key(|place| Reverse(timeline[*place].duration()));
+        places.arrange_by_key(|place| Reverse(timeline[*place].duration()));
         self.keep_best(&mut places, |place| is_exact[&name(place)]);
 
         let mut parts = parts(&places, file);
@@ -99,7 +100,7 @@ impl Slowest {
                 ));
             }
         })?;
-        all.sort_by_cached_key(|one| (Reverse(one.duration_ns), one.member.clone(), one.start_ns));
+        all.arrange_by_key(|one| (Reverse(one.duration_ns), one.member.clone(), one.start_ns));
         self.keep_best(&mut all, |instance| instance.name.trim() == self.name);
         self.instances = all;
         Ok(())
@@ -173,7 +174,7 @@ fn parts(wholes: &[Place], file: &Examined) -> FxHashMap<Place, Vec<Part>> {
     }
     let listed = |sums: FxHashMap<_, Part>| {
         let mut parts: Vec<_> = sums.into_values().collect();
-        parts.sort_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
+        parts.arrange_by(|a, b| (b.total_ns, &a.name).cmp(&(a.total_ns, &b.name)));
         parts
     };
     sums.into_iter().map(|(place, sums)| (place, listed(sums))).collect()

@@ -11,6 +11,7 @@ use crate::intervals::Interval;
 use crate::overview::Overview;
 use crate::points::{Counter, Instant, Points};
 use crate::read::Damage;
+use crate::sorting::Arrange;
 use crate::tally::Tally;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Role};
@@ -163,7 +164,7 @@ impl Totals {
     }
 
     fn add_not_work(&mut self, file: &Examined) {
-        for track in file.selected_tracks() {
+        for track in file.selected_tracks().iter().filter(|track| track.has_not_work) {
             for slice in track.slices.iter().filter(|slice| !slice.role().is_work()) {
                 let key = (track.kind, slice.role(), file.timeline.name(slice).into());
                 let (count, total) = self.not_work.entry(key).or_default();
@@ -180,7 +181,7 @@ impl Totals {
             report.runs.extend(file.runs);
             report.counters.extend(file.counters);
         }
-        report.counters.sort_by(|a, b| a.name.cmp(&b.name));
+        report.counters.arrange_by(|a, b| a.name.cmp(&b.name));
         if let Some(span) = self.unix_span {
             report.start_unix_ns = Some(span.start);
             report.duration_ns = report.duration_ns.max(span.length());
@@ -199,10 +200,10 @@ impl Totals {
             total_ns,
         };
         report.not_work = self.not_work.into_iter().map(row).collect();
-        report.not_work.sort_by_key(|row| Reverse(row.total_ns));
+        report.not_work.arrange_by_key(|row| Reverse(row.total_ns));
         report.instants =
             self.instants.into_iter().map(|(name, count)| Instant { name, count }).collect();
-        report.instants.sort_by(|a, b| b.count.cmp(&a.count).then_with(|| a.name.cmp(&b.name)));
+        report.instants.arrange_by(|a, b| b.count.cmp(&a.count).then_with(|| a.name.cmp(&b.name)));
         report.tree = self.tree.finish();
         report
     }

@@ -1,5 +1,6 @@
 //! The call tree: slices merged by the names that lead to them.
 
+use crate::sorting::Arrange;
 use crate::timeline::{Name, Timeline, Track};
 use crate::units::Nanos;
 use debugcaps_trace::model::Kind;
@@ -111,7 +112,9 @@ impl Growing {
             // The children of each node lie together, the shortest first, as a stack wants them.
             let edges = self.places.iter().filter(|(key, _)| key.0 == kind);
             let mut edges: Vec<_> = edges.map(|((_, outer, _), at)| (*outer, *at)).collect();
-            edges.sort_by_key(|&(outer, at)| (outer, nodes[at].total_ns, Reverse(&nodes[at].name)));
+            edges.arrange_by_key(|&(outer, at)| {
+                (outer, nodes[at].total_ns, Reverse(&nodes[at].name))
+            });
             let children = |outer: Option<usize>| {
                 let later = &edges[edges.partition_point(|edge| edge.0 < outer)..];
                 later.iter().take_while(move |edge| edge.0 == outer).map(|edge| edge.1)

@@ -5,6 +5,7 @@ use super::{Condition, Key, own_keys};
 use crate::content::shortened;
 use crate::json::{key_text, members};
 use crate::lineage::{Source, Traced, Tracer};
+use crate::sorting::Arrange;
 use anyhow::Result;
 use debugcaps_trace::model::What;
 use std::collections::BTreeSet;
@@ -98,7 +99,7 @@ fn of_key(
 fn listed(all: &BTreeSet<String>, hint: &str) -> String {
     let hint = hint.to_lowercase();
     let mut sorted: Vec<_> = all.iter().collect();
-    sorted.sort_by_cached_key(|value| match value.parse::<i64>() {
+    sorted.arrange_by_key(|value| match value.parse::<i64>() {
         Ok(number) => (true, Some(number)),
         Err(_) => (!value.to_lowercase().contains(&hint), None),
     });

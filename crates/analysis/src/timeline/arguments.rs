@@ -2,12 +2,15 @@
 
 use crate::catalog::ProducerId;
 use crate::json::{key_text, members, push_member, utf8};
+use crate::sorting::Arrange;
 use debugcaps_trace::model::{Args, Event, Label};
 use std::borrow::Cow;
 use std::io;
 
 /// What is kept of each event starts at a multiple of this, so that 32 bits can say where.
 const ALIGNMENT: usize = 8;
+/// In a longer object, some text is likely to start as a wanted key does.
+const SHORT: usize = 64;
 
 /// What a command needs of a trace, beyond what every lineage does.
 #[derive(Clone, Default)]
@@ -64,7 +67,9 @@ impl Arguments {
     pub(super) fn new(asked: Asked) -> Self {
         let own = crate::lineage::keys().map(String::from);
         let all_asked = asked.keys.iter().chain(&asked.rare_keys).cloned();
-        let wanted: Vec<_> = own.chain(all_asked).collect();
+        let mut wanted: Vec<_> = own.chain(all_asked).collect();
+        wanted.arrange_by(String::cmp);
+        wanted.dedup();
         let mut lengths = [0; 256];
         for key in wanted.iter().map(String::as_bytes).filter(|key| !key.is_empty()) {
             lengths[usize::from(key[0])] |= 1 << (key.len() % 64);
@@ -102,6 +107,16 @@ impl Arguments {
         key.first().is_some_and(may_be) && self.wanted.iter().any(|wanted| wanted.as_bytes() == key)
     }
 
+    /// Most objects are short and have no wanted key, and that shows without parsing them.
+    #[inline]
+    fn surely_has_none(&self, json: &[u8]) -> bool {
+        let may_start_a_key = |pair: &[u8]| match *pair {
+            [b'"', first] => self.lengths[usize::from(first)] != 0,
+            _ => pair[0] == b'\\',
+        };
+        json.len() <= SHORT && !json.windows(2).any(may_start_a_key)
+    }
+
     pub(super) fn add(
         &mut self,
         event: &Event,
@@ -109,11 +124,14 @@ impl Arguments {
         keeping: Keeping,
         tie: &[u8],
     ) -> io::Result<()> {
+        let json = if keeping == Keeping::None { Cow::default() } else { event.args.json() };
+        if keeping != Keeping::All && tie.is_empty() && self.surely_has_none(&json) {
+            return Ok(());
+        }
         let start = self.bytes.len();
         let mut bytes = std::mem::take(&mut self.bytes);
         bytes.extend_from_slice(b"\0\0\0\0\0\0\0\0{");
         let empty = bytes.len();
-        let json = if keeping == Keeping::None { Cow::default() } else { event.args.json() };
         let has_escapes = memchr::memchr(b'\\', &json).is_some();
         members(&json, |key, value| {
             let is_escaped = || has_escapes && self.wants(key_text(key).as_bytes());

@@ -9,6 +9,7 @@ use crate::intake::{Consumer, Item};
 use crate::intervals::Interval;
 use crate::lineage::{may_mark_a_step, time_order};
 use crate::producers::Claims;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Id, Kind, Memo, What};
 use debugcaps_trace::schema::export;
@@ -61,7 +62,7 @@ fn insert_in_order(slices: &mut Vec<Slice>, slice: Slice) {
 impl Consumer for Builder {
     #[inline(always)]
     fn item(&mut self, item: &Item) -> io::Result<()> {
-        let event = &item.event;
+        let event = item.event;
         let What::Slice { end, is_unfinished } = event.what else { return self.point(item) };
         let (label, keeping) = self.label(event)?;
         let order = item.order as u32;
@@ -129,7 +130,7 @@ impl Builder {
     }
 
     fn point(&mut self, item: &Item) -> io::Result<()> {
-        let event = &item.event;
+        let event = item.event;
         let with_points = self.arguments.asked.with_points;
         let (sort, keeping) = match event.what {
             What::Link(link) => (PointSort::Link(link), Keeping::None),
@@ -185,14 +186,16 @@ impl Builder {
             let unfinished = track.unfinished.iter_mut().map(|(slice, _)| slice);
             for slice in track.slices.iter_mut().chain(unfinished) {
                 let label = &labels[slice.label()].label;
-                slice.set_role(claims.get(label, || Claims::of(label)).role_on(known));
+                let role = claims.get(label, || Claims::of(label)).role_on(known);
+                slice.set_role(role);
+                track.has_not_work |= !role.is_work();
             }
             // The stable sort is quick on the long ordered stretches that traces have.
             track.slices.sort_by_key(order);
         }
         for (pid, track) in of_processes {
             let mut both: Vec<_> = track.slices.into_iter().zip(track.tasks).collect();
-            both.sort_by_key(|(slice, _)| order(slice));
+            both.arrange_by_key(|(slice, _)| order(slice));
             let known = both[0].1.thread;
             let rank = layout[layout.slot_of(0, known)].rank;
             let (slices, tasks) = both.into_iter().unzip();
@@ -200,7 +203,7 @@ impl Builder {
         }
         for track in &mut tracks {
             track.unfinished.retain(|(slice, _)| slice.role().is_work());
-            track.unfinished.sort_by_key(|(slice, _)| order(slice));
+            track.unfinished.arrange_by_key(|(slice, _)| order(slice));
         }
         points.retain(|of_track| !of_track.is_empty());
         for of_track in &mut points {

@@ -22,6 +22,8 @@ pub(crate) struct Track {
     pub(crate) known: TrackIndex,
     /// By start, the longest first.
     pub(crate) slices: Vec<Slice>,
+    /// Whether any slice may be something other than work.
+    pub(crate) has_not_work: bool,
     /// For each async slice, where it belongs. A thread or a stream has none.
     pub(super) tasks: Vec<Task>,
     /// The work that never ended, by start, each with its arguments as JSON if those were kept.
@@ -110,6 +112,7 @@ impl Track {
         }
         Self {
             kind: self.kind,
+            has_not_work: self.has_not_work,
             slices: kept(&self.slices, flags),
             tasks: kept(&self.tasks, flags),
             ..Self::default()

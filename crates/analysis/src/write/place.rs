@@ -16,9 +16,9 @@ use std::collections::BTreeMap;
 use std::io;
 
 /// Moves slices that cross to extra lanes, and splits async ones into their begins and ends.
-pub(super) struct Placer<'a, S> {
+pub(super) struct Placer<'a> {
     merged: &'a Merged,
-    sink: &'a mut S,
+    sink: &'a mut dyn Sink,
     /// For each slot, the ends of the open slices that stay on it, and its extra lanes.
     slots: Vec<(Vec<Nanos>, Lanes)>,
     tids: Numbers,
@@ -27,8 +27,8 @@ pub(super) struct Placer<'a, S> {
     pub(super) moved: u64,
 }
 
-impl<'a, S: Sink> Placer<'a, S> {
-    pub(super) fn new(merged: &'a Merged, sink: &'a mut S) -> Self {
+impl<'a> Placer<'a> {
+    pub(super) fn new(merged: &'a Merged, sink: &'a mut dyn Sink) -> Self {
         let slots = merged.layout.slots.iter().map(|_| Default::default()).collect();
         Self {
             merged,
@@ -97,7 +97,7 @@ impl<'a, S: Sink> Placer<'a, S> {
     }
 }
 
-impl<S: Sink> Visitor for Placer<'_, S> {
+impl Visitor for Placer<'_> {
     /// The lane that a slice was moved to.
     type Mark = Option<Track>;
 

@@ -1,6 +1,6 @@
 //! What many events share, so that work on it is done once.
 //!
-//! Names need not repeat, so the tables here are caches of a fixed size.
+//! Names need not repeat, so the tables here are caches of a limited size.
 
 use crate::Value;
 use crate::journal::record::values;
@@ -100,11 +100,21 @@ impl Labels {
         for text in [category, name].into_iter().filter(|text| !text.is_empty()) {
             hasher.write(text);
         }
-        let slot = &mut self.0[hasher.finish() as usize % SLOTS];
         // With AVX-512, `memcmp` of nothing at an address that is not mapped takes 200 ns.
         let is = |a: &str, b: &[u8]| a.len() == b.len() && (b.is_empty() || a.as_bytes() == b);
-        slot.take_if(|known| !is(known.category(), category) || !is(known.name(), name));
-        slot.get_or_insert_with(|| {
+        let holds_it = |slot: &Option<Rc<Label>>| {
+            slot.as_ref()
+                .is_some_and(|known| is(known.name(), name) && is(known.category(), category))
+        };
+        // A hash has two slots, or else the few names that share one would evict each other all the time.
+        let pair = &mut self.0[2 * (hasher.finish() as usize % (SLOTS / 2))..][..2];
+        if !holds_it(&pair[0]) {
+            pair.swap(0, 1);
+            if !holds_it(&pair[0]) {
+                pair[0] = None;
+            }
+        }
+        pair[0].get_or_insert_with(|| {
             Label::new(&String::from_utf8_lossy(category), &String::from_utf8_lossy(name), &[])
         })
     }
@@ -117,18 +127,33 @@ impl<T> Memo<T> {
     /// The value for `label`, which `make` gives if it is not known.
     #[inline(always)]
     pub fn get(&mut self, label: &Label, make: impl FnOnce() -> T) -> &T {
-        let place = label.serial as usize % SLOTS;
+        let place = self.place(label.serial);
         if !matches!(self.0.get(place), Some(Some((serial, _))) if *serial == label.serial) {
-            return self.replace(place, label, make);
+            return self.add(label.serial, make);
         }
         &self.0[place].as_ref().expect("it was just found").1
     }
 
+    /// The number of slots is a power of two, or zero.
+    #[inline(always)]
+    fn place(&self, serial: u64) -> usize {
+        serial as usize & self.0.len().wrapping_sub(1)
+    }
+
+    /// The table grows only when two labels meet, so a file with few names has a small one.
     #[cold]
     #[inline(never)]
-    fn replace(&mut self, place: usize, label: &Label, make: impl FnOnce() -> T) -> &T {
-        self.0.resize_with(self.0.len().max(place + 1), || None);
-        &self.0[place].insert((label.serial, make())).1
+    fn add(&mut self, serial: u64, make: impl FnOnce() -> T) -> &T {
+        while self.0.len() < SLOTS && !matches!(self.0.get(self.place(serial)), Some(None)) {
+            let half = self.0.len();
+            self.0.resize_with((2 * half).max(1), || None);
+            for place in 0..half {
+                let new = self.0[place].as_ref().map_or(place, |(serial, _)| self.place(*serial));
+                self.0.swap(place, new);
+            }
+        }
+        let place = self.place(serial);
+        &self.0[place].insert((serial, make())).1
     }
 }
 

@@ -1,6 +1,7 @@
 //! Which markers a call was made inside. They are looked up in the timeline, so it does not matter
 //! who recorded them: the program's own macros, roctx, NVTX or ITT.
 
+use crate::sorting::Arrange;
 use crate::timeline::{Slice, Timeline};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Id};
@@ -44,7 +45,7 @@ pub(super) fn find<'a>(timeline: &Timeline, calls: impl Iterator<Item = (&'a str
         threads.entry((place.pid.clone(), place.tid.clone())).or_default().push((call, place));
     }
     for ((pid, tid), mut calls) in threads {
-        calls.sort_by_key(|(_, place)| place.time_ns);
+        calls.arrange_by_key(|(_, place)| place.time_ns);
         let slices = timeline.thread(&pid, &tid).into_iter().flat_map(|track| track.work());
         let (mut slices, mut open) = (slices.peekable(), Vec::<&Slice>::new());
         for (call, place) in calls {

@@ -7,6 +7,7 @@ use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone};
 use crate::examined::Examined;
 use crate::json::{member, text};
+use crate::sorting::Arrange;
 use crate::timeline::Timeline;
 use crate::units::{counted, duration, parse_scaled};
 use debugcaps_trace::model::{Event, Id, What};
@@ -149,7 +150,7 @@ impl LevelZero {
         let live = self.created.drain().filter(|(key, _)| !self.released.contains_key(key));
         let mut live: Vec<_> = live.map(|(_, object)| object).collect();
         markers::find(timeline, live.iter_mut().map(|object| object.made.locate()));
-        live.sort_by_key(|object| (Reverse(object.size), object.made.place.time_ns));
+        live.arrange_by_key(|object| (Reverse(object.size), object.made.place.time_ns));
         let memory = live.iter().filter(|object| object.kind.ends_with("memory"));
         let bytes = memory.filter_map(|object| object.size).fold(0, u64::saturating_add);
 
@@ -198,7 +199,7 @@ impl LevelZero {
 
     fn double_frees(&mut self, timeline: &Timeline) -> Option<Finding> {
         let all = &mut self.double_frees;
-        all.sort_by_key(|free| free.released_again.place.time_ns);
+        all.arrange_by_key(|free| free.released_again.place.time_ns);
         for it in all.iter_mut() {
             it.made = self.created.get(&it.key).map(|object| object.made.clone());
             let place = self.released.get(&it.key).cloned();
@@ -230,7 +231,7 @@ impl LevelZero {
 
     fn failures(&mut self, timeline: &Timeline) -> Option<Finding> {
         let mut all: Vec<_> = std::mem::take(&mut self.failures).into_iter().collect();
-        all.sort_by_key(|(_, (_, first))| first.time_ns);
+        all.arrange_by_key(|(_, (_, first))| first.time_ns);
         markers::find(timeline, all.iter_mut().map(|((call, _), (_, first))| (&**call, first)));
         let total = all.iter().map(|(_, (count, _))| *count).reduce(u64::saturating_add)?;
         let rows = all.iter().map(|((call, result), (count, first))| {
@@ -271,7 +272,7 @@ fn by_origin(live: &[Object]) -> Option<Block> {
         (*bytes, *count) = (bytes.saturating_add(size.unwrap_or(0)), *count + 1);
     }
     let mut origins: Vec<_> = origins.into_iter().collect();
-    origins.sort_by_key(|(_, totals)| Reverse(*totals));
+    origins.arrange_by_key(|(_, totals)| Reverse(*totals));
     let rows = origins.iter().map(|((kind, call, marker), (bytes, count))| {
         let bytes = bytes_cell(Some(*bytes).filter(|&bytes| bytes > 0));
         vec![Cell::text(kind), Cell::Count(*count), bytes, Cell::text(call), Cell::text(marker)]

@@ -32,8 +32,8 @@ pub(super) fn mark(
     let Some(quickest) = sends.map(|send| send.when.length()).min() else { return };
 
     let end_of_the_step = |one: &Idle| {
-        let later = rank.marks.partition_point(|mark| timeline[mark.place].start <= one.when.start);
-        let next_start = rank.marks.get(later).map(|mark| timeline[mark.place].start);
+        let later = rank.marks.partition_point(|mark| mark.when.start <= one.when.start);
+        let next_start = rank.marks.get(later).map(|mark| mark.when.start);
         let at_the_very_end = one.next.is_none().then_some(one.when.end);
         next_start.filter(|start| *start <= one.when.end).or(at_the_very_end)
     };
@@ -42,7 +42,7 @@ pub(super) fn mark(
         let around = waits
             .main_thread
             .and_then(|main| timeline.around(main, Interval::new(middle, middle + 1)));
-        around.is_none_or(|slice| rank.has_a_step_in(timeline[slice].interval(), timeline))
+        around.is_none_or(|slice| rank.has_a_step_in(timeline[slice].interval()))
     };
     for one in std::mem::take(idle) {
         let next = one.next.map(|next| work[next]);

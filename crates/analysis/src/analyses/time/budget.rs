@@ -9,6 +9,7 @@ use crate::content::Finding;
 use crate::content::{Block, Cell, Plot, Table, Tone};
 use crate::examined::Member;
 use crate::intervals::total;
+use crate::sorting::Arrange;
 use crate::units::{Nanos, duration, percent, share};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -43,7 +44,7 @@ pub(super) fn finding(
     let headline = headline(ranks, &devices, steps, waits);
 
     let computing = |device: &Summed| share(device.judged[Part::Compute], device.judged.total());
-    devices.sort_by(|a, b| computing(a).total_cmp(&computing(b)));
+    devices.arrange_by(|a, b| computing(a).total_cmp(&computing(b)));
     let label = |device: &Summed| label(device.member, device.name, is_job);
     let shares =
         |device: &Summed| Part::ALL.map(|part| share(device.judged[part], device.judged.total()));

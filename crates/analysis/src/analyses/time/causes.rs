@@ -9,6 +9,7 @@ use crate::content::{Block, Cell, Table, Tone};
 use crate::conventions::collectives::is_send_or_receive;
 use crate::examined::Member;
 use crate::intervals::total;
+use crate::sorting::Arrange;
 use crate::units::{Nanos, share};
 use debugcaps_trace::schema::event;
 use serde_json::{Value, json};
@@ -61,7 +62,7 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
         bubble = discount(&mut causes, waited, bubble, rank_count);
     }
     causes.retain(|cause| share(cause.loss.gain, scale.steady) >= WORTH_LISTING);
-    causes.sort_by_key(|cause| Reverse(cause.loss.gain));
+    causes.arrange_by_key(|cause| Reverse(cause.loss.gain));
     let is_one_slice =
         |cause: &Cause| cause.loss.count == 1 && cause.loss.worst.length() == scale.steady;
     // Where nothing else is marked, these have all the time, and tuning has a finding of its own.

@@ -6,6 +6,7 @@ use super::waits::Waits;
 use crate::examined::{Activity, Examined, Rank, Work};
 use crate::intervals::{Interval, Union};
 use crate::overview::PARTS;
+use crate::sorting::Arrange;
 use crate::timeline::{Timeline, Track};
 use crate::units::Nanos;
 use std::collections::BTreeMap;
@@ -114,7 +115,7 @@ impl<'a> Device<'a> {
     }
 
     fn new(name: String, mut work: Vec<&'a Work>) -> Self {
-        work.sort_by_key(|one| one.when.start);
+        work.arrange_by_key(|one| one.when.start);
         let union = |is_wanted: fn(Activity) -> bool| -> Union {
             work.iter().filter(|one| is_wanted(one.activity)).map(|one| one.when).collect()
         };

@@ -6,6 +6,7 @@ use crate::content::Finding;
 use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::examined::{Examined, Member, Rank, Work};
 use crate::intervals::{Interval, total};
+use crate::sorting::Arrange;
 use crate::timeline::Timeline;
 use crate::units::{Nanos, duration, percent, share};
 use debugcaps_trace::model::Kind;
@@ -82,7 +83,7 @@ pub(super) fn measure(
             whole.iter().flat_map(|device| device.busy.gaps_in(span).map(|gap| (*device, gap))),
         );
     }
-    longest.sort_by_key(|(_, gap)| Reverse(gap.length()));
+    longest.arrange_by_key(|(_, gap)| Reverse(gap.length()));
     gaps.extend(
         longest
             .into_iter()
@@ -93,7 +94,7 @@ pub(super) fn measure(
 }
 
 pub(super) fn keep_longest(gaps: &mut Vec<Gap>) {
-    gaps.sort_by_cached_key(|gap| {
+    gaps.arrange_by_key(|gap| {
         (Reverse(gap.duration_ns), gap.member.clone(), gap.device.clone(), gap.start_ns)
     });
     gaps.truncate(GAPS_KEPT);
@@ -217,7 +218,7 @@ impl Busy {
 
 fn device_time(mut devices: Vec<(&Member, Busy)>, is_job: bool, is_sieved: bool) -> Finding {
     let data = Vec::from_iter(devices.iter().map(|(member, busy)| busy.to_json(member)));
-    devices.sort_by(|a, b| a.1.share().total_cmp(&b.1.share()));
+    devices.arrange_by(|a, b| a.1.share().total_cmp(&b.1.share()));
     let [least, most] = [0, devices.len() - 1].map(|place| percent(devices[place].1.share()));
     let range = if least == most { least } else { format!("{least} to {most}") };
     let who = match devices.len() {

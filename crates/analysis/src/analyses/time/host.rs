@@ -198,7 +198,7 @@ impl<'a> Host<'a> {
     fn around_in_a_step(&self, thread: SlotIndex, when: Interval) -> Option<Place> {
         let timeline = self.timeline;
         let around = timeline.around(thread, when);
-        around.filter(|place| !self.rank.has_a_step_in(timeline[*place].interval(), timeline))
+        around.filter(|place| !self.rank.has_a_step_in(timeline[*place].interval()))
     }
 
     /// Whether most slices of its name and thread are far quicker.
@@ -296,7 +296,7 @@ impl<'a> Host<'a> {
             while calls.next_if(|call| *call < slice.start).is_some() {}
             let launches = calls.peek().is_some_and(|call| *call < slice.end.max(slice.start + 1));
             let is_long = slice.duration() >= SHORTEST_NAMED;
-            if launches || (is_long && self.rank.has_a_step_in(slice.interval(), timeline)) {
+            if launches || (is_long && self.rank.has_a_step_in(slice.interval())) {
                 continue;
             }
             done_until = slice.end;

@@ -127,8 +127,7 @@ impl Drawing<'_> {
         let timeline = &self.file.timeline;
         let innermost = timeline.around(self.waits.main_thread?, Interval::new(time, time + 1))?;
         let around = timeline.outwards(innermost).map(|place| &timeline[place]);
-        let in_the_step =
-            around.take_while(|slice| !self.rank.has_a_step_in(slice.interval(), timeline));
+        let in_the_step = around.take_while(|slice| !self.rank.has_a_step_in(slice.interval()));
         let mut ranges = in_the_step.filter(|slice| slice.role() == Role::Range);
         // With no steps, the outermost is the whole program. So is one that never ended.
         let first = ranges.next().unwrap_or(&timeline[innermost]);
@@ -144,9 +143,8 @@ impl Drawing<'_> {
             self.waiting.parts().iter().copied().chain(stuck.map(|(slice, _)| slice.interval()));
         let communicating: Union = waiting.collect();
         let work = self.waits.main_thread.into_iter().flat_map(|main| timeline[main].work());
-        let marked = work
-            .map(|slice| slice.interval())
-            .filter(|when| !self.rank.has_a_step_in(*when, timeline));
+        let marked =
+            work.map(|slice| slice.interval()).filter(|when| !self.rank.has_a_step_in(*when));
         HostTime {
             known: marked.chain(communicating.parts().iter().copied()).collect(),
             communicating,

@@ -7,6 +7,7 @@ use crate::overview::Moment;
 use crate::units::Nanos;
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -103,42 +104,38 @@ impl Loss {
     }
 }
 
+/// By kind, and then by name. A job keeps one for each rank, so each is boxed to leave no large gaps.
 #[derive(Default)]
-pub(crate) struct Losses(pub(crate) BTreeMap<LossKind, BTreeMap<String, Loss>>);
+pub(crate) struct Losses(BTreeMap<(LossKind, String), Box<Loss>>);
 
 impl Losses {
     pub(super) fn add(&mut self, kind: LossKind, name: &str, loss: Loss) {
-        let of_kind = self.0.entry(kind).or_default();
-        match of_kind.get_mut(name) {
-            Some(known) => known.add(loss),
-            None => _ = of_kind.insert(name.into(), loss),
+        match self.0.entry((kind, name.into())) {
+            Entry::Occupied(known) => known.into_mut().add(loss),
+            Entry::Vacant(place) => _ = place.insert(Box::new(loss)),
         }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (LossKind, &str, &Loss)> {
-        self.0.iter().flat_map(|(kind, all)| all.iter().map(|(name, loss)| (*kind, &**name, loss)))
+        self.0.iter().map(|((kind, name), loss)| (*kind, &**name, &**loss))
     }
 
     pub(super) fn each_mut(&mut self) -> impl Iterator<Item = &mut Loss> {
-        self.0.values_mut().flat_map(BTreeMap::values_mut)
+        self.0.values_mut().map(Box::as_mut)
     }
 
     /// Leaves a few figures in place of each list of instances.
     pub(super) fn finish(&mut self) {
-        for (_, loss) in self.0.get_mut(&LossKind::Communication).into_iter().flatten() {
+        for loss in self.each_mut().filter(|loss| !loss.lengths.is_empty()) {
             let mut lengths = std::mem::take(&mut loss.lengths);
-            if !lengths.is_empty() {
-                let quartile = lengths.len() / 4;
-                loss.quickest = Some(*lengths.select_nth_unstable(quartile).1);
-            }
+            let quartile = lengths.len() / 4;
+            loss.quickest = Some(*lengths.select_nth_unstable(quartile).1);
         }
     }
 
     pub(super) fn drop_smaller_than(&mut self, least: Nanos) {
-        self.0.values_mut().for_each(|all| {
-            all.retain(|name, loss| {
-                loss.gain >= least.max(1) || (loss.quickest.is_some() && is_send_or_receive(name))
-            })
+        self.0.retain(|(_, name), loss| {
+            loss.gain >= least.max(1) || (loss.quickest.is_some() && is_send_or_receive(name))
         });
     }
 }

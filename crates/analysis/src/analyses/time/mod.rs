@@ -42,6 +42,7 @@ use super::analysis::{Analysis, Cycles, Summary};
 use crate::content::Finding;
 use crate::conventions::collectives::{GROUP_KEYS, SEQUENCE_KEY};
 use crate::examined::Examined;
+use crate::sorting::Arrange;
 
 #[derive(Default)]
 pub(crate) struct Time;
@@ -83,7 +84,7 @@ impl Summary for Accounts {
         for account in &mut self.all {
             account.member = cycles.resolve(&account.member);
         }
-        self.all.sort_by(|a, b| (&a.member, a.unix_start).cmp(&(&b.member, b.unix_start)));
+        self.all.arrange_by(|a, b| (&a.member, a.unix_start).cmp(&(&b.member, b.unix_start)));
         let overview = overview::finding(&mut self.all, &self.starts);
         // Each rank's accounts, in order of time.
         let ranks: Vec<_> = self.all.chunk_by(|a, b| a.member == b.member).collect();

@@ -5,6 +5,7 @@ use super::devices::{in_order, label};
 use crate::content::{Block, Finding, Tone};
 use crate::examined::Examined;
 use crate::overview::Overview;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 
 /// The kind of the finding that carries the overview to the report.
@@ -29,7 +30,7 @@ pub(super) fn finding(accounts: &mut [Account], starts: &[FileStart]) -> Option<
     let is_job = accounts.first()?.member != accounts.last()?.member;
     let mut lanes = Vec::new();
     for Account { member, lanes: own, .. } in accounts {
-        own.sort_by(|a, b| in_order(&a.label).cmp(&in_order(&b.label)));
+        own.arrange_by(|a, b| in_order(&a.label).cmp(&in_order(&b.label)));
         let has_one = own.len() == 1;
         for mut lane in own.drain(..) {
             lane.member = member.clone();

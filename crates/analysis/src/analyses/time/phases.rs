@@ -8,7 +8,7 @@ use super::turns::serves_requests;
 use super::waits::{Waits, union_of};
 use crate::conventions::counters::without_counters;
 use crate::conventions::host::is_loading;
-use crate::examined::Rank;
+use crate::examined::{Mark, Rank};
 use crate::intervals::{Interval, Union, total};
 use crate::timeline::{Name, Slice, Timeline, Track};
 use crate::units::{Nanos, share};
@@ -45,8 +45,7 @@ impl Level {
 struct Thread<'a> {
     track: &'a Track,
     timeline: &'a Timeline,
-    /// The steps' marks, by start.
-    marks: Vec<Interval>,
+    marks: &'a [Mark],
     window: Interval,
     /// Time that has a cause of another kind.
     other: Union,
@@ -84,7 +83,7 @@ pub(super) fn add_losses(
     let thread = Thread {
         track: &timeline[main_thread],
         timeline,
-        marks: rank.marks.iter().map(|mark| timeline[mark.place].interval()).collect(),
+        marks: &rank.marks,
         window,
         other: compiling.parts().iter().chain(waiting.parts()).copied().collect(),
     };
@@ -145,9 +144,10 @@ impl Thread<'_> {
             if slice.start < done_until {
                 continue;
             }
-            while marks.next_if(|mark| mark.start < slice.start).is_some() {}
+            while marks.next_if(|mark| mark.when.start < slice.start).is_some() {}
             // What never ended is the story of the ending. It may be a loop that only waited.
-            if slice.is_unfinished() || marks.peek().is_some_and(|mark| mark.end <= slice.end) {
+            if slice.is_unfinished() || marks.peek().is_some_and(|mark| mark.when.end <= slice.end)
+            {
                 continue;
             }
             while open.pop_if(|end| *end <= slice.start).is_some() {}
@@ -172,7 +172,11 @@ impl Thread<'_> {
         let when = slice.interval().within(self.window);
         if when.length() > 0 {
             let other = if self.other.parts().is_empty() { 0 } else { self.other.within(when) };
-            let loss = level.by_name.entry(name).or_default();
+            // Unlike `entry`, this lookup is inlined.
+            let loss = match level.by_name.get_mut(&name) {
+                Some(known) => known,
+                None => level.by_name.entry(name).or_default(),
+            };
             loss.gain += when.length() - other;
             loss.count += 1;
             if when.length() > loss.worst.length() {

@@ -41,7 +41,7 @@ pub(super) fn by_caller<'t>(
 fn caller(call: Place, rank: &Rank, timeline: &Timeline) -> Place {
     let ranges = timeline.outwards(call).filter(|place| timeline[*place].role() == Role::Range);
     let mut in_the_step =
-        ranges.take_while(|place| !rank.has_a_step_in(timeline[*place].interval(), timeline));
+        ranges.take_while(|place| !rank.has_a_step_in(timeline[*place].interval()));
     let Some(inner) = in_the_step.next() else { return call };
     let namespace = |place: Place| Some(timeline.name(&timeline[place]).split_once("::")?.0);
     let is_alike =

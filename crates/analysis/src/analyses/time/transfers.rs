@@ -6,6 +6,7 @@ use crate::conventions::collectives::is_collective;
 use crate::examined::{Activity, Examined, Work};
 use crate::intervals::Interval;
 use crate::json::integer;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -72,6 +73,6 @@ fn usual_collectives<'f>(device: &Device, file: &'f Examined) -> FxHashMap<&'f s
         }
     }
     let mut times = Vec::from_iter(times);
-    times.sort_by_key(|(_, time)| *time);
+    times.arrange_by_key(|(_, time)| *time);
     times.into_iter().map(|(names, _)| names).collect()
 }

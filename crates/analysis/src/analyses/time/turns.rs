@@ -36,13 +36,13 @@ impl Turns {
     /// If the trace `has_gaps`, steps may be missing between its marks.
     pub(super) fn new(rank: &Rank, timeline: &Timeline, has_gaps: bool) -> Self {
         let marks = &rank.marks;
-        let marked = |index: usize| timeline[marks[index].place].interval();
+        let marked = |index: usize| marks[index].when;
         let count =
             marks.len() - usize::from(is_cut_short(marks, rank.family == PROFILER_STEP, timeline));
         if count == 0 {
             return Self::default();
         }
-        let (work_ends, leftover_end) = ends_of_work(rank, timeline);
+        let (work_ends, leftover_end) = ends_of_work(rank);
         let work_end = |index: usize| work_ends.get(index).copied().unwrap_or(Nanos::MIN);
         let are_concurrent = (1..count).any(|index| {
             let (before, after) = (marked(index - 1), marked(index));
@@ -78,12 +78,12 @@ pub(super) fn serves_requests(rank: &Rank) -> bool {
 }
 
 /// The end of each step's work on the devices, and that of the work which was queued before the first.
-fn ends_of_work(rank: &Rank, timeline: &Timeline) -> (Vec<Nanos>, Nanos) {
+fn ends_of_work(rank: &Rank) -> (Vec<Nanos>, Nanos) {
     let mut ends = vec![Nanos::MIN; if rank.work.is_empty() { 0 } else { rank.marks.len() }];
     let mut leftover_end = Nanos::MIN;
     let mut has_begun = false;
     for work in &rank.work {
-        match step_index(rank, work.step_began, timeline) {
+        match step_index(rank, work.step_began) {
             Some(index) => {
                 ends[index] = ends[index].max(work.when.end);
                 has_begun = true;
@@ -96,18 +96,18 @@ fn ends_of_work(rank: &Rank, timeline: &Timeline) -> (Vec<Nanos>, Nanos) {
 }
 
 /// The place among the rank's marks of the one that began then.
-pub(super) fn step_index(rank: &Rank, began: Option<Nanos>, timeline: &Timeline) -> Option<usize> {
-    rank.marks.binary_search_by_key(&began?, |mark| timeline[mark.place].start).ok()
+pub(super) fn step_index(rank: &Rank, began: Option<Nanos>) -> Option<usize> {
+    rank.marks.binary_search_by_key(&began?, |mark| mark.when.start).ok()
 }
 
 /// PyTorch's profiler begins one more step just as it stops.
 fn is_cut_short(marks: &[Mark], is_profilers: bool, timeline: &Timeline) -> bool {
     let is_empty = |mark: &Mark| {
         let track = &timeline[mark.place.track];
-        let inside = &track.slices[track.starting_in(timeline[mark.place].interval())];
+        let inside = &track.slices[track.starting_in(mark.when)];
         inside.iter().filter(|slice| slice.role() == Role::Range).nth(1).is_none()
     };
-    let length = |mark: &Mark| timeline[mark.place].duration();
+    let length = |mark: &Mark| mark.when.length();
     match marks {
         [.., last] if timeline[last.place].is_unfinished() => true,
         [.., before, last] if is_profilers => {
@@ -119,7 +119,7 @@ fn is_cut_short(marks: &[Mark], is_profilers: bool, timeline: &Timeline) -> bool
 
 /// The profiler ends its last step only when it has stopped, which takes time.
 fn last_recorded(mark: Mark, rank: &Rank, timeline: &Timeline) -> Nanos {
-    let when = timeline[mark.place].interval();
+    let when = mark.when;
     let slices = rank.threads(timeline).flat_map(|thread| {
         let track = &timeline[thread];
         &track.slices[track.starting_in(when)]

@@ -3,33 +3,40 @@
 use crate::catalog::SlotIndex;
 use crate::conventions::collectives::{GROUP_KEYS, is_blocking_collective};
 use crate::conventions::host::{is_compiling, is_synchronization};
-use crate::examined::{Activity, Examined, NameTest, Rank};
+use crate::examined::{Activity, Examined, Rank};
 use crate::intervals::Union;
 use crate::producers::Standing;
+use crate::sorting::Arrange;
 use crate::timeline::{Place, Slice, Timeline};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Role};
-use std::collections::{BTreeMap, BTreeSet};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use string_interner::Symbol;
 
 /// With no steps, so many threads that wait for one device are a server's pool.
 const POOL: usize = 4;
 /// A thread that runs Python shows that in its first slices.
 const LOOKED_AT: usize = 50;
 
-/// What the names of a timeline stand for.
-pub(super) struct Names<'t> {
-    compiling: NameTest<'t>,
-    synchronization: NameTest<'t>,
-    collective: NameTest<'t>,
+/// What the names of a timeline stand for, by their places.
+pub(super) struct Names(Vec<Meaning>);
+
+#[derive(Clone, Copy)]
+struct Meaning {
+    is_compiling: bool,
+    is_synchronization: bool,
+    is_collective: bool,
 }
 
-impl<'t> Names<'t> {
-    pub(super) fn new(timeline: &'t Timeline) -> Self {
-        Self {
-            compiling: NameTest::new(timeline, is_compiling),
-            synchronization: NameTest::new(timeline, is_synchronization),
-            collective: NameTest::new(timeline, is_blocking_collective),
-        }
+impl Names {
+    pub(super) fn new(timeline: &Timeline) -> Self {
+        let meaning = |(_, name)| Meaning {
+            is_compiling: is_compiling(name),
+            is_synchronization: is_synchronization(name),
+            is_collective: is_blocking_collective(name),
+        };
+        Self(timeline.names.iter().map(meaning).collect())
     }
 }
 
@@ -79,14 +86,14 @@ impl Waits {
             &mut waits.collectives,
             &mut waits.uploads,
         ] {
-            list.sort_by_key(|place| (timeline[*place].start, *place));
+            list.arrange_by_key(|place| (timeline[*place].start, *place));
             // A marked range may hold the library's own.
             list.dedup_by(|inner, outer| {
                 let nests = timeline[outer.track].kind == Kind::Host && inner.track == outer.track;
                 nests && timeline[*inner].end <= timeline[*outer].end
             });
         }
-        let blocked: BTreeSet<_> = waits.blocking_calls.iter().map(|call| call.track).collect();
+        let blocked: FxHashSet<_> = waits.blocking_calls.iter().map(|call| call.track).collect();
         if rank.marks.is_empty() && blocked.len() >= POOL {
             // They wait side by side, and for requests too, so none would launch sooner without its wait.
             waits.blocking_calls.clear();
@@ -111,8 +118,7 @@ impl Waits {
             threads.max_by_key(weight).filter(|_| !self.launches.is_empty())
         };
         let busiest = || {
-            let loop_start =
-                rank.marks.first().map_or(Nanos::MIN, |mark| timeline[mark.place].start);
+            let loop_start = rank.marks.first().map_or(Nanos::MIN, |mark| mark.when.start);
             let weight = |index: &SlotIndex| {
                 let in_the_loop = timeline[*index].work().filter(|slice| slice.start >= loop_start);
                 (covered(in_the_loop), std::cmp::Reverse(*index))
@@ -129,7 +135,7 @@ impl Waits {
         let feeds_the_device = !self.launches.is_empty()
             && (self.launches.contains_key(&thread) || self.main_thread == Some(thread));
         for (index, slice) in (0..).zip(&track.slices) {
-            let name = timeline.name_id(slice);
+            let meaning = names.0[timeline.name_id(slice).to_usize()];
             let place = Place { track: thread, index };
             let role = slice.role();
             let has_a_group = || {
@@ -139,13 +145,12 @@ impl Waits {
             };
             if !role.is_work() {
                 continue;
-            } else if names.compiling.passes(name) {
+            } else if meaning.is_compiling {
                 self.compiles.push(place);
-            } else if role != Role::Frame && feeds_the_device && names.synchronization.passes(name)
-            {
+            } else if role != Role::Frame && feeds_the_device && meaning.is_synchronization {
                 self.blocking_calls.push(place);
             } else if role != Role::Frame
-                && (names.collective.passes(name) || (role == Role::Range && has_a_group()))
+                && (meaning.is_collective || (role == Role::Range && has_a_group()))
                 && !slice.is_unfinished()
             {
                 self.collectives.push(place);

@@ -26,10 +26,14 @@ impl Nesting {
         end: u64,
         timeline: &mut Timeline<'_, '_, impl Sink + ?Sized>,
     ) -> io::Result<bool> {
-        let written = self.open.end(serial, |range, nests| match self.tid {
-            Some(tid) if nests => timeline.slice(range, tid, end, true),
-            _ => timeline.slice_on_lane(range, &mut self.lanes, end, true),
-        });
+        let written = self.open.end(
+            serial,
+            #[inline(always)]
+            |range, nests| match self.tid {
+                Some(tid) if nests => timeline.slice(range, tid, end, true),
+                _ => timeline.slice_on_lane(range, &mut self.lanes, end, true),
+            },
+        );
         Ok(written.transpose()?.is_some())
     }
 

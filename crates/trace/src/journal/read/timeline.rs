@@ -100,7 +100,9 @@ impl<'o, 's, S: Sink + ?Sized> Timeline<'o, 's, S> {
     fn passes_over(&mut self, time: u64) -> bool {
         let is_too_old = time < self.output.since;
         self.events += 1;
-        self.too_old += u64::from(is_too_old);
+        if is_too_old {
+            self.too_old += 1;
+        }
         is_too_old
     }
 

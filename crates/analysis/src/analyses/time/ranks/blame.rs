@@ -4,6 +4,7 @@ use super::chores::Chore;
 use super::pace::{Doing, Pace};
 use super::rounds::Round;
 use crate::intervals::{Interval, median, total};
+use crate::sorting::Arrange;
 use crate::units::{Nanos, share};
 use std::cmp::Reverse;
 
@@ -42,7 +43,7 @@ impl Blame {
 
         // The candidates are those above the widest gap.
         let mut order: Vec<_> = (0..rank_count).collect();
-        order.sort_by_key(|rank| Reverse(excess[*rank]));
+        order.arrange_by_key(|rank| Reverse(excess[*rank]));
         let gap_after = |count: usize| excess[order[count - 1]] - excess[order[count]];
         let count = (1..rank_count).rev().max_by_key(|count| gap_after(*count)).unwrap_or(1);
         let most = excess[order[0]];

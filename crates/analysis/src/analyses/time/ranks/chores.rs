@@ -14,6 +14,7 @@ use super::super::loss::UNMARKED;
 use super::pace::{ChoreTimes, Doing, Pace};
 use crate::conventions::host::is_compiling;
 use crate::intervals::{median, total};
+use crate::sorting::Arrange;
 use crate::units::{Nanos, share};
 use std::collections::BTreeMap;
 
@@ -60,7 +61,7 @@ impl<'a> Chore<'a> {
     /// is for compiling, which follows from the input.
     pub(super) fn is_everyones(&self, waited: Nanos, time: Nanos) -> bool {
         let mut times = self.times.clone();
-        times.sort_by_key(|times| times.in_a_step);
+        times.arrange_by_key(|times| times.in_a_step);
         let usual = times[(times.len() - 1) / 2];
         let slowest = times[times.len() - 1];
         let is_alike = share(slowest.in_a_step, usual.in_a_step) <= BY_CHANCE

@@ -2,6 +2,7 @@
 
 use super::pace::{Collective, Pace};
 use super::pairing::Lists;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -31,7 +32,7 @@ pub(super) fn of_groups<'a>(paces: &[&'a Pace]) -> Vec<Vec<Meeting<'a>>> {
         }
     }
     let meetings = |mut lists: Vec<(usize, &'a Vec<Collective>)>| {
-        lists.sort_by_key(|(_, list)| Reverse(list.len()));
+        lists.arrange_by_key(|(_, list)| Reverse(list.len()));
         let (first, ours) = lists[0];
         let alone = |record: &'a Collective| {
             Meeting(vec![Attendance { rank: first, record, arrival: record.start }])
@@ -86,7 +87,7 @@ pub(super) fn add_arrivals(group: &[Meeting], paces: &[&Pace], all: &mut [Arriva
     for Meeting(attending) in group.iter().filter(|meeting| meeting.0.len() > 1) {
         count += 1;
         let mut attending = attending.clone();
-        attending.sort_by_key(|one| (one.arrival, one.rank));
+        attending.arrange_by_key(|one| (one.arrival, one.rank));
         attending.iter().for_each(|one| all[one.rank].paired += 1);
         let last = attending[attending.len() - 1];
         let usual = attending[(attending.len() - 2) / 2];

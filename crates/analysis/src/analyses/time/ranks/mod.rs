@@ -20,6 +20,7 @@ use crate::content::{Block, Cell, Table, Tone, shortened};
 use crate::examined::{Member, named};
 use crate::intervals::{median, total};
 use crate::overview::Moment;
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration, grouped, percent, share};
 use blame::Blame;
 use chores::Chore;
@@ -202,7 +203,7 @@ impl Job<'_> {
             is_straggler: self.blame.stragglers.binary_search(&rank).is_ok(),
         };
         let mut ranks: Vec<_> = arrivals.into_iter().enumerate().map(listed).collect();
-        ranks.sort_by_key(|rank| {
+        ranks.arrange_by_key(|rank| {
             (!rank.is_straggler, Reverse(rank.excess_ns), Reverse(rank.arrivals.late_ns))
         });
         // A pipeline may have no collective at all.

@@ -13,6 +13,7 @@ use crate::examined::{Activity, Examined, Rank, Work};
 use crate::intervals::{Interval, Union, total};
 use crate::json::{integer, member, text};
 use crate::producers::Standing;
+use crate::sorting::Arrange;
 use crate::timeline::{Place, Timeline};
 use crate::units::Nanos;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -214,7 +215,7 @@ impl Pace {
             });
         }
         for list in collectives.values_mut() {
-            list.sort_by_key(|collective| collective.end);
+            list.arrange_by_key(|collective| collective.end);
             list.shrink_to_fit();
         }
         let stretch = |when: Interval| {
@@ -309,7 +310,7 @@ fn chores(host: &Host, turns: &Turns, steady: Interval) -> Vec<(Box<str>, ChoreT
     };
     let all = host.chores(turns.judged.unwrap_or(steady)).into_iter();
     let mut all = Vec::from_iter(all.map(|(name, lengths)| (name.into(), summarise(lengths))));
-    all.sort_by_key(|(_, times)| Reverse(times.in_a_step));
+    all.arrange_by_key(|(_, times)| Reverse(times.in_a_step));
     all.truncate(CHORES_KEPT);
     all.shrink_to_fit();
     all
@@ -337,7 +338,7 @@ fn activities(
             _ => {}
         }
     }
-    all.sort_by(|a, b| (Reverse(a.1), &a.0).cmp(&(Reverse(b.1), &b.0)));
+    all.arrange_by(|a, b| (Reverse(a.1), &a.0).cmp(&(Reverse(b.1), &b.0)));
     all.truncate(ACTIVITIES_KEPT);
     all.shrink_to_fit();
     all

@@ -7,6 +7,7 @@
 
 use super::pace::Collective;
 use crate::intervals::median;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use rustc_hash::FxHashMap;
 
@@ -102,7 +103,7 @@ impl Lists<'_> {
                 self.theirs.iter().take(GUESSED_FROM).filter(|their| their.name == our.name);
             guesses.extend(alike.map(|their| their.end.saturating_sub(our.end)));
         }
-        guesses.sort_by_key(|ahead| ahead.abs_diff(self.by_the_clocks));
+        guesses.arrange_by_key(|ahead| ahead.abs_diff(self.by_the_clocks));
         for ahead in guesses {
             // Any guess pairs the two that it comes from, and may pair another by chance.
             if score(ahead) > best_score.max(2) {

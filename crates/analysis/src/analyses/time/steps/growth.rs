@@ -8,6 +8,7 @@ use crate::conventions::counters::without_counters;
 use crate::conventions::host::is_synchronization;
 use crate::examined::{Activity, Examined, Member, Rank};
 use crate::intervals::{Interval, median};
+use crate::sorting::Arrange;
 use crate::timeline::{Name, Timeline};
 use crate::units::{Nanos, duration};
 use debugcaps_trace::model::{Kind, Role};
@@ -58,7 +59,7 @@ pub(super) fn keep_most_telling(all: &mut Vec<Growth>) {
         Kind::Device => growth.amount().saturating_add(growth.amount() / 8),
         _ => growth.amount(),
     };
-    all.sort_by_cached_key(|one| (Reverse(weight(one)), one.member.clone(), one.name.clone()));
+    all.arrange_by_key(|one| (Reverse(weight(one)), one.member.clone(), one.name.clone()));
     all.truncate(KEPT);
 }
 
@@ -84,7 +85,7 @@ pub(super) fn explain(
             && judged.kinds.is_none_or(|kinds| length(*place) < kinds.border)
     };
     let (usual, mut slow): (Vec<_>, Vec<_>) = (0..turns.all.len()).partition(is_usual);
-    slow.sort_by_key(|place| Reverse(length(*place)));
+    slow.arrange_by_key(|place| Reverse(length(*place)));
     slow.truncate(EXPLAINED);
     if slow.is_empty() || usual.is_empty() {
         return Vec::new();
@@ -124,8 +125,7 @@ fn on_the_host<'t>(step: usize, rank: &Rank, turns: &Turns, timeline: &'t Timeli
     let mark = rank.marks[step].place;
     let next = rank.marks.get(step + 1).filter(|_| turns.are_end_to_end);
     let marked = timeline[mark].interval();
-    let when =
-        Interval::new(marked.start, next.map_or(marked.end, |next| timeline[next.place].start));
+    let when = Interval::new(marked.start, next.map_or(marked.end, |next| next.when.start));
     let mark_name = timeline.name_id(&timeline[mark]);
     let mut sums = FxHashMap::<Name, Nanos>::default();
     // Where steps overlap, other threads are about other steps.
@@ -169,7 +169,7 @@ fn on_the_host<'t>(step: usize, rank: &Rank, turns: &Turns, timeline: &'t Timeli
 
 fn add_devices<'t>(steps: &[usize], times: &mut [Times<'t>], rank: &Rank, file: &'t Examined) {
     for work in &rank.work {
-        let step = step_index(rank, work.step_began, &file.timeline);
+        let step = step_index(rank, work.step_began);
         if let Some(place) = steps.iter().position(|chosen| Some(*chosen) == step) {
             let only_waits = work.activity == Activity::Communication;
             let key = Key { track: Kind::Device, name: file.kernel(work).into(), only_waits };

@@ -10,6 +10,7 @@ use crate::content::{Bar, Bars, Block, Cell, Plot, Table, Tone, shortened};
 use crate::examined::Member;
 use crate::intervals::{Interval, total};
 use crate::overview::Moment;
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration, share};
 use growth::Growth;
 use judge::{Kinds, Verdict};
@@ -85,7 +86,7 @@ impl<'a> JobSteps<'a> {
                 }
             }
             if had_others {
-                all.sort_by_key(|step| (step.id, Reverse(step.duration())));
+                all.arrange_by_key(|step| (step.id, Reverse(step.duration())));
                 all.dedup_by_key(|step| step.id);
             }
         }
@@ -134,7 +135,7 @@ impl<'a> JobSteps<'a> {
             listed.select_nth_unstable_by_key(LISTED, slowness);
             listed.truncate(LISTED);
         }
-        listed.sort_unstable_by_key(slowness);
+        listed.arrange_by_key(slowness);
         let omitted = self.all.len() - listed.len();
         let row = |step: &&Step| {
             let grew = self.grew(step).iter().take(2).map(|growth| growth.words(self.is_job));
@@ -162,7 +163,7 @@ impl<'a> JobSteps<'a> {
             }
             None => blocks = vec![Block::More(blocks)],
         }
-        listed.sort_unstable_by_key(|step| step.id);
+        listed.arrange_by_key(|step| step.id);
         let in_full = listed.into_iter().map(|step| Listed {
             step: step.of_rank.number,
             start_ns: step.of_rank.start,
