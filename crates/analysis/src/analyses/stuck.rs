@@ -14,6 +14,7 @@ use crate::examined::{Examined, Member, Rank, named};
 use crate::intervals::Interval;
 use crate::json::integer;
 use crate::overview::Moment;
+use crate::sorting::Arrange;
 use crate::timeline::{Slice, Timeline, Track};
 use crate::units::{Nanos, counted, grouped};
 use debugcaps_trace::model::{Id, Kind};
@@ -127,7 +128,7 @@ impl Stuck {
     /// The finding, and the first of the ranks that it points at.
     pub(super) fn conclude(mut self, cycles: &Cycles) -> Option<(Finding, Member)> {
         // The latest file of a rank says where it is.
-        self.sightings.sort_by_key(|sighting| sighting.time);
+        self.sightings.arrange_by_key(|sighting| sighting.time);
         let by_member = |sighting: Sighting| (cycles.resolve(&sighting.member), sighting);
         let mut ranks: BTreeMap<_, _> = self.sightings.into_iter().map(by_member).collect();
         let has_failed = ranks.values().any(Sighting::has_failed);
@@ -294,7 +295,7 @@ fn groups(ranks: &BTreeMap<Member, Sighting>) -> Vec<Group> {
         group.lingers &= lingers;
     }
     let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_cached_key(|group| {
+    groups.arrange_by_key(|group| {
         (group.situation.is_waiting(), group.members.len(), group.members[0].clone())
     });
     groups

@@ -3,6 +3,7 @@
 
 use super::stack::Stack;
 use crate::intervals::Interval;
+use crate::sorting::Arrange;
 use crate::units::Nanos;
 use debugcaps_trace::model::{Event, Id, What};
 use debugcaps_trace::schema::event::{PROCESS_ENDED, STACK, THREAD_ENDED};
@@ -115,7 +116,7 @@ impl Samples {
                 process.others.get(&process.main_id).and_then(|main| main.ended_at);
             process.others.retain(|_, thread| !thread.samples.is_empty());
             for thread in process.others.values_mut().chain([&mut process.main]) {
-                thread.samples.sort_by_key(|sample| (sample.at, sample.count));
+                thread.samples.arrange_by_key(|sample| (sample.at, sample.count));
             }
         }
         self.processes

@@ -10,6 +10,7 @@ use crate::analyses::analysis::{Analysis, Cycles, Summary};
 use crate::content::{Block, Cell, Finding, Table, Tone, shortened};
 use crate::examined::{Examined, Member, named};
 use crate::intervals::{Interval, total};
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration, percent, share};
 use debugcaps_trace::model::Event;
 use debugcaps_trace::schema::category;
@@ -191,7 +192,7 @@ impl Profiles {
         let least = STANDS_OUT.max(2.0 / (fewest as f64).sqrt());
         shares.retain(|place, _| ranks.len() > 1 && !place.call.may_wait_for_ranks());
         let candidates = shares.into_iter().map(|(place, mut shares)| {
-            shares.sort_by(|a, b| b.0.total_cmp(&a.0));
+            shares.arrange_by(|a, b| b.0.total_cmp(&a.0));
             let (own, member) = shares[0];
             // A rank that was never there has no entry.
             let usual = shares.get(ranks.len() / 2).map_or(0.0, |(share, _)| *share);
@@ -250,7 +251,7 @@ impl Profile {
     /// The longest first.
     fn sorted(&self) -> Vec<(&Place, &Spent)> {
         let mut places: Vec<_> = self.places.iter().collect();
-        places.sort_by_cached_key(|(_, spent)| Reverse(spent.time()));
+        places.arrange_by_key(|(_, spent)| Reverse(spent.time()));
         places
     }
 

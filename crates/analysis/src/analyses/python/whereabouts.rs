@@ -14,6 +14,7 @@ use crate::analyses::fate::{self, End, Fate};
 use crate::content::{Block, shortened};
 use crate::examined::{Examined, Member};
 use crate::intervals::{Interval, total};
+use crate::sorting::Arrange;
 use crate::units::{Nanos, counted, duration};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -332,6 +333,6 @@ fn busy_helpers(worker: &Worker, when: Interval) -> Vec<(u64, Stack, Nanos)> {
         stack.own().is_some().then_some((helper.pid, stack, seen.length()))
     };
     let mut helpers: Vec<_> = worker.helpers.iter().filter(was_there).filter_map(place).collect();
-    helpers.sort_by_key(|(pid, _, time)| (std::cmp::Reverse(*time), *pid));
+    helpers.arrange_by_key(|(pid, _, time)| (std::cmp::Reverse(*time), *pid));
     helpers
 }
