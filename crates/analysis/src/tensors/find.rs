@@ -112,7 +112,7 @@ pub(super) fn list(path: &Path, observer: &dyn Observer) -> Result<Listing> {
         listing.with_context(|| format!("cannot read tensors from {}", path.display()))?;
     ensure!(
         !listing.entries.is_empty(),
-        "{} holds no tensors. Give a folder that OV_GPU_DUMP_TENSORS_PATH filled, a folder of \
+        "{} holds no tensors. Give a folder that <PREFIX>_DUMP_TENSORS_PATH filled, a folder of \
          <layer name>.npy, or a .npz or .safetensors file. To compare traces, name them",
         path.display()
     );

@@ -66,6 +66,9 @@ pub struct Entry {
     pub(super) indexed: Option<Indexed>,
 }
 
+/// A rank, a network and an iteration.
+pub(super) type Inference = (usize, u64, Option<u64>);
+
 /// What only an index says of a tensor.
 #[derive(Clone)]
 pub(super) struct Indexed {
@@ -131,8 +134,20 @@ impl Entry {
         self.indexed.as_ref().map_or(0, |indexed| indexed.rank)
     }
 
-    /// Its rank, its network and its iteration.
-    pub(super) fn inference(&self) -> (usize, u64, Option<u64>) {
+    /// Its id without the number of the call, and that number, from 1.
+    pub(super) fn call(&self) -> (&str, u64) {
+        let numbered = self.id.rsplit_once('#');
+        let numbered = numbered.and_then(|(layer, call)| Some((layer, call.parse().ok()?)));
+        numbered.unwrap_or((&self.id, 1))
+    }
+
+    /// Whether its layer is known by its type alone, as an ONNX node may be.
+    pub(super) fn is_unnamed(&self) -> bool {
+        let has_no_name = self.name.is_empty() || self.name.starts_with('#');
+        !self.kind.is_empty() && (has_no_name || self.call().0.ends_with(':'))
+    }
+
+    pub(super) fn inference(&self) -> Inference {
         (self.rank(), self.network, self.iteration)
     }
 

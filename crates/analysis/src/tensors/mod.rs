@@ -4,6 +4,8 @@
 //! verdicts then follow from those figures alone, in execution order.
 
 mod bad_layer;
+mod bias;
+mod calls;
 mod channels;
 mod comparable;
 mod difference;
@@ -20,6 +22,7 @@ mod openvino;
 mod pairing;
 mod pattern;
 mod ranges;
+mod repeats;
 mod report;
 mod results;
 mod rounding;
@@ -88,6 +91,8 @@ pub struct Outcome<'a> {
     pub precision: Option<&'static str>,
     /// The place in `tensors` of the first that differs.
     pub first: Option<usize>,
+    /// The place of an earlier pair that had that error already, within the tolerance that was given.
+    pub origin: Option<usize>,
     /// Its kind of difference.
     pub pattern: Option<Pattern>,
     pub tensors: Vec<Row<'a>>,
@@ -101,6 +106,9 @@ pub struct Outcome<'a> {
     /// How many of those come before the first difference.
     #[serde(skip)]
     pub unread_before: usize,
+    /// Whether some calls of a repeated layer could not be paired.
+    #[serde(skip)]
+    pub has_unsettled_calls: bool,
     /// How many inputs were not compared since the other side has only outputs, or the reverse.
     pub left_out: usize,
     #[serde(skip)]
@@ -126,7 +134,7 @@ impl<'a> Sides<'a> {
 
     /// Reads each pair.
     pub fn compare(&self, observer: &dyn Observer) -> Result<Outcome<'_>> {
-        let pairs = self.pair(observer)?;
+        let mut pairs = self.pair(observer)?;
         let Options { atol, rtol, .. } = self.options;
         let usual = Tolerance::USUAL;
         let tolerance =
@@ -148,14 +156,32 @@ impl<'a> Sides<'a> {
         }
         ensure!(!measured.is_empty(), "no pair could be compared: {}", unreadable[0]);
         let order = self.listings[0].order.min(self.listings[1].order);
-        let precision = if rule.is_given { None } else { verdicts::judge(&mut measured, order) };
+        // Where both sides ran the same layers, those read the same tensors.
+        let have_parted = pairs.unpaired.iter().flatten().any(|entry| !entry.is_input());
+        let other_inputs =
+            if have_parted { repeats::take_other_inputs(&mut measured) } else { Vec::new() };
+        for (side, unpaired) in pairs.unpaired.iter_mut().enumerate() {
+            unpaired.extend(other_inputs.iter().map(|entries| entries[side]));
+        }
+        let precision = if rule.is_given { None } else { verdicts::judge(&mut measured, order)? };
         let first = measured.iter().position(|pair| pair.row.difference.differs);
         let pattern = match first.map(|first| &measured[first]) {
+            Some(Measured { bias: Some(bias), .. }) => Some(Pattern::of(*bias)),
             Some(first) => pattern::find(first.pair.open()?, &first.row.difference)?,
             None => None,
         };
         let uncompared = |side| results::uncompared(&self.listings, side, &pairs);
         let uncompared_results = (0..2).flat_map(uncompared).collect();
+        let mut notes = self.notes(&measured[..first.unwrap_or(measured.len())], &byte_types);
+        notes.extend(unsettled_note(&pairs));
+        if !other_inputs.is_empty() {
+            notes.push(format!(
+                "Taken for different tensors, since their layers' outputs agree: {}.",
+                some_of(other_inputs.iter().map(|[a, _]| a.label()), 3)
+            ));
+        }
+        let origin = first.filter(|_| rule.is_given && order != Order::Unknown);
+        let origin = origin.and_then(|first| verdicts::origin(&measured[..=first]));
         let [only_in_a, only_in_b] = pairs.unpaired;
         Ok(Outcome {
             format: 1,
@@ -163,12 +189,14 @@ impl<'a> Sides<'a> {
             is_tolerance_given: rule.is_given,
             precision: precision.map(|precision| precision.name),
             first,
+            origin,
             pattern,
             unread_before: unread_at
                 .iter()
                 .filter(|&&at| first.is_none_or(|first| at <= first))
                 .count(),
-            notes: self.notes(&measured[..first.unwrap_or(measured.len())], &byte_types),
+            notes,
+            has_unsettled_calls: !pairs.unsettled.is_empty(),
             tensors: measured.into_iter().map(|pair| pair.row).collect(),
             only_in_a,
             only_in_b,
@@ -229,11 +257,14 @@ impl<'a> Sides<'a> {
     fn pair(&self, observer: &dyn Observer) -> Result<pairing::Pairs<'_>> {
         if are_single(self.paths, &self.listings) {
             let paired = vec![self.listings.each_ref().map(|listing| &listing.entries[0])];
-            return Ok(pairing::Pairs { paired, unpaired: Default::default() });
+            return Ok(pairing::Pairs { paired, ..Default::default() });
         }
         let renames = self.options.map.map(map::read).transpose()?.unwrap_or_default();
-        let pairs = pairing::pair(&self.listings, &renames, observer);
+        let pairs = pairing::pair(&self.listings, &renames, self.options.precision, observer);
         if pairs.paired.is_empty() {
+            if let Some(note) = unsettled_note(&pairs) {
+                bail!("no layer could be paired. {note}");
+            }
             let [a, b] =
                 pairs.unpaired.map(|entries| some_of(entries.iter().map(|entry| entry.label()), 3));
             bail!(
@@ -245,6 +276,17 @@ impl<'a> Sides<'a> {
         }
         Ok(pairs)
     }
+}
+
+fn unsettled_note(pairs: &pairing::Pairs) -> Option<String> {
+    (!pairs.unsettled.is_empty()).then(|| {
+        format!(
+            "The sides ran different layers, so a call's number does not say which call it is. Calls \
+             were paired only where their inputs or outputs agree, for {}. Give each layer a name of \
+             its own that fusion keeps.",
+            some_of(pairs.unsettled.iter().cloned(), 3)
+        )
+    })
 }
 
 /// Two files of one tensor each are compared whatever their names.

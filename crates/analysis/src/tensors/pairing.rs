@@ -1,14 +1,19 @@
 //! Decides which tensor of one side is compared with which of the other.
 
+use super::dtype::Precision;
 use super::listing::{Entry, Listing, some_of};
+use super::repeats::{self, Side};
 use crate::Observer;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
+#[derive(Default)]
 pub(super) struct Pairs<'a> {
     /// In execution order, from the side that knows it best.
     pub(super) paired: Vec<[&'a Entry; 2]>,
     pub(super) unpaired: [Vec<&'a Entry>; 2],
+    /// The repeated layers with a call that could not be told from the others.
+    pub(super) unsettled: BTreeSet<String>,
 }
 
 /// The ways to spell a layer, the most exact first. Backends differ in types, and file names
@@ -109,6 +114,7 @@ struct Matching<'a> {
 pub(super) fn pair<'a>(
     listings: &'a [Listing; 2],
     renames: &[[String; 2]],
+    given: Option<Precision>,
     observer: &dyn Observer,
 ) -> Pairs<'a> {
     let entries = listings.each_ref().map(|listing| listing.entries.as_slice());
@@ -127,7 +133,25 @@ pub(super) fn pair<'a>(
             }
         }
     }
-    matching.into_pairs(usize::from(listings[1].order < listings[0].order))
+    let mut sides = matching.into_sides(entries);
+    let unsettled = repeats::pair_again(&mut sides, given);
+    let leading = usize::from(listings[1].order < listings[0].order);
+    Pairs { paired: paired(&sides, leading), unpaired: sides.each_ref().map(unpaired), unsettled }
+}
+
+/// In the order of the side `leading`.
+fn paired<'a>(sides: &[Side<'a>; 2], leading: usize) -> Vec<[&'a Entry; 2]> {
+    let pair = |(entry, partner): (&'a Entry, &Option<usize>)| {
+        let mut pair = [entry; 2];
+        pair[1 - leading] = &sides[1 - leading].entries[(*partner)?];
+        Some(pair)
+    };
+    sides[leading].entries.iter().zip(&sides[leading].partners).filter_map(pair).collect()
+}
+
+fn unpaired<'a>(side: &Side<'a>) -> Vec<&'a Entry> {
+    let alone = side.entries.iter().zip(&side.partners).filter(|(_, partner)| partner.is_none());
+    alone.map(|(entry, _)| entry).collect()
 }
 
 impl<'a> Matching<'a> {
@@ -147,7 +171,9 @@ impl<'a> Matching<'a> {
     fn key(&self, side: usize, seeker: &Seeker<'a>, round: Round) -> Option<Key<'a>> {
         let Seeker { entry, target, partner } = seeker;
         let is_its_round = side == 1 || target.is_some() == round.is_mapped;
-        (partner.is_none() && is_its_round && round.looks_at(entry)).then(|| Key {
+        let is_by_name = matches!(round.spelling, Spelling::Name | Spelling::LooseName);
+        let has_a_key = !is_by_name || target.is_some() || !entry.is_unnamed();
+        (partner.is_none() && is_its_round && has_a_key && round.looks_at(entry)).then(|| Key {
             iteration: entry.iteration.filter(|_| self.has_iterations),
             port: &entry.port,
             name: match target {
@@ -181,21 +207,14 @@ impl<'a> Matching<'a> {
         }
     }
 
-    /// In the order of the side `leading`.
-    fn into_pairs(self, leading: usize) -> Pairs<'a> {
-        let pair = |seeker: &Seeker<'a>| {
-            let mut pair = [seeker.entry; 2];
-            pair[1 - leading] = self.sides[1 - leading][seeker.partner?].entry;
-            Some(pair)
-        };
-        let unpaired = |seekers: &Vec<Seeker<'a>>| {
-            let alone = seekers.iter().filter(|seeker| seeker.partner.is_none());
-            alone.map(|seeker| seeker.entry).collect()
-        };
-        Pairs {
-            paired: self.sides[leading].iter().filter_map(pair).collect(),
-            unpaired: self.sides.each_ref().map(unpaired),
-        }
+    fn into_sides(self, entries: [&'a [Entry]; 2]) -> [Side<'a>; 2] {
+        let mapped = self.sides[0].iter().enumerate().filter(|(_, seeker)| seeker.target.is_some());
+        let mapped = Vec::from_iter(mapped.filter_map(|(a, seeker)| Some([a, seeker.partner?])));
+        [0, 1].map(|side| Side {
+            entries: entries[side],
+            partners: self.sides[side].iter().map(|seeker| seeker.partner).collect(),
+            mapped: mapped.iter().map(|places| places[side]).collect(),
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! What kind of difference it is, where that is plain.
 
+use super::bias::Bias;
 use super::difference::Difference;
 use super::dtype::{BLOCK, Precision};
 use super::tensor::{Block, Tensor, advance};
@@ -21,6 +22,32 @@ pub struct Pattern {
     pub kind: &'static str,
     /// The same in a sentence, with its figures.
     pub text: String,
+}
+
+impl Pattern {
+    pub(super) fn of(bias: Bias) -> Self {
+        let (kind, text) = in_words(bias);
+        Self { kind, text }
+    }
+}
+
+fn in_words(bias: Bias) -> (&'static str, String) {
+    match bias {
+        Bias::Factor(factor) => {
+            // The usual figures would show a factor near 1 as 1.
+            let shown = match (factor - 1.0).abs() {
+                excess if excess > 0.0 && excess < 0.01 => {
+                    let decimals = (1.0 - excess.log10()).ceil() as usize;
+                    format!("{factor:.decimals$}").trim_end_matches('0').to_owned()
+                }
+                _ => figures(factor),
+            };
+            ("scale", format!("It is a scale: B is A times {shown}."))
+        }
+        Bias::Offset(offset) => {
+            ("offset", format!("It is an offset: B is A plus {}.", figures(offset)))
+        }
+    }
 }
 
 struct Pair<'a> {
@@ -120,14 +147,12 @@ impl Pair<'_> {
     fn scale(&self) -> Found {
         let squares: f64 = self.values[0].iter().map(|a| a * a).sum();
         let factor = self.pairs().map(|(a, b)| a * b).sum::<f64>() / squares;
-        self.fits(|a| a * factor)
-            .then(|| ("scale", format!("It is a scale: B is A times {}.", figures(factor))))
+        self.fits(|a| a * factor).then(|| in_words(Bias::Factor(factor)))
     }
 
     fn offset(&self) -> Found {
         let offset = self.pairs().map(|(a, b)| b - a).sum::<f64>() / self.values[0].len() as f64;
-        self.fits(|a| a + offset)
-            .then(|| ("offset", format!("It is an offset: B is A plus {}.", figures(offset))))
+        self.fits(|a| a + offset).then(|| in_words(Bias::Offset(offset)))
     }
 
     /// Tries each swap of two axes, and each move of one, as from channels first to channels last.

@@ -1,21 +1,23 @@
 //! Tells rounding from a fault.
 //!
 //! Rounding adds a little error in each layer, so the relative error creeps up. It errs both ways,
-//! and everywhere. A fault stands out from that in one of four ways, each a [`Sign`].
+//! and everywhere. A fault stands out from that in one of five ways, each a [`Sign`].
 //!
 //! Some healthy layers do make the relative error jump, by making the values smaller and not their
 //! error larger: a softmax, a difference, a mean. So a tensor may also have the absolute error of
 //! those just before it. The factors here are set from the models of `cargo xtask bench diff`.
 
+use super::bias::Inheritance;
 use super::channels::Standing;
 use super::difference::Difference;
 use super::dtype::Precision;
 use super::scale::{LEAST_SQUASHED, Scale};
 use super::spread::Element;
 use serde::Serialize;
+use std::collections::VecDeque;
 
 /// By how much the error may exceed the largest so far: over all elements, in the worst, and in scale.
-const JUMP: f64 = 4.5;
+pub(super) const JUMP: f64 = 4.5;
 const PEAK_JUMP: f64 = 8.0;
 const SLOPE_JUMP: f64 = 1.5;
 /// A deep layer's errors are alike in many elements, and this share of them may look like a scale.
@@ -33,6 +35,8 @@ const LONE_CHANNEL: f64 = 8.0;
 /// The unit of f32 and f64. Two runtimes add up in different orders, and approximate functions
 /// differently, which loses about five bits of an f32.
 const FINEST_UNIT: f64 = 1.0 / (1 << 19) as f64;
+/// A relative error that is past what f32's rounding explains, with nothing before it.
+pub(super) const PAST_F32: f64 = FIRST_ERROR * FINEST_UNIT;
 /// How many tensors back a layer's inputs are looked for, and the terms of a sum that has cancelled out.
 const RECENT: usize = 3;
 const RECENT_TERMS: usize = 8;
@@ -54,6 +58,8 @@ pub enum Sign {
     Jump,
     /// It follows the values.
     Scale,
+    /// It is the same in all the values.
+    Offset,
     /// One element's is far larger than that of any before.
     Element,
     /// One channel's is far larger than that of any other.
@@ -170,6 +176,14 @@ pub(super) struct History {
     relative: f64,
     peak: f64,
     slope: f64,
+    /// Of the latest tensors, even those with no error or few values.
+    recent: VecDeque<Recent>,
+}
+
+struct Recent {
+    relative: f64,
+    absolute: f64,
+    largest: f64,
 }
 
 fn unit_of(precision: Precision) -> f64 {
@@ -222,7 +236,28 @@ impl History {
         }
     }
 
+    /// Whether a pair in f32 has far more error than rounding has made so far, whatever the tolerance says.
+    pub(super) fn is_a_jump_in_f32(&self, errors: &Errors) -> bool {
+        errors.relative > PAST_F32.max(JUMP * self.relative)
+            && !self.is_inherited(errors, FINEST_UNIT)
+    }
+
+    pub(super) fn inheritance(&self) -> Inheritance {
+        let most = |of: fn(&Recent) -> f64| self.recent.iter().map(of).fold(0.0, f64::max);
+        Inheritance {
+            noise: FINEST_UNIT.max(JUMP * self.relative),
+            factor: JUMP * most(|recent| recent.relative),
+            offset: JUMP * most(|recent| recent.absolute),
+            largest: most(|recent| recent.largest),
+        }
+    }
+
     pub(super) fn add(&mut self, errors: &Errors) {
+        self.note(Recent {
+            relative: errors.relative,
+            absolute: errors.undamped,
+            largest: errors.largest,
+        });
         if errors.absolute == 0.0 {
             return;
         }
@@ -238,6 +273,16 @@ impl History {
             self.peak = self.peak.max(errors.peak);
             self.slope = self.slope.max(errors.slope);
         }
+    }
+
+    /// For a pair with no error.
+    pub(super) fn add_equal(&mut self, difference: &Difference) {
+        self.note(Recent { relative: 0.0, absolute: 0.0, largest: difference.largest });
+    }
+
+    fn note(&mut self, recent: Recent) {
+        self.recent.push_front(recent);
+        self.recent.truncate(RECENT_TERMS);
     }
 
     fn latest(&self, count: usize) -> impl Iterator<Item = &Past> {

@@ -77,8 +77,20 @@ fn reservations(outcome: &Outcome) -> String {
     if unpaired > 0 && outcome.first.is_none() && outcome.uncompared_results.is_empty() {
         parts.push(format!("{} found no partner", counted(unpaired as u64, "tensor")));
     }
+    if let Some(first) = outcome.first {
+        if let Some(origin) = outcome.origin {
+            let place = entry(&outcome.tensors[origin]).place();
+            parts.push(format!("its error begins within the tolerance, in {place}"));
+        }
+        if outcome.has_unsettled_calls {
+            parts.push("some calls of repeated layers could not be paired".into());
+        } else if unpaired > 0 && outcome.tensors[first].a.is_input() {
+            parts.push("it is an input, which a layer with no partner may have made".into());
+        }
+    }
     let differing = outcome.tensors.iter().filter(|row| row.difference.differs).count();
-    if differing > 1 && outcome.order == Order::Unknown {
+    let has_a_jump = outcome.tensors.iter().any(|row| row.unexplained);
+    if (differing > 1 || has_a_jump) && outcome.order == Order::Unknown {
         parts.push("the order is only that of the names".into());
     }
     if parts.is_empty() { String::new() } else { format!(", but {}", parts.join(" and ")) }
@@ -136,18 +148,26 @@ fn agreement(outcome: &Outcome) -> Section {
         row.map(|row| (figure(&row.difference), entry(row).place()))
             .filter(|(error, _)| *error > 0.0)
     };
-    if let Some(precision) =
-        outcome.precision.filter(|_| rows.iter().any(|row| row.difference.outside > 0))
-    {
+    let is_outside = rows.iter().any(|row| row.difference.outside > 0);
+    if let Some(precision) = outcome.precision.filter(|_| is_outside) {
+        if let Some(jump) = rows.iter().rfind(|row| row.unexplained).filter(|_| precision == "f32")
+        {
+            let title = format!(
+                "The error jumps in {}, past f32's rounding. The values cannot tell whether that is a fault",
+                entry(jump).place()
+            );
+            let blocks = jumps(rows).into_iter().chain(plot(rows)).collect();
+            return Section { title, tone: Tone::Warning, blocks };
+        }
         let cure = if precision == "f32" {
-            "give --atol and --rtol"
+            "--atol 0 --rtol 0 names the first layer that differs at all"
         } else {
-            "run both sides in one precision"
+            "to rule one out, run both sides in one precision"
         };
         let detail = largest(|difference| difference.damped_error).map(|(error, place)| {
             Block::Text(format!(
                 "The relative error is largest in {place}, at {error:.1e}. A fault of up to a few \
-                 times that can pass for rounding; to rule one out, {cure}."
+                 times that can pass for rounding; {cure}."
             ))
         });
         let title =
@@ -160,8 +180,26 @@ fn agreement(outcome: &Outcome) -> Section {
     };
     Section::plain(
         format!("No difference in {count}, within {}", tolerance(outcome.tolerance.atol, outcome)),
-        vec![Block::Text(detail)],
+        std::iter::once(Block::Text(detail)).chain(jumps(rows)).collect(),
     )
+}
+
+/// The errors that f32's rounding does not explain, and that nothing shows to be faults.
+fn jumps(rows: &[Row]) -> Vec<Block> {
+    let Some(last) = rows.iter().rposition(|row| row.unexplained) else { return Vec::new() };
+    let jump = |row: &Row| {
+        let error = row.difference.damped_error;
+        Block::Text(format!("The relative error jumps to {error:.1e} in {}.", entry(row).place()))
+    };
+    let mut causes =
+        "TF32 or an approximate function can do that, and so can a small fault.".to_owned();
+    // Half its largest error, to one figure, is still under that error.
+    let atol = format!("{:.0e}", rows[last].difference.max_error / 2.0);
+    let passes = |row: &Row| atol.parse().is_ok_and(|atol| row.difference.max_error <= atol);
+    if rows[..last].iter().all(passes) {
+        causes += &format!(" If neither side uses those, --atol {atol} --rtol 0 fails there.");
+    }
+    rows.iter().filter(|row| row.unexplained).map(jump).chain([Block::Text(causes)]).collect()
 }
 
 fn first_difference(outcome: &Outcome, first: usize) -> Section {
@@ -196,6 +234,7 @@ fn first_difference(outcome: &Outcome, first: usize) -> Section {
         ));
     }
     blocks.extend(coarse_on_both_sides(row, outcome));
+    blocks.extend(coarse_inside_f32(row, outcome));
     blocks.extend(outcome.order.guess().map(|guess| {
         Block::Text(format!("Neither side records execution order, so it is taken from {guess}."))
     }));
@@ -215,6 +254,22 @@ fn coarse_on_both_sides(row: &Row, outcome: &Outcome) -> Option<Block> {
             "Both sides are {name}. If they ran different kernels, --precision {name} allows for their rounding."
         ))
     })
+}
+
+/// Files in f32 do not show that a product or a constant had fewer bits.
+fn coarse_inside_f32(row: &Row, outcome: &Outcome) -> Option<Block> {
+    /// The most that rounding to tf32 or f16 changes a number, as a share of it.
+    const UNIT: f64 = 1.0 / 2048.0;
+    let (most, cause) = match row.sign {
+        Some(Sign::Scale | Sign::Offset) => (UNIT, "holds a constant in f16"),
+        None if row.difference.outside == 0 => return None,
+        // A product has two rounded factors.
+        _ => (2.0 * UNIT, "uses TF32"),
+    };
+    let is_f32 = row.shared_precision.is_some_and(|shared| shared.name == "f32")
+        && outcome.precision.is_none_or(|name| name == "f32");
+    (is_f32 && row.difference.damped_error <= most && !outcome.is_tolerance_given)
+        .then(|| Block::Text(format!("If one side {cause}, --precision tf32 allows for that.")))
 }
 
 fn errors(row: &Row, outcome: &Outcome) -> Vec<(&'static str, String)> {
@@ -238,6 +293,9 @@ fn errors(row: &Row, outcome: &Outcome) -> Vec<(&'static str, String)> {
                 Sign::Scale => {
                     format!("and in proportion to the values, which {precision}'s rounding is not")
                 }
+                Sign::Offset => {
+                    format!("and the same in all the values, which {precision}'s rounding is not")
+                }
                 Sign::Element => {
                     format!("but single values are further off than {precision} explains")
                 }
@@ -258,12 +316,10 @@ fn errors(row: &Row, outcome: &Outcome) -> Vec<(&'static str, String)> {
     };
     let values =
         format!("{:?}, where A has {} and B has {}", worst.index, number(worst.a), number(worst.b));
-    vec![
-        rule,
-        ("max error", format!("{max_error:.3e}")),
-        ("cosine", format!("{cosine:.6}")),
-        ("worst index", values),
-    ]
+    let mut facts = vec![rule, ("max error", format!("{max_error:.3e}"))];
+    facts.extend((!cosine.is_nan()).then(|| ("cosine", format!("{cosine:.6}"))));
+    facts.push(("worst index", values));
+    facts
 }
 
 /// Each output from the first difference on. Inputs would only repeat them.
@@ -309,9 +365,12 @@ fn plot(rows: &[Row]) -> Option<Block> {
     let outputs: Vec<_> = rows.iter().filter(|row| !row.a.is_input() && !row.cancelled).collect();
     let [first, _, .., last] = outputs[..] else { return None };
     let bar = |row: &&Row| {
-        let Difference { max_error, damped_error, differs, .. } = row.difference;
-        let value = if max_error.is_finite() { damped_error } else { 1.0 };
-        Bar { label: format!("{}: {value:.1e}", entry(row).place()), value, is_marked: differs }
+        let Difference { damped_error, differs, .. } = row.difference;
+        Bar {
+            label: format!("{}: {damped_error:.1e}", entry(row).place()),
+            value: if damped_error.is_finite() { damped_error } else { 1.0 },
+            is_marked: differs || row.unexplained,
+        }
     };
     logarithmic_plot(
         "Relative error by layer",

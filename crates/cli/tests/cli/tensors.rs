@@ -1,6 +1,8 @@
 //! `debugcaps diff` of dumps and references.
 
+mod fine_errors;
 mod one_dump;
+mod repeats;
 mod results;
 mod saved;
 mod scales;
