@@ -21,13 +21,14 @@ use std::fmt;
 ///
 /// `DEBUGCAPS_DEBUG=mylib-tiles`, `mylib-*` or `all` turns it on. The feature must turn on
 /// `debugcaps/record`, and the doc comment is the entry that `DEBUGCAPS_HELP=1` shows.
-/// `package("name")` may follow the feature, as in [`switch!`](crate::switch).
+/// `package("name")` may follow the feature, as in [`switch!`](crate::switch), and then `lazy()` for a
+/// channel that few programs use, which only `DEBUGCAPS_HELP=all` lists.
 #[macro_export]
 macro_rules! channel {
     ($(
         $(#[$($attribute:tt)*])*
         $visibility:vis static $static:ident = name($name:expr), feature($feature:literal)
-            $(, package($package:expr))?;
+            $(, package($package:expr))? $(, lazy $lazy:tt)?;
     )*) => {$(
         $(#[$($attribute)*])*
         $visibility static $static: $crate::Channel<{ $crate::__private::cfg!(feature = $feature) }> = {
@@ -43,14 +44,14 @@ macro_rules! channel {
                     $crate::__private::option_env!("CARGO_PKG_NAME"),
                     $crate::__private::module_path!(),
                 )
-                $(.package($package))?,
+                $(.package($package))? $(.lazy $lazy)?,
             )
         };
     )*};
     ($($other:tt)*) => {
         $crate::__private::compile_error!(
             "expected `static NAME = name(\"channel\"), feature(\"feature\");`, where \
-             `package(\"name\")` may follow the feature"
+             `package(\"name\")` and `lazy()` may follow the feature"
         );
     };
 }

@@ -44,7 +44,7 @@ macro_rules! in_every_build {
 in_every_build!(HELP: Help = variables::HELP, "List the switches that this program uses on stderr, and go on.", read_once);
 in_every_build!(
     CHANNELS: Vec<String> = variables::CHANNELS,
-    "Print the messages of these debug channels on stderr: names, globs such as rock-*, or all."
+    "Print the messages of these debug channels on stderr: names, globs such as mylib-*, or all."
 );
 
 /// Empty for the default name, which is also what someone means by `DEBUGCAPS_TRACE=1`.

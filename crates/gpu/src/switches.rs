@@ -110,7 +110,9 @@ impl<const COMPILED_IN: bool> Switches<COMPILED_IN> {
             (self.dump_format.preview() != Format::default_for(format), format),
             (self.dump_batch_limit.preview().is_on(), self.dump_batch_limit.variable()),
         ];
-        let refinement = refinements.iter().find(|(is_on, _)| *is_on);
+        // Someone who spells out a default, such as `all`, expects a dump too.
+        let is_set = |variable| std::env::var_os(variable).is_some_and(|text| !text.is_empty());
+        let refinement = refinements.iter().find(|(is_on, variable)| *is_on || is_set(variable));
         if let (Some((_, variable)), false) = (refinement, self.dump_path.preview().is_on()) {
             let path = self.dump_path.variable();
             backend::warn(format_args!(

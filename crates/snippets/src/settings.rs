@@ -62,6 +62,18 @@ impl SwitchValue for Settings {
 
 impl SwitchValue for DumpRequest {
     fn parse(text: &str) -> Result<Self, ParseError> {
+        let text = match bool::parse(text) {
+            Ok(true) => "passes=all",
+            Ok(false) => return Ok(Self(None)),
+            Err(_) => text,
+        };
+        let is_key = |word: &str| KEYS.iter().any(|key| key.name.eq_ignore_ascii_case(word));
+        if !text.contains('=') && !text.split_whitespace().any(is_key) {
+            return Err(ParseError::new(format!(
+                "to name passes, write `passes={text}`. The grammar is {}",
+                Self::syntax()
+            )));
+        }
         let settings = Settings::parse(text)?;
         if !settings.passes.is_on() {
             return Err(ParseError::new(format!(
@@ -73,7 +85,7 @@ impl SwitchValue for DumpRequest {
     }
 
     fn syntax() -> String {
-        Settings::syntax()
+        format!("1 for passes=all, or {}", Settings::syntax())
     }
 
     fn to_text(&self) -> String {
@@ -296,9 +308,16 @@ mod tests {
     }
 
     #[test]
+    fn a_boolean_means_all_passes_or_none() {
+        assert_eq!(parsed("1"), parsed("passes=all"));
+        assert!(!DumpRequest::parse("0").unwrap().is_on());
+    }
+
+    #[test]
     fn every_error_names_its_cause_and_the_grammar() {
         for (text, cause) in [
             ("dir=x", "`passes` must be given"),
+            ("final", "write `passes=final`"),
             ("passes=", "`passes` must be given"),
             ("passes", "`passes` needs a value"),
             ("pases=all", "the nearest is `passes`"),

@@ -72,7 +72,7 @@ pub mod __private {
     pub use core::option::Option::{None, Some};
     pub use core::primitive::bool;
     pub use core::{cfg, compile_error, concat, file, format_args, line};
-    pub use debugcaps_core::switch;
+    pub use debugcaps_core::{forward_features, switch};
     #[cfg(feature = "macros")]
     pub use debugcaps_macros::{__condition_text, __observed_condition};
     #[cfg(not(feature = "macros"))]

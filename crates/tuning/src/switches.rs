@@ -3,12 +3,12 @@
 use debugcaps_core::Switch;
 
 debugcaps_core::switch! {
-    /// Record why each tuning search refuses candidates, and print its summary.
+    /// Record why each search refuses its candidates, and print its summary.
     pub static TUNING: bool = env("DEBUGCAPS_TUNING"), feature("tuning-debug"), package("debugcaps"), lazy();
 }
 
 debugcaps_core::channel! {
-    /// Each candidate that a tuning search refuses, that fails or that is timed, as it happens.
+    /// Each candidate that a search refuses, that fails or that is timed, as it happens.
     pub(crate) static CANDIDATES = name("tuning"), feature("tuning-debug"), package("debugcaps");
 }
 
@@ -17,27 +17,29 @@ debugcaps_core::channel! {
 /// ```
 /// debugcaps::tuning::switches! {
 ///     /// `MYLIB_TUNING`.
-///     pub static FUSIONS = prefix("MYLIB_"), feature("debug");
+///     pub static FUSIONS = prefix("MYLIB_"), feature("debug"), help("Say why each fusion is refused.");
 /// }
 /// let search = FUSIONS.search("fuse");
 /// search.refuse("Add_7", "its second input is not a constant");
 /// ```
 ///
-/// The feature must turn on `debugcaps/tuning-debug`. The options `package(..)` and `lazy()` of
-/// `switch!` may follow it.
+/// The feature must turn on `debugcaps/tuning-debug`. `help(..)` may follow it, with the variable's
+/// meaning for `DEBUGCAPS_HELP`, and then the options `package(..)` and `lazy()` of `switch!`.
 #[macro_export]
 macro_rules! switches {
     (
         $(#[$attribute:meta])*
         $visibility:vis static $name:ident = prefix($prefix:literal), feature($feature:literal)
-            $(, package($package:expr))? $(, lazy $lazy:tt)?;
+            $(, help($help:literal))? $(, package($package:expr))? $(, lazy $lazy:tt)?;
     ) => {
         $(#[$attribute])*
         $visibility static $name: $crate::Switches<{ $crate::__private::cfg!(feature = $feature) }> = {
             #[cfg(feature = $feature)]
             $crate::__require_tuning_debug!($feature);
+            $crate::__private::forward_features!($feature => "tuning-debug" $(, package($package))?);
             $crate::__private::switch! {
-                /// Record why each tuning search refuses candidates, and print its summary.
+                $(#[doc = $help] #[doc = ""])?
+                /// Record why each search refuses its candidates, and print its summary.
                 static __TUNING: $crate::__private::bool =
                     env($crate::__private::concat!($prefix, "TUNING")), feature($feature)
                     $(, package($package))? $(, lazy $lazy)?;

@@ -1,13 +1,14 @@
 //! The passes in a trace, read into the model that a compiler's log has too.
 
 use super::{Analysis, Finding, Gravest};
+use crate::content::Block;
 use crate::examined::Examined;
 use crate::passes::{DIFF_BYTES_SHOWN, changes, totals_of_trace};
 use crate::timeline::Timeline;
 use crate::units::Nanos;
 use debugcaps_passes::summary::{Change, Run, Summary};
 use debugcaps_trace::model::{Event, Track, What};
-use debugcaps_trace::schema::{category, event};
+use debugcaps_trace::schema::{category, event, run_key};
 use serde::Deserialize;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -98,9 +99,11 @@ impl Passes {
             self.slices.iter().partition(|slice| slice.args.pass.is_some());
         let summary = summary(&passes, timeline.catalog.span().0);
         let dump_time = dumps.iter().map(|slice| slice.own).fold(0, Nanos::saturating_add);
-        std::iter::once(totals_of_trace(&summary, dump_time, self.skipped))
-            .chain(changes(&summary))
-            .collect()
+        let mut totals = totals_of_trace(&summary, dump_time, self.skipped);
+        if let Some(prefix) = prefix(timeline) {
+            name_the_variable(&mut totals, prefix);
+        }
+        std::iter::once(totals).chain(changes(&summary)).collect()
     }
 
     fn subtract_inner_slices(&mut self) {
@@ -116,6 +119,32 @@ impl Passes {
                 slices[outer].own = slices[outer].own.saturating_sub(length).max(0);
             }
             open.push(at);
+        }
+    }
+}
+
+/// That of the switch that marked the passes, unless several may have.
+fn prefix(timeline: &Timeline) -> Option<&str> {
+    const OF_OTHER_BACKENDS: [&str; 3] = ["OV_GPU_", "HIPSPARSELT_", "TENSILE_"];
+    let runs = timeline.catalog.runs.iter();
+    let switches = runs.filter_map(|(_, run)| run.description[run_key::SWITCHES].as_object());
+    let mut prefixes = switches
+        .flatten()
+        .filter_map(|(variable, _)| variable.strip_suffix("ENABLE_MARKER"))
+        .filter(|prefix| !OF_OTHER_BACKENDS.contains(prefix));
+    let first = prefixes.next()?;
+    prefixes.all(|other| other == first).then_some(first)
+}
+
+/// Rewords the hint on dumps for the program's own variable.
+fn name_the_variable(totals: &mut Finding, prefix: &str) {
+    for block in &mut totals.blocks {
+        if let Block::Text(hint) = block
+            && hint.contains("DUMP_LIR")
+        {
+            *hint = format!(
+                "For each pass's diff, also set {prefix}DUMP_LIR=\"passes=all changed_only\"."
+            );
         }
     }
 }

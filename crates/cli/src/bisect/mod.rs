@@ -21,7 +21,7 @@ use trial::Runner;
 
 const EXAMPLES: &str = "\
 The command must exit with 0 when all is well, and with 125 when it cannot test. Without --compiler,
-it must be built with `debugcaps/snippets-debug`, or pass $DEBUGCAPS_PASS_LIMIT on to one run of LLVM.
+it must be built with its debug feature, or pass $DEBUGCAPS_PASS_LIMIT on to one run of LLVM.
 
 Examples:
   debugcaps bisect --compiler clang -- sh -c 'make -j && ./test'     After `make clean`
@@ -84,10 +84,14 @@ fn by_variable(runner: &mut Runner, rounds: u32, evidence: &Evidence) -> Result<
     let mut run = |limit, purpose: &str| runner.with_variable(limit, purpose);
     let first = run(None, "")?;
     if first.passes.is_empty() && !first.cannot_test() {
+        // Only the program knows which package's feature its user can turn on.
+        if let Some(hint) = first.rebuild_hint() {
+            bail!("the command ran no optional pass, since {hint}");
+        }
         bail!(
             "the command ran no optional pass. For clang, opt, llc or rustc, add --compiler NAME. A \
-             compiler in Rust needs the feature `debugcaps/snippets-debug`, and the DEBUGCAPS_ \
-             variables must reach it.{}",
+             compiler in Rust needs its debug feature, which it names when it is run with \
+             DEBUGCAPS_PASS_LIMIT=-1, and the DEBUGCAPS_ variables must reach it.{}",
             first.last_words()
         );
     }

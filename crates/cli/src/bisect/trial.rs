@@ -114,6 +114,16 @@ impl Trial {
         self.file("output")
     }
 
+    /// What a program whose passes are compiled out has said of how to rebuild it.
+    pub(super) fn rebuild_hint(&self) -> Option<String> {
+        let lines = BufReader::new(File::open(self.output()).ok()?).split(b'\n');
+        lines.map_while(Result::ok).find_map(|line| {
+            let line = String::from_utf8_lossy(&line);
+            let (_, hint) = line.split_once("debugcaps: DEBUGCAPS_PASS_LIMIT is set, but ")?;
+            hint.contains("--features").then(|| hint.trim_end().to_owned())
+        })
+    }
+
     /// A sentence on the last thing that the command printed, to follow another.
     pub(super) fn last_words(&self) -> String {
         self.last_line().map_or(String::new(), |line| format!(" Its last output was: {line}"))

@@ -159,10 +159,19 @@ fn an_interruption_leaves_no_folder_behind() {
 fn a_command_with_no_passes_is_refused_with_the_cure() {
     let tool = Tool::new();
     let message = tool.refuses("bisect -- echo hello");
-    assert_has(&message, "debugcaps/snippets-debug");
+    assert_has(&message, "run with DEBUGCAPS_PASS_LIMIT=-1");
     assert_has(&message, "last output was: hello");
     assert_has(&tool.refuses("bisect -- ./missing"), "cannot start ./missing");
     assert!(tool.folder.files().is_empty());
+}
+
+#[test]
+fn a_program_that_is_compiled_out_is_quoted_on_how_to_rebuild_it() {
+    let tool = Tool::new();
+    let hint =
+        "`mylib` was built without its `debug` feature. Rebuild with `--features mylib/debug`";
+    tool.write("said", format!("debugcaps: DEBUGCAPS_PASS_LIMIT is set, but {hint}\nmismatch\n"));
+    assert_has(&tool.refuses("bisect -- cat said"), &format!("no optional pass, since {hint}"));
 }
 
 #[test]

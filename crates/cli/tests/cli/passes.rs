@@ -40,6 +40,17 @@ fn a_pass_is_charged_neither_dumps_nor_inner_passes() {
 }
 
 #[test]
+fn the_hint_on_dumps_has_the_prefix_of_the_switch_that_marked_the_passes() {
+    let tool = compiled(&["wrong", "7"], "");
+    tool.write("own.json", {
+        let trace = std::fs::read_to_string(tool.folder.path("in.json")).unwrap();
+        trace.replace("OV_SNIPPETS_", "MYLIB_")
+    });
+    let report = tool.run("report own.json").stdout;
+    assert_has(&report, "also set MYLIB_DUMP_LIR=\"passes=all changed_only\".");
+}
+
+#[test]
 fn the_page_shows_each_change_without_the_dump_files() {
     let tool = compiled(&["wrong", "7", "<b>main"], "passes=all changed_only");
     std::fs::remove_dir_all(tool.folder.path("snippets_LIR_dump")).unwrap();

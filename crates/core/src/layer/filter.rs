@@ -34,7 +34,7 @@ impl SwitchValue for Choice {
     }
 
     fn syntax() -> String {
-        "targets and levels, as in info,candle_transformers=trace".into()
+        "targets and levels, as in info,my_crate=trace".into()
     }
 
     fn to_text(&self) -> String {

@@ -7,7 +7,7 @@ pub(crate) mod variables {
     pub(crate) const CHANNELS: &str = "DEBUGCAPS_DEBUG";
     pub(crate) const ATTACH: &str = "DEBUGCAPS_ATTACH";
     pub(crate) const TRACE: &str = "DEBUGCAPS_TRACE";
-    #[cfg(feature = "layer")]
+    pub(crate) const PASS_LIMIT: &str = "DEBUGCAPS_PASS_LIMIT";
     pub(crate) const FILTER: &str = "DEBUGCAPS_FILTER";
     /// A launcher sets this to the path of a library that it loads into the program, and that
     /// records into the same journal.

@@ -3,7 +3,7 @@
 //! Every backend is linked into a program, which uses few of them. So a lazy switch is listed only when
 //! the program first reads it.
 
-use super::about::{About, FACADE};
+use super::about::{About, FACADE, variables};
 use super::channels::is_selected;
 use super::parse::{ParseError, SwitchValue};
 use super::registry::{self, AnySwitch};
@@ -36,11 +36,14 @@ pub(super) fn on_first_read(switch: &dyn AnySwitch) {
 }
 
 fn waits_to_be_read(about: &About) -> bool {
-    about.is_lazy && !is_the_recorders(about)
+    // A library that declares the limit uses it. It is lazy only since another may obey it instead.
+    let is_a_librarys_limit = about.variable == variables::PASS_LIMIT && about.package != FACADE;
+    about.is_lazy && !is_the_recorders(about) && !is_a_librarys_limit
 }
 
 fn is_the_recorders(about: &About) -> bool {
-    about.package == FACADE && about.feature == "record"
+    // Only a program that has the `tracing` layer reads the filter.
+    about.package == FACADE && about.feature == "record" && about.variable != variables::FILTER
 }
 
 fn listing(help: Help, selection: &[String]) -> String {
@@ -59,7 +62,7 @@ fn listing(help: Help, selection: &[String]) -> String {
     for channel in registry::channels() {
         if is_listed(&channel.about, channel.is_compiled_in) {
             let is_on = channel.is_compiled_in && is_selected(channel, selection);
-            channels += &heading(channel.about.variable, &channel.about);
+            channels += &heading(channel.about.variable, &channel.about.summary());
             channels += if is_on { "    current: on; " } else { "    current: off; " };
             channels += &feature(&channel.about, channel.is_compiled_in);
             channels += "\n";
@@ -89,7 +92,15 @@ fn entry(named: &[&dyn AnySwitch]) -> String {
             Err(_) => format!("{text:?}, which is not valid"),
         },
     };
-    let mut entry = heading(&format!("{variable}=<{}>", switch.syntax()), switch.about());
+    // Two backends under one prefix share a variable, and each says what it does.
+    let mut meanings = String::new();
+    for summary in named.iter().map(|switch| switch.about().summary()) {
+        if !meanings.contains(&summary) {
+            meanings += if meanings.is_empty() { "" } else { " " };
+            meanings += &summary;
+        }
+    }
+    let mut entry = heading(&format!("{variable}=<{}>", switch.syntax()), &meanings);
     entry += &format!("    default: {}; current: {current}", shown(switch.default_text()));
     let mut features = Vec::new();
     for switch in named {
@@ -102,8 +113,7 @@ fn entry(named: &[&dyn AnySwitch]) -> String {
     entry + "\n"
 }
 
-fn heading(title: &str, about: &About) -> String {
-    let summary = about.summary();
+fn heading(title: &str, summary: &str) -> String {
     format!("{title}{}{summary}\n", if summary.is_empty() { "" } else { "\n    " })
 }
 

@@ -13,21 +13,35 @@ use super::registry::{self, Registration};
 /// ```
 ///
 /// The rebuild hints of that backend's own variables, such as `OV_GPU_LIST_LAYERS`, then name your
-/// crate, since your users may not depend on `debugcaps` themselves.
+/// crate, since your users may not depend on `debugcaps` themselves. For a feature with another name,
+/// write `forward_features!("debug" => "gpu-debug")`. `package("name")` may follow that, as in
+/// [`switch!`](crate::switch).
 #[macro_export]
 macro_rules! forward_features {
     ($($feature:literal),+ $(,)?) => {$(
+        $crate::forward_features!($feature => $feature);
+    )+};
+    ($feature:literal => $ours:literal) => {
         $crate::__submit!($crate::__private::Registration::Forwarded {
             package: $crate::__private::option_env!("CARGO_PKG_NAME"),
             feature: $feature,
+            turns_on: $ours,
         });
-    )+};
+    };
+    ($feature:literal => $ours:literal, package($package:expr)) => {
+        $crate::__submit!($crate::__private::Registration::Forwarded {
+            package: $crate::__private::Some($package),
+            feature: $feature,
+            turns_on: $ours,
+        });
+    };
 }
 
 impl About {
     /// As `--features` takes it.
     pub(super) fn feature_path(&self) -> String {
-        format!("{}/{}", nearest_package(self.package, self.feature), self.feature)
+        let (package, feature) = nearest_feature(self.package, self.feature);
+        format!("{package}/{feature}")
     }
 
     pub(super) fn rebuild_hint(&self) -> String {
@@ -39,8 +53,8 @@ impl About {
     }
 }
 
-pub(crate) fn how_to_rebuild(package: &'static str, feature: &str) -> String {
-    let package = nearest_package(package, feature);
+pub(crate) fn how_to_rebuild(package: &'static str, feature: &'static str) -> String {
+    let (package, feature) = nearest_feature(package, feature);
     format!(
         "`{package}` was built without its `{feature}` feature. Rebuild with \
          `--features {package}/{feature}`. If only another crate depends on it, first add it to your \
@@ -48,11 +62,14 @@ pub(crate) fn how_to_rebuild(package: &'static str, feature: &str) -> String {
     )
 }
 
-fn nearest_package(declarer: &'static str, wanted: &str) -> &'static str {
+/// The package and the feature of it that turn on `wanted`.
+fn nearest_feature(declarer: &'static str, wanted: &'static str) -> (&'static str, &'static str) {
     let forwarders = registry::registrations().filter_map(|registration| match *registration {
-        Registration::Forwarded { package, feature } if feature == wanted => package,
+        Registration::Forwarded { package, feature, turns_on } if turns_on == wanted => {
+            Some((package?, feature))
+        }
         _ => None,
     });
     // The least, since the linker's order is not stable.
-    forwarders.filter(|_| declarer == FACADE).min().unwrap_or(declarer)
+    forwarders.filter(|_| declarer == FACADE).min().unwrap_or((declarer, wanted))
 }

@@ -54,8 +54,10 @@ pub enum Registration {
     Forwarded {
         /// Cargo's name for the crate.
         package: Option<&'static str>,
-        /// The name in both that crate and ours.
+        /// That crate's feature.
         feature: &'static str,
+        /// The one of ours that it turns on.
+        turns_on: &'static str,
     },
 }
 
@@ -75,7 +77,7 @@ cfg_if::cfg_if! {
 
 /// By variable, since the linker's order is not stable.
 pub(super) fn switches() -> Vec<&'static dyn AnySwitch> {
-    let key = |about: &About| (about.variable, about.package, about.feature);
+    let key = |about: &About| (about.variable, about.package, about.feature, about.docs);
     let mut all: Vec<&dyn AnySwitch> = Vec::new();
     for registration in registrations() {
         // Not `sort`, which is much code for every user to compile.

@@ -47,10 +47,11 @@ fn explain() {
     }
 }
 
-/// The variable that was asked in its place. A backend's macro gives its switches the same docs and
-/// the same last word under any prefix.
+/// The variable that was asked in its place. A backend's macro gives its switches the same last line of
+/// docs and the same last word under any prefix.
 fn twin(unread: &dyn AnySwitch, switches: &[&dyn AnySwitch]) -> Option<&'static str> {
-    let likeness = |about: &About| (about.docs, about.variable.rsplit('_').next());
+    let likeness =
+        |about: &About| (about.docs.lines().next_back(), about.variable.rsplit('_').next());
     let asked = switches.iter().filter(|switch| switch.is_compiled_in() && switch.was_asked());
     let is_twin =
         |other: &&About| !other.docs.is_empty() && likeness(other) == likeness(unread.about());

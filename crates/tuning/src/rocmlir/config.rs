@@ -9,7 +9,7 @@ use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 
 debugcaps_core::channel! {
     /// Why each rocMLIR tuning config is refused.
-    pub(super) static PARAMETERS = name("rock-tuning-parameter"), feature("tuning-debug"), package("debugcaps");
+    pub(super) static PARAMETERS = name("rock-tuning-parameter"), feature("tuning-debug"), package("debugcaps"), lazy();
 }
 
 macro_rules! fields {

@@ -68,7 +68,9 @@ fn the_help_lists_the_channels() {
     let help = Sandbox::new().run(&variables, program).stderr;
     assert_has(&help, "mylib-tiles\n    How each tile is chosen.\n    current: on;");
     assert_has(&help, "other-kernels\n    current: off; feature: debugcaps-tuning/absent, not");
-    assert_has(&help, "\nrock-tuning-parameter\n");
+    assert!(!help.contains("rock") && !help.contains("DEBUGCAPS_FILTER"), "{help}");
+    let all = Sandbox::new().run(&[("DEBUGCAPS_HELP", "all")], program).stderr;
+    assert_has(&all, "\nrock-tuning-parameter\n");
 }
 
 #[test]

@@ -14,7 +14,7 @@ debugcaps::snippets::switches! {
 }
 
 tuning::switches! {
-    static TUNING = prefix("LEAN_"), feature("debug");
+    static TUNING = prefix("LEAN_"), feature("debug"), help("Say why each tile is refused.");
 }
 
 debugcaps::forward_features!("gpu-debug");

@@ -129,8 +129,10 @@ fn a_filter_that_matched_nothing_is_reported_once() {
         "OV_GPU_DUMP_ITERATIONS=4 matched nothing: the iterations that ran were 0 to 3",
     );
     // A host such as tract's makes no network while nothing is observed.
-    for runtime in ["eager", "idle"] {
-        let (_, outcome) = run(runtime, &[FIRST]);
+    for (runtime, variable) in
+        [("eager", FIRST), ("idle", FIRST), ("eager", ("DUMP_TENSORS", "all"))]
+    {
+        let (_, outcome) = run(runtime, &[variable]);
         let warning = "nothing is dumped until OV_GPU_DUMP_TENSORS_PATH names a folder";
         assert_eq!(outcome.stderr.matches(warning).count(), 1, "{runtime}");
     }

@@ -115,7 +115,9 @@ fn three_backends_bring_only_themselves_and_the_core_and_never_a_procedural_macr
     {
         assert_says_once(&said, part);
     }
-    assert_says_once(&said, "it also reads DEBUGCAPS_PASS_LIMIT=<");
+    assert_says_once(&said, "\nDEBUGCAPS_PASS_LIMIT=<");
+    assert_says_once(&said, "before and after it. Record a slice for each layer.");
+    assert_says_once(&said, "\n    Say why each tile is refused.\n");
     assert!(!said.contains("OV_"), "{said}");
 }
 
@@ -128,6 +130,15 @@ fn the_hint_of_a_backends_variable_names_the_crate_that_forwards_its_feature() {
     assert_says_once(&said, "Rebuild with `--features lean/gpu-debug`");
     let arguments = ["tree", "--package", "lean", "--features", "lean/gpu-debug"];
     assert_says_once(&cargo(WORKSPACE).args(arguments).succeeds().stdout, "regex-lite");
+}
+
+#[test]
+fn the_hint_of_the_tuning_channel_names_the_librarys_own_feature() {
+    let built = build("--package lean");
+    let sandbox = Sandbox::new();
+    let said =
+        sandbox.command(built.file("lean")).env("DEBUGCAPS_DEBUG", "tuning").succeeds().stderr;
+    assert_says_once(&said, "Rebuild with `--features lean/debug`");
 }
 
 #[test]
