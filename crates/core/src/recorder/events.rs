@@ -245,11 +245,13 @@ pub(crate) fn note(token: Token, key: &str, value: Value<'_>) {
 }
 
 pub(crate) fn link(token: Token) {
-    add_to_range(
-        token,
-        #[inline(always)]
-        |stream| _ = stream.link(token.serial),
-    );
+    #[inline(never)]
+    fn link_any(token: Token) {
+        add_to_range(token, |stream| _ = stream.link(token.serial));
+    }
+    if local::quickly(|quick| quick.stream_of(token)?.try_link(token.serial)).is_none() {
+        link_any(token);
+    }
 }
 
 pub(crate) fn follow(token: Token, cause: Token) {

@@ -14,8 +14,8 @@ use std::ops::Range;
 
 /// In place of `begin`, for a range that ended out of order.
 const ENDED: u32 = u32::MAX;
-/// Set in `clock`, for a range that arrows may start from. No chunk is that long.
-const IS_LINKED: u32 = 1 << 31;
+/// Set in `begin`, for a range that arrows may start from. No chunk is that long.
+pub(super) const IS_LINKED: u32 = 1 << 31;
 const SERIAL_BOUND: usize = LONG_HEAD + MAX_VARINT;
 
 /// Where a range's `BEGIN` and the `CLOCK` before that are in the stream's current chunk.
@@ -88,7 +88,7 @@ impl OpenRanges {
     #[inline]
     pub(super) fn link(&mut self, serial: u64) {
         if let Some(index) = self.position(serial) {
-            self.ranges[index].clock |= IS_LINKED;
+            self.ranges[index].begin |= IS_LINKED;
         }
     }
 
@@ -167,15 +167,15 @@ impl OpenRanges {
 impl<'a> Beginning<'a> {
     /// `None` for a range that has ended, and once the journal has been released.
     fn of(range: &OpenRange, chunk: &'a [u8], labels: &Labels) -> Option<Self> {
-        let from_begin = chunk.get(range.begin as usize..)?;
+        let from_begin = chunk.get((range.begin & !IS_LINKED) as usize..)?;
         let mut rest = Decoder(from_begin);
         let (_, mut fields) = rest.record()?;
         let begin = &from_begin[..from_begin.len() - rest.0.len()];
         let label_at = begin.len() - fields.0.len() + TICKS_LENGTH;
         fields.ticks()?;
         let label = chunk.get(labels.record_of(u16::from_le_bytes(fields.array()?))?)?;
-        let clock = chunk.get((range.clock & !IS_LINKED) as usize..)?.get(..CLOCK_LENGTH)?;
-        let is_linked = range.clock & IS_LINKED != 0;
+        let clock = chunk.get(range.clock as usize..)?.get(..CLOCK_LENGTH)?;
+        let is_linked = range.begin & IS_LINKED != 0;
         Some(Self { serial: range.serial, label, clock, begin, label_at, is_linked })
     }
 }

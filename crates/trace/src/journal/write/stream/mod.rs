@@ -7,7 +7,7 @@
 pub(super) mod prepared;
 
 use super::anchor::LastAnchor;
-use super::carry::{Addition, OpenRange, OpenRanges};
+use super::carry::{Addition, IS_LINKED, OpenRange, OpenRanges};
 use super::clock::Ticker;
 use super::device::{DeviceWork, Launches};
 use super::event::{Deferred, Event, RangeId};
@@ -187,15 +187,24 @@ impl Stream {
         }
     }
 
+    /// As [`link`](Self::link), if that is quick. After `None` nothing has been recorded.
+    #[inline(always)]
+    pub fn try_link(&mut self, serial: u64) -> Option<()> {
+        if serial + 1 != self.next_serial || self.unlisted == LISTED {
+            return None;
+        }
+        self.chunk.append(0, |free| {
+            *free.first_mut()? = short_head(tag::LINKED, 0) as u8;
+            Some(1)
+        })?;
+        self.unlisted |= IS_LINKED;
+        Some(())
+    }
+
     /// Lets arrows start from an open range.
-    #[inline]
     pub fn link(&mut self, serial: u64) -> RangeId {
         if self.reserve(LONG_HEAD + MAX_VARINT).is_some() {
-            if serial + 1 == self.next_serial {
-                self.append(|out| _ = out.bytes(&[short_head(tag::LINKED, 0) as u8]));
-            } else {
-                self.append_record(tag::LINKED, |out| _ = out.varint(serial));
-            }
+            self.append_record(tag::LINKED, |out| _ = out.varint(serial));
             self.listed().link(serial);
         }
         RangeId { stream: self.id, serial }
