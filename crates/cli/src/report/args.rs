@@ -37,7 +37,7 @@ pub(crate) struct Args {
     /// Add up times by these keys: name, op, category, rank, stream, step, or any argument's
     #[arg(long, value_name = "KEY", value_delimiter = ',', help_heading = "Asking")]
     pub(super) group_by: Vec<String>,
-    /// List the slowest slices with this name or part of a name, and what launched them
+    /// List the --top slowest slices with this name or part of a name, and what launched them
     #[arg(long, value_name = "NAME", help_heading = "Asking")]
     pub(super) slowest: Option<String>,
     /// Add the call tree
