@@ -1,9 +1,9 @@
 //! The passes in a trace, read into the model that a compiler's log has too.
 
 use super::{Analysis, Finding, Gravest};
-use crate::content::Block;
 use crate::examined::Examined;
 use crate::passes::{DIFF_BYTES_SHOWN, changes, totals_of_trace};
+use crate::sorting::Arrange;
 use crate::timeline::Timeline;
 use crate::units::Nanos;
 use debugcaps_passes::summary::{Change, Run, Summary};
@@ -87,7 +87,7 @@ impl Passes {
             return Vec::new();
         }
         self.subtract_inner_slices();
-        self.slices.sort_by_key(|slice| slice.start);
+        self.slices.arrange_by_key(|slice| slice.start);
         let mut room = DIFF_BYTES_SHOWN / 2;
         for Slice { args, .. } in &mut self.slices {
             if let Some(whole) = args.whole_diff(&timeline.catalog.path, room) {
@@ -99,16 +99,13 @@ impl Passes {
             self.slices.iter().partition(|slice| slice.args.pass.is_some());
         let summary = summary(&passes, timeline.catalog.span().0);
         let dump_time = dumps.iter().map(|slice| slice.own).fold(0, Nanos::saturating_add);
-        let mut totals = totals_of_trace(&summary, dump_time, self.skipped);
-        if let Some(prefix) = prefix(timeline) {
-            name_the_variable(&mut totals, prefix);
-        }
+        let totals = totals_of_trace(&summary, dump_time, self.skipped, prefix(timeline));
         std::iter::once(totals).chain(changes(&summary)).collect()
     }
 
     fn subtract_inner_slices(&mut self) {
         let slices = &mut self.slices;
-        slices.sort_by_cached_key(|slice| (slice.thread.clone(), slice.start, Reverse(slice.end)));
+        slices.arrange_by_key(|slice| (slice.thread.clone(), slice.start, Reverse(slice.end)));
         let mut open: Vec<usize> = Vec::new();
         for at in 0..slices.len() {
             let inner = &slices[at];
@@ -134,19 +131,6 @@ fn prefix(timeline: &Timeline) -> Option<&str> {
         .filter(|prefix| !OF_OTHER_BACKENDS.contains(prefix));
     let first = prefixes.next()?;
     prefixes.all(|other| other == first).then_some(first)
-}
-
-/// Rewords the hint on dumps for the program's own variable.
-fn name_the_variable(totals: &mut Finding, prefix: &str) {
-    for block in &mut totals.blocks {
-        if let Block::Text(hint) = block
-            && hint.contains("DUMP_LIR")
-        {
-            *hint = format!(
-                "For each pass's diff, also set {prefix}DUMP_LIR=\"passes=all changed_only\"."
-            );
-        }
-    }
 }
 
 /// Times count from `origin`.

@@ -76,17 +76,29 @@ pub fn totals(summary: &Summary) -> Finding {
     Finding { kind: "passes", tone: Tone::Info, headline, blocks, data }
 }
 
-/// [`totals`], with what only a trace knows: the time spent on dumps, and the passes skipped.
-pub(crate) fn totals_of_trace(summary: &Summary, dump_time: Nanos, skipped: u64) -> Finding {
+/// [`totals`], with what only a trace knows: the time spent on dumps, the passes skipped, and
+/// perhaps the prefix of the program's variables.
+pub(crate) fn totals_of_trace(
+    summary: &Summary,
+    dump_time: Nanos,
+    skipped: u64,
+    prefix: Option<&str>,
+) -> Finding {
     let mut finding = totals(summary);
     finding.data["dump_ns"] = dump_time.into();
     finding.data["skipped"] = skipped.into();
-    finding.blocks.push(Block::Text(if dump_time > 0 {
-        format!("Dumping the IR took {}, which is left out of these times.", duration(dump_time))
-    } else {
-        "For each pass's diff, also set OV_SNIPPETS_DUMP_LIR=\"passes=all changed_only\", under the \
-         library's own prefix if it has one."
-            .into()
+    let hint = |prefix| {
+        format!("For each pass's diff, also set {prefix}DUMP_LIR=\"passes=all changed_only\"")
+    };
+    finding.blocks.push(Block::Text(match prefix {
+        _ if dump_time > 0 => {
+            format!(
+                "Dumping the IR took {}, which is left out of these times.",
+                duration(dump_time)
+            )
+        }
+        Some(prefix) => hint(prefix) + ".",
+        None => hint("OV_SNIPPETS_") + ", under the library's own prefix if it has one.",
     }));
     if skipped > 0 {
         finding

@@ -3,6 +3,7 @@
 use super::listing::{Entry, Order};
 use super::ranges::Scanned;
 use crate::content::{Block, Cell, Finding, Table, Tone};
+use crate::sorting::Arrange;
 use crate::units::counted;
 use debugcaps_gpu::blame::{BadInput, Blame, Call, Carriers, Seen, Source};
 use rustc_hash::FxHashMap;
@@ -55,7 +56,7 @@ fn inferences<'a>(tensors: &[&'a Scanned<'a>]) -> Vec<Vec<Layer<'a>>> {
     }
     let in_order = |layers: FxHashMap<&str, Layer<'a>>| {
         let mut layers: Vec<_> = layers.into_values().collect();
-        layers.sort_by_key(|layer| layer.end);
+        layers.arrange_by_key(|layer| layer.end);
         layers
     };
     inferences.into_values().map(in_order).collect()
@@ -128,7 +129,7 @@ fn judge<'a>(layers: &[Layer<'a>]) -> (Vec<BadLayer<'a>>, Carriers) {
         |layer: &Layer| BadInput::among(&layer.call.id, &seen(&layer.inputs)).map(Arc::new);
     let mut entered: Vec<_> =
         layers.iter().filter_map(|layer| Some((layer, bad_input(layer)?))).collect();
-    entered.sort_by_key(|(outer, _)| outer.start);
+    entered.arrange_by_key(|(outer, _)| outer.start);
     let mut entered = entered.into_iter().peekable();
     let mut around = Vec::new();
     let mut blame = Blame::default();
@@ -153,7 +154,7 @@ pub(super) fn finding<'a>(tensors: &[&'a Scanned<'a>], order: Order) -> Option<F
         carriers.extend(found.first().map(|bad| (bad.entry.inference(), passing_on)));
         all.extend(found);
     }
-    all.sort_by_key(|bad| bad.place);
+    all.arrange_by_key(|bad| bad.place);
     let mut named = rustc_hash::FxHashSet::default();
     all.retain(|bad| named.insert((bad.network, bad.layer)));
     let (first, others) = all.split_first()?;

@@ -3,6 +3,7 @@
 use super::listing::{Entry, Listing, Order, Storage, separate_iterations, some_of};
 use super::{index, npy, npz, openvino, safetensors};
 use crate::Observer;
+use crate::sorting::Arrange;
 use anyhow::{Context, Result, bail, ensure};
 use memchr::memmem;
 use std::fs::File;
@@ -198,7 +199,7 @@ fn in_folder(folder: &Path, observer: &dyn Observer) -> Result<Listing> {
     if entries.is_empty() {
         return Ok(rest);
     }
-    entries.sort_by_cached_key(|entry| {
+    entries.arrange_by_key(|entry| {
         (
             entry.file.metadata().and_then(|file| file.modified()).ok(),
             !entry.is_input() && !matches!(entry.storage, Storage::Npz(_)),

@@ -1,5 +1,6 @@
 //! The tensors of one side. No values are read until a pair is compared.
 
+use crate::sorting::Arrange;
 use anyhow::Result;
 use debugcaps_gpu::blame;
 use regex::Regex;
@@ -215,7 +216,7 @@ impl Listing {
                 placed.push((place, entry));
             }
         }
-        placed.sort_by_key(|(place, _)| *place);
+        placed.arrange_by_key(|(place, _)| *place);
         Self::new(placed.into_iter().map(|(_, entry)| entry).collect(), Order::Recorded)
     }
 
@@ -256,7 +257,7 @@ impl Listing {
 /// one may follow from the last of another, so nothing moves past another model's tensors.
 pub(super) fn separate_iterations(entries: &mut [Entry]) {
     for of_one_model in entries.chunk_by_mut(|a, b| a.network == b.network) {
-        of_one_model.sort_by_key(|entry| entry.iteration);
+        of_one_model.arrange_by_key(|entry| entry.iteration);
     }
 }
 

@@ -4,6 +4,7 @@ use super::dtype::Precision;
 use super::listing::{Entry, Listing, some_of};
 use super::repeats::{self, Side};
 use crate::Observer;
+use crate::sorting::Arrange;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -199,7 +200,7 @@ impl<'a> Matching<'a> {
 
     fn pair_in_turn(&mut self, mut group: Group) {
         for (places, seekers) in group.iter_mut().zip(&self.sides) {
-            places.sort_by_key(|&place| seekers[place].entry.network);
+            places.arrange_by_key(|&place| seekers[place].entry.network);
         }
         for (&a, &b) in group[0].iter().zip(&group[1]) {
             self.sides[0][a].partner = Some(b);

@@ -3,6 +3,7 @@
 use super::dtype::DType;
 use super::listing::{Entry, Listing, Order, Place, Storage};
 use super::tensor::Tensor;
+use crate::sorting::Arrange;
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -22,7 +23,7 @@ pub(super) fn list(shards: &[PathBuf]) -> Result<Listing> {
     }
     let places: FxHashMap<_, _> = order.iter().zip(0..).collect();
     let is_known = entries.iter().all(|(key, _)| places.contains_key(key));
-    entries.sort_by_cached_key(|(key, entry)| {
+    entries.arrange_by_key(|(key, entry)| {
         (places.get(key).filter(|_| is_known), natural_order(&entry.name), !entry.is_input())
     });
     let entries = entries.into_iter().map(|(_, entry)| entry).collect();

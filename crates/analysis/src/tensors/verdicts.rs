@@ -6,6 +6,7 @@ use super::dtype::{DType, Precision};
 use super::listing::{Entry, Order};
 use super::open::Pair;
 use super::rounding::{Errors, History, JUMP, Judgement, PAST_F32, Sign};
+use crate::sorting::Arrange;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -189,7 +190,7 @@ pub(super) fn judge(pairs: &mut [Measured], order: Order) -> Result<Option<Preci
     let mut coarsest = None;
     if order == Order::Unknown {
         let error = |pair: &Measured| pair.row.difference.damped_error;
-        floats.sort_by(|a, b| error(a).total_cmp(&error(b)));
+        floats.arrange_by(|a, b| error(a).total_cmp(&error(b)));
         coarsest = floats.iter().filter_map(|pair| pair.coarser).reduce(Precision::coarser);
     }
     let mut of_ranks = BTreeMap::new();
