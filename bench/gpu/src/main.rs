@@ -137,7 +137,8 @@ fn bench_of_host(host: &str, name: &str) -> Command {
 }
 
 fn model() {
-    let results = Results::measure(1, &mut [("MiniLM".into(), bench_of_host("tract", "markers"))]);
+    // The ratio depends on where a process's heap happens to lie.
+    let results = Results::measure(7, &mut [("MiniLM".into(), bench_of_host("tract", "markers"))]);
     for (tokens, limit) in [(128, 0.5), (8, 1.5)] {
         let figure = |name| results.median("MiniLM", &format!("{name}_{tokens}"));
         let what = format!(

@@ -1,5 +1,6 @@
 //! Layer ids, and the list of them.
 
+use super::vector::{prefetch, prefetch_at};
 use debugcaps_core::backend::printable;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -26,6 +27,8 @@ struct Known {
     id_end: usize,
     spelling: u64,
     calls: u64,
+    /// Where the caller last had the name. It is only a hint for the cache.
+    name_address: usize,
 }
 
 /// One call of a layer.
@@ -50,14 +53,26 @@ impl Namer {
             _ => self.look_up(kind, name),
         };
         self.guess = place + 1;
+        self.fetch_ahead();
         let known = &mut self.known[place];
         known.calls += 1;
+        known.name_address = name.as_ptr().addr();
         let identity = Identity { spelling, call: known.calls };
         let id = &self.text[known.kind.end..known.id_end];
         if known.calls == 1 {
             return Named { id, identity };
         }
         Named { id: numbered(&mut self.scratch, id, known.calls), identity }
+    }
+
+    /// What the next calls will probably need arrives while this layer runs.
+    #[inline]
+    fn fetch_ahead(&self) {
+        if let Some([next, later @ ..]) = self.known.get(self.guess..) {
+            prefetch(&self.text.as_bytes()[next.kind.start..next.id_end]);
+            prefetch_at(next.name_address, next.id_end - next.name_start());
+            later.first().inspect(|known| prefetch(*known));
+        }
     }
 
     /// Starts again for the next inference. If most ids went unused, all are forgotten, since an
@@ -102,6 +117,7 @@ impl Namer {
             id_end: self.text.len(),
             spelling: self.spellings,
             calls: 0,
+            name_address: 0,
         });
         self.places.insert(self.scratch.as_str().into(), place);
         place
@@ -109,13 +125,17 @@ impl Namer {
 }
 
 impl Known {
+    /// The id has the kind too, and a colon.
+    #[inline]
+    fn name_start(&self) -> usize {
+        self.kind.end + self.kind.len() + 1
+    }
+
     #[inline]
     fn is(&self, text: &str, kind: &str, name: &str) -> bool {
         let text = text.as_bytes();
-        // The id has the kind too, and a colon.
-        let name_at = self.kind.end + self.kind.len() + 1;
         text[self.kind.clone()] == *kind.as_bytes()
-            && text[name_at..self.id_end] == *name.as_bytes()
+            && text[self.name_start()..self.id_end] == *name.as_bytes()
     }
 }
 

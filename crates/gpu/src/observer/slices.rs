@@ -6,10 +6,12 @@
 
 use super::names::Identity;
 use super::values;
+use super::vector::prefetch;
 use crate::tensor::Tensor;
 use debugcaps_core::backend::schema::category::GPU as CATEGORY;
 use debugcaps_core::backend::{self, Prepared, Site};
 use debugcaps_core::{Range, Value};
+use smallvec::SmallVec;
 
 pub(super) type Tensors<'a, 't> = &'a mut dyn Iterator<Item = Tensor<'t>>;
 
@@ -69,6 +71,10 @@ impl Slices {
         heading: &Heading<'_>,
         inputs: Tensors<'_, '_>,
     ) -> Range {
+        // It arrives while this layer runs.
+        if let Some(next) = self.0.get(order as usize + 1) {
+            prefetch(next);
+        }
         let slice = self.at(order);
         let is_same_layer = std::mem::replace(&mut slice.identity, identity) == identity;
         let has_same_inputs = slice.inputs.update(inputs);
@@ -139,8 +145,8 @@ fn prepare_outputs(outputs: &str) -> Prepared {
 /// The types and shapes of a layer's inputs, or of its outputs.
 #[derive(Default)]
 struct Shapes {
-    /// For each tensor, its [`summary`] and then its lengths.
-    words: Vec<usize>,
+    /// For each tensor, its [`summary`] and then its lengths. Three tensors of rank 3 fit in place.
+    words: SmallVec<[usize; 12]>,
     /// Present once the same have come twice in a row.
     prepared: Option<Prepared>,
     /// As in `f32[1,8,384] i64[8]`.

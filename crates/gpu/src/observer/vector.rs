@@ -1,4 +1,4 @@
-//! Runs a loop with the widest vector instructions that this processor has.
+//! What only some processors can do: wide vector instructions, and fetching memory ahead.
 #![allow(unsafe_code)]
 
 /// Calls `work`. Only what is inlined into it is compiled for the wider instructions.
@@ -13,6 +13,32 @@ pub(super) fn widest<T>(work: impl FnOnce() -> T) -> T {
         }
     }
 }
+
+/// Starts to bring `value` into the cache, and does not wait for it.
+#[inline(always)]
+pub(super) fn prefetch<T: ?Sized>(value: &T) {
+    prefetch_at(std::ptr::from_ref(value).addr(), size_of_val(value));
+}
+
+/// As [`prefetch`], for bytes that may have been freed.
+#[inline(always)]
+pub(super) fn prefetch_at(address: usize, length: usize) {
+    const LINE: usize = 64;
+    for line in address / LINE..(address + length).div_ceil(LINE) {
+        prefetch_line(std::ptr::without_provenance(line * LINE));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn prefetch_line(address: *const i8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: every x86-64 processor has this instruction, and it faults at no address.
+    unsafe { _mm_prefetch(address, _MM_HINT_T0) }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_line(_: *const i8) {}
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 mod x86 {

@@ -15,7 +15,7 @@ use tract_onnx::prelude::*;
 
 fn main() -> Result<()> {
     let folder = test_support::Sandbox::new();
-    for (tokens, pairs) in [(128, 600), (8, 3000)] {
+    for (tokens, pairs) in [(128, 120), (8, 800)] {
         let lengths = vec![("sequence_length".to_owned(), tokens)];
         let given = common::Inputs { files: Vec::new(), lengths };
         let model::Loaded { model, inputs } = model::load(&minilm::model(), &given)?;

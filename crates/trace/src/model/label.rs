@@ -167,3 +167,38 @@ impl<T> Default for Memo<T> {
 pub fn push_text(out: &mut Vec<u8>, text: &str) {
     let _ = serde_json::to_writer(out, text);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_memo_gives_each_label_its_own_value_and_works_it_out_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let labels: Vec<_> = (0..300).map(|n| Label::new("", &n.to_string(), &[])).collect();
+        let mut memo = Memo::default();
+        let mut counts = vec![0; labels.len()];
+        for _ in 0..5000 {
+            let place = random.usize(..labels.len());
+            let make = || {
+                counts[place] += 1;
+                place
+            };
+            assert_eq!(*memo.get(&labels[place], make), place);
+        }
+        assert!(counts.iter().all(|count| *count == 1));
+    }
+
+    #[test]
+    fn more_names_than_slots_all_come_back_as_they_were() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut labels = Labels::default();
+        for _ in 0..10 * SLOTS {
+            let category = random.choice(["", "1"]).unwrap();
+            let name = random.usize(..2 * SLOTS).to_string();
+            let label = Rc::clone(labels.get(category.as_bytes(), name.as_bytes()));
+            assert_eq!((label.category(), label.name()), (category, &*name));
+            assert!(Rc::ptr_eq(&label, labels.get(category.as_bytes(), name.as_bytes())));
+        }
+    }
+}
