@@ -20,6 +20,7 @@ pub(crate) mod time;
 mod tuning;
 
 pub(crate) use analysis::{Analysis, Cycles, Gravest, Summary};
+pub(crate) use python::{Functions, Samples as PythonSamples};
 
 use crate::content::{Finding, Tone};
 use crate::examined::Examined;
@@ -88,7 +89,12 @@ pub(crate) struct FileAnalyses<'a> {
     routes: Memo<Vec<usize>>,
 }
 
-impl FileAnalyses<'_> {
+impl<'a> FileAnalyses<'a> {
+    /// No analysis: it only gathers the samples of Python's stacks.
+    pub(crate) fn gathering(samples: &'a mut PythonSamples) -> Self {
+        Self { all: vec![Box::new(samples)], routes: Memo::default() }
+    }
+
     #[inline]
     pub(crate) fn event(&mut self, event: &Event) {
         let wants = |place: &usize| self.all[*place].categories().contains(&event.category());
@@ -134,6 +140,18 @@ impl<A: Analysis> OfJob for Combined<A> {
     fn conclude(self: Box<Self>, cycles: &Cycles) -> Vec<Finding> {
         self.0.into_inner().unwrap_or_else(PoisonError::into_inner).conclude(cycles)
     }
+}
+
+impl OfFile for &mut PythonSamples {
+    fn categories(&self) -> &'static [&'static str] {
+        python::PythonTime::CATEGORIES
+    }
+
+    fn event(&mut self, event: &Event) {
+        PythonSamples::event(self, event);
+    }
+
+    fn finish(self: Box<Self>, _: &Examined) {}
 }
 
 impl<A: Analysis> OfFile for (A, &Combined<A>) {

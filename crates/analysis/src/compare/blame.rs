@@ -1,6 +1,7 @@
 //! Leaves one finding for each slowdown, and none for time that has only moved.
 
 use super::change::{Change, Verdict};
+use super::names::Key;
 use super::samples::Samples;
 use crate::Measure;
 use crate::sorting::Arrange;
@@ -10,6 +11,7 @@ use debugcaps_trace::model::Kind;
 const MATERIAL: f64 = 0.1;
 
 pub(super) struct Judged {
+    pub(super) key: Key,
     pub(super) change: Change,
     pub(super) samples: Samples,
 }

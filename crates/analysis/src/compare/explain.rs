@@ -1,4 +1,4 @@
-//! Which part of the budget, which rank and which names account for the change of a step.
+//! Which part of the budget, and which names in it, account for the change of a step.
 
 use super::blame::{Judged, are_kernels_different};
 use super::run::Run;
@@ -16,8 +16,6 @@ const NAMES: usize = 3;
 const LEAST_SHARE: f64 = 0.15;
 /// A part that has changed by less than this share of the step gets none.
 const SLIGHT: f64 = 0.01;
-/// A rank stands out if its own work has changed by this many times the median rank's.
-const STANDS_OUT: f64 = 2.0;
 
 /// One part of the budget on both sides. Its times are of one step, or with no steps, of all the work.
 #[derive(Serialize)]
@@ -42,15 +40,6 @@ impl PartChange {
 pub struct Contribution {
     pub name: String,
     pub change_ns: Nanos,
-}
-
-/// The rank whose own work, without its waits for the others, has changed far more than theirs.
-#[derive(Serialize)]
-#[expect(missing_docs, reason = "the fields are the keys of docs/reference/report-json.md")]
-pub struct RankChange {
-    pub rank: u64,
-    pub before_ns: Nanos,
-    pub after_ns: Nanos,
 }
 
 /// The mean of each side, for each key that `of_run` gives.
@@ -78,19 +67,9 @@ pub(super) fn parts(sides: [&[Run]; 2], names: &[&Judged], all: &[Judged]) -> Ve
         };
         Vec::from_iter(run.pace.losses.iter().map(loss)).into_iter()
     });
-    let by_op = are_kernels_different(all) && names.iter().any(|name| name.change.is_op);
-    let computes = |name: &&&Judged| {
-        let traits = &name.samples.traits;
-        let is_listed = if by_op { traits.op.is_none() } else { !name.change.is_op };
-        name.change.track == Kind::Device && traits.is_kernel && !traits.waits && is_listed
-    };
     let growths = |part: Part| -> Vec<(&str, f64)> {
         if part == Part::Compute {
-            return names
-                .iter()
-                .filter(computes)
-                .map(|name| (&*name.change.name, name.growth()))
-                .collect();
+            return computing(names, all).map(|name| (&*name.change.name, name.growth())).collect();
         }
         let of_part = losses.iter().filter(|((kind, _), _)| part_of(*kind) == Some(part));
         of_part.map(|((_, name), [old, new])| (&**name, new - old)).collect()
@@ -112,7 +91,20 @@ pub(super) fn parts(sides: [&[Run]; 2], names: &[&Judged], all: &[Judged]) -> Ve
     parts.into_iter().filter(|(_, times)| *times != [0.0; 2]).map(change).collect()
 }
 
-fn part_of(kind: LossKind) -> Option<Part> {
+/// The kernels among `names`, or their ops where the sides have different kernels.
+pub(super) fn computing<'a>(
+    names: &[&'a Judged],
+    all: &[Judged],
+) -> impl Iterator<Item = &'a Judged> {
+    let by_op = are_kernels_different(all) && names.iter().any(|name| name.change.is_op);
+    names.iter().copied().filter(move |name| {
+        let traits = &name.samples.traits;
+        let is_listed = if by_op { traits.op.is_none() } else { !name.change.is_op };
+        name.change.track == Kind::Device && traits.is_kernel && !traits.waits && is_listed
+    })
+}
+
+pub(super) fn part_of(kind: LossKind) -> Option<Part> {
     match kind {
         LossKind::Host | LossKind::Compile => Some(Part::Host),
         LossKind::Sync => Some(Part::Sync),
@@ -123,18 +115,7 @@ fn part_of(kind: LossKind) -> Option<Part> {
     }
 }
 
-/// Where there is no budget, the names whose own time has changed as the step has.
-pub(super) fn names(names: &[&Judged], change: f64) -> Vec<Contribution> {
-    let growths = |waits: bool| {
-        let wanted =
-            names.iter().filter(|name| !name.change.is_op && name.samples.traits.waits == waits);
-        wanted.map(|name| (&*name.change.name, name.growth())).collect()
-    };
-    let of_work = largest(growths(false), change);
-    if of_work.is_empty() { largest(growths(true), change) } else { of_work }
-}
-
-fn largest(mut growths: Vec<(&str, f64)>, change: f64) -> Vec<Contribution> {
+pub(super) fn largest(mut growths: Vec<(&str, f64)>, change: f64) -> Vec<Contribution> {
     growths.retain(|(_, growth)| change != 0.0 && growth / change >= LEAST_SHARE);
     growths.arrange_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let contribution = |(name, growth): (&str, f64)| Contribution {
@@ -142,22 +123,4 @@ fn largest(mut growths: Vec<(&str, f64)>, change: f64) -> Vec<Contribution> {
         change_ns: growth.round() as Nanos,
     };
     growths.into_iter().take(NAMES).map(contribution).collect()
-}
-
-/// `change` is that of the step.
-pub(super) fn rank(sides: [&[Run]; 2], change: f64) -> Option<RankChange> {
-    let own_times = means(sides, |run| run.pace.own_times.clone().into_iter());
-    let mut shares: Vec<_> = own_times
-        .into_iter()
-        .filter(|(_, times)| !times.contains(&0.0))
-        .map(|(rank, [old, new])| ((new - old) / change, rank, [old, new]))
-        .collect();
-    shares.arrange_by(|a, b| a.0.total_cmp(&b.0));
-    let &(share, rank, [old, new]) = shares.last().filter(|_| shares.len() > 1 && change != 0.0)?;
-    let usual = shares[(shares.len() - 1) / 2].0;
-    (share >= 0.5 && share >= STANDS_OUT * usual).then(|| RankChange {
-        rank,
-        before_ns: old.round() as Nanos,
-        after_ns: new.round() as Nanos,
-    })
 }

@@ -17,9 +17,16 @@ const SHORT: Nanos = 1_500_000;
 /// A quiet machine interrupts now and then too. This much undisturbed time is assumed beside what is seen.
 const ASSUMED: f64 = 10e6;
 
-/// Sums of self times, over the short slices.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Interruptions {
+    of_all: Sums,
+    /// Without the slices that have waited for other ranks, and so vary on a quiet machine too.
+    of_own_work: Sums,
+}
+
+/// Of self times, over the short slices.
+#[derive(Clone, Copy, Default)]
+struct Sums {
     lost: f64,
     all: f64,
 }
@@ -30,6 +37,7 @@ struct Repeats {
     sum: Nanos,
     least: Nanos,
     most: Nanos,
+    has_waited: bool,
 }
 
 impl Interruptions {
@@ -40,6 +48,7 @@ impl Interruptions {
             return;
         }
         let self_times = track.self_times();
+        let self_waits = outline.self_waits(marks[0].place.track, timeline);
         let mut repeats = FxHashMap::<(Name, u32), Repeats>::default();
         let mut seen = FxHashMap::<Name, u32>::default();
         for mark in marks.iter().filter(|mark| mark.place.track == marks[0].place.track) {
@@ -49,31 +58,42 @@ impl Interruptions {
                 let place = seen.entry(name).or_default();
                 *place += 1;
                 let time = self_times[index];
-                let none = Repeats { count: 0, sum: 0, least: time, most: time };
+                let none = Repeats { count: 0, sum: 0, least: time, most: time, has_waited: false };
                 let known = repeats.entry((name, *place)).or_insert(none);
                 known.count += 1;
                 known.sum = known.sum.saturating_add(time);
                 known.least = known.least.min(time);
                 known.most = known.most.max(time);
+                known.has_waited |= self_waits.get(index).is_some_and(|wait| *wait > 0);
             }
         }
-        for Repeats { count, sum, least, most } in repeats.into_values() {
+        for Repeats { count, sum, least, most, has_waited } in repeats.into_values() {
             if least < SHORT && count > 1 {
-                self.all += sum as f64;
-                if most - least > LEAST_INTERRUPTION {
-                    self.lost += (sum - count * least) as f64;
+                let lost = if most - least > LEAST_INTERRUPTION { sum - count * least } else { 0 };
+                let sums = Sums { lost: lost as f64, all: sum as f64 };
+                self.of_all.add(sums);
+                if !has_waited {
+                    self.of_own_work.add(sums);
                 }
             }
         }
     }
 
     pub(super) fn add(&mut self, other: Self) {
-        self.lost += other.lost;
-        self.all += other.all;
+        self.of_all.add(other.of_all);
+        self.of_own_work.add(other.of_own_work);
     }
 
-    /// By what factor they have lengthened the run.
-    pub(super) fn factor(self) -> f64 {
-        (self.all + ASSUMED) / (self.all - self.lost + ASSUMED)
+    /// By what factor they have lengthened the run, or only its ranks' own work.
+    pub(super) fn factor(self, of_own_work: bool) -> f64 {
+        let Sums { lost, all } = if of_own_work { self.of_own_work } else { self.of_all };
+        (all + ASSUMED) / (all - lost + ASSUMED)
+    }
+}
+
+impl Sums {
+    fn add(&mut self, other: Self) {
+        self.lost += other.lost;
+        self.all += other.all;
     }
 }

@@ -20,6 +20,10 @@ const FALSE_ALARM: f64 = 0.04;
 const FALSE_ALARM_OF_STEP: f64 = 0.01;
 /// Doubt about less than this share of the step casts none on the whole.
 const SLIGHT: f64 = 0.01;
+/// A range that has changed by waiting for other ranks, to this share, has done no more work.
+const MOSTLY_WAITING: f64 = 0.75;
+/// A step that is surely slower cannot be so without a name that has this share of its change.
+const NEEDED: f64 = 0.5;
 /// The row for the steps that the other rows leave out.
 const WARM_UP: &str = "(steps of warm-up)";
 
@@ -28,12 +32,14 @@ pub(super) struct Judge<'a> {
     rules: &'a Rules<'a>,
     footing: Footing,
     has_even_steps: bool,
+    /// Whether the step has changed through the own work of a job's ranks.
+    is_by_own_work: bool,
     /// If each side has one run, and no threshold is given.
     one_run: Option<Interrupted>,
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(sides: [&'a [Run]; 2], rules: &'a Rules<'a>) -> Self {
+    pub(super) fn new(sides: [&'a [Run]; 2], rules: &'a Rules<'a>, is_by_own_work: bool) -> Self {
         let counts: BTreeSet<_> =
             sides.into_iter().flatten().map(|run| run.pace.steps.len()).collect();
         let has_even_steps = counts.len() == 1;
@@ -45,11 +51,11 @@ impl<'a> Judge<'a> {
         };
         let one_run = match sides {
             [[a], [b]] if !is_exact => {
-                Some(Interrupted([a, b].map(|run| run.interruptions.factor())))
+                Some(Interrupted([a, b].map(|run| run.interruptions.factor(is_by_own_work))))
             }
             _ => None,
         };
-        Self { sides, rules, footing, has_even_steps, one_run }
+        Self { sides, rules, footing, has_even_steps, is_by_own_work, one_run }
     }
 
     /// The change of the step, or with no steps of all the work, and that of each name.
@@ -60,8 +66,8 @@ impl<'a> Judge<'a> {
         let rules = self.rules;
         let mut names = self.names(former_names)?;
         let mut pace = self.pace(&names);
-        if self.one_run.is_some() {
-            self.weigh_against(&pace, &mut names);
+        if let Some(interrupted) = self.one_run {
+            self.weigh_against(&pace, interrupted, &mut names);
         }
         if rules.measure != Measure::Count && rules.measure != Measure::SelfTime {
             blame::the_innermost(&mut names);
@@ -119,18 +125,35 @@ impl<'a> Judge<'a> {
         };
         let whole: f64 = all.iter().map(|(_, samples)| time(samples)).sum();
         let count = all.len() as f64;
-        let judged = |(key, samples): (Key, Samples)| {
+        let judged = |(key, mut samples): (Key, Samples)| {
+            samples.traits.waits |= self.has_only_waited(&key, &samples);
             let weight = (1.0 / count + time(&samples) / whole) / 2.0;
             let change = Change {
                 renamed_from: former_names.get(&key).cloned(),
-                name: key.name,
+                name: key.name.clone(),
                 track: key.track,
                 is_op: key.is_op,
                 ..self.verdict(&samples, self.rules.measure, FALSE_ALARM * weight)
             };
-            Judged { change, samples }
+            Judged { key, change, samples }
         };
         Ok(all.into_iter().map(judged).collect())
+    }
+
+    /// Whether a range has changed only by waiting for the ranks whose own work has.
+    fn has_only_waited(&self, key: &Key, samples: &Samples) -> bool {
+        let has_steps = self.footing != Footing::WholeRun;
+        if !self.is_by_own_work || samples.steps.is_some() != has_steps {
+            return false;
+        }
+        let waited = |run: &Run| {
+            let divisor = if has_steps { run.pace.steady_count } else { run.pace.ranks };
+            run.names.get(key).map_or(0.0, |named| named.waited as f64 / divisor)
+        };
+        let [old, new] =
+            self.sides.map(|runs| runs.iter().map(waited).sum::<f64>() / runs.len() as f64);
+        let growth = samples.growth(Measure::SelfTime);
+        growth != 0.0 && (new - old) / growth >= MOSTLY_WAITING
     }
 
     fn warm_up(&self) -> Option<(Key, Samples)> {
@@ -173,16 +196,21 @@ impl<'a> Judge<'a> {
     }
 
     /// With one run a side, a name is only as sure as the whole lets it be.
-    fn weigh_against(&self, pace: &Change, names: &mut [Judged]) {
+    fn weigh_against(&self, pace: &Change, by: Interrupted, names: &mut [Judged]) {
         let measure = self.rules.measure;
         if self.rules.name.is_some() {
             let largest =
                 names.iter().map(|name| name.samples.means(Measure::Total)[0]).fold(0.0, f64::max);
             return blame::doubt_the_small(names, measure, |_| largest);
         }
+        let sum = if measure == Measure::SelfTime { measure } else { Measure::Total };
+        // What other programs have taken from the step may have fallen on any name of a thread.
+        let noise = (pace.after.value * (1.0 - 1.0 / by.0[1])).min(NEEDED * pace.change);
         for name in names.iter_mut().filter(|name| name.is_suspect()) {
             let is_of_the_step = name.change.per_step == pace.per_step;
-            if pace.verdict == Verdict::Slower && is_of_the_step {
+            let is_over_the_noise =
+                name.samples.traits.is_kernel || name.samples.growth(sum) >= noise;
+            if pace.verdict == Verdict::Slower && is_of_the_step && is_over_the_noise {
                 name.change.set(Verdict::Slower);
             } else if name.change.before.count == 0.0 && !name.samples.traits.is_kernel {
                 // It may be a new marker around old work, or a collection of garbage.
@@ -214,8 +242,9 @@ impl<'a> Judge<'a> {
     fn spare_what_costs_nothing(&self, pace: &Change, names: &mut [Judged]) {
         let threshold = self.rules.threshold();
         blame::spare_replacements(names, threshold);
-        let has_slower_work =
-            names.iter().any(|name| name.change.regression && !name.samples.traits.waits);
+        let has_slower_rank = self.is_by_own_work && pace.regression && pace.per_step;
+        let has_slower_work = has_slower_rank
+            || names.iter().any(|name| name.change.regression && !name.samples.traits.waits);
         let are_waits_to_blame = pace.is_over(threshold) && !has_slower_work;
         for name in names.iter_mut().filter(|name| name.is_suspect()) {
             // With no steps, fewer calls may only mean a shorter trace.

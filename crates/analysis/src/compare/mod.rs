@@ -5,7 +5,8 @@
 //! counters, renames       give the same work the same name in every run
 //! samples                 one name in all runs, per step where it belongs to a loop
 //! one_run, several_runs   the verdict on the step, and on each name
-//! blame, explain          which names fail, and what accounts for the step's change
+//! blame                   which names fail
+//! explain, ranks, leaders which parts of the budget, which rank and which names account for the change
 //! ```
 
 mod blame;
@@ -16,9 +17,11 @@ mod explain;
 mod flaws;
 mod interruptions;
 mod judge;
+mod leaders;
 mod names;
 mod one_run;
 mod pace;
+mod ranks;
 mod renames;
 mod run;
 mod samples;
@@ -26,15 +29,19 @@ mod several_runs;
 mod times;
 
 pub use change::{Change, Rules, Side, Verdict};
-pub use explain::{Contribution, PartChange, RankChange};
+pub use explain::{Contribution, PartChange};
 pub use flaws::{Flaw, FlawKind};
+pub use ranks::RankChange;
 
+use crate::analyses::time::UNMARKED;
 use crate::intake::Reading;
 use crate::intervals::median;
 use crate::sorting::Arrange;
 use crate::units::Nanos;
 use anyhow::Result;
 use judge::Judge;
+use leaders::Scope;
+use ranks::OwnWork;
 use run::Run;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -45,8 +52,10 @@ pub struct Comparison {
     pub pace: Change,
     /// What accounts for its change.
     pub parts: Vec<PartChange>,
-    /// The same where there is no budget.
+    /// The same where there is no budget, or on `rank`.
     pub leading_names: Vec<Contribution>,
+    /// If unmarked code is among the names of either, the function that Python's samples blame.
+    pub unmarked_function: Option<String>,
     /// In a job, where the change lies.
     pub rank: Option<RankChange>,
     /// The gravest first, and then the largest.
@@ -94,14 +103,22 @@ pub fn compare(paths: [&[PathBuf]; 2], reading: Reading, rules: &Rules) -> Resul
         flaws
     });
 
-    let (mut pace, judged) = Judge::new(sides, rules).judge(&former_names)?;
+    let own_work = OwnWork::new(sides);
+    let judge = Judge::new(sides, rules, own_work.explains_the_change());
+    let (mut pace, judged) = judge.judge(&former_names)?;
     let of_pace: Vec<_> =
         judged.iter().filter(|name| name.change.per_step == pace.per_step).collect();
-    let is_alike = |run: &Run| run.pace.steps.is_empty() != pace.per_step;
-    let has_budgets = runs.iter().all(is_alike);
+    let has_budgets = Run::are_alike(sides);
     let parts = if has_budgets { explain::parts(sides, &of_pace, &judged) } else { Vec::new() };
-    let leading_names =
-        if parts.is_empty() { explain::names(&of_pace, pace.change) } else { Vec::new() };
+    let rank = own_work.leading_rank();
+    let scope = Scope { sides, rank: rank.as_ref().map(|leading| leading.rank) };
+    let leading_names = match parts.is_empty() || rank.is_some() {
+        true => scope.leaders(&of_pace, &judged, pace.change),
+        false => Vec::new(),
+    };
+    let of_parts = parts.iter().flat_map(|part| &part.names).filter(|_| rank.is_none());
+    let is_unmarked = leading_names.iter().chain(of_parts).any(|one| one.name == UNMARKED);
+    let unmarked_function = is_unmarked.then(|| scope.unmarked_function(pace.change)).flatten();
 
     let mut names: Vec<_> = judged.into_iter().map(|name| name.change).collect();
     let gravity = |name: &Change| {
@@ -117,10 +134,11 @@ pub fn compare(paths: [&[PathBuf]; 2], reading: Reading, rules: &Rules) -> Resul
     let medians =
         |of_run: fn(&Run) -> Nanos| sides.map(|runs| median(runs.iter().map(of_run)).unwrap_or(0));
     Ok(Comparison {
-        rank: explain::rank(sides, pace.change).filter(|_| has_budgets),
+        rank,
         pace,
         parts,
         leading_names,
+        unmarked_function,
         names,
         flaws,
         lengths: medians(|run| run.length),

@@ -6,7 +6,7 @@ use crate::conventions::collectives::is_blocking_collective;
 use crate::conventions::counters::{without_addresses, without_counters};
 use crate::conventions::host::is_synchronization;
 use crate::examined::{Activity, Examined, Rank};
-use crate::intervals::Interval;
+use crate::intervals::{Interval, total};
 use crate::timeline::{Name, Slice};
 use crate::units::Nanos;
 use debugcaps_trace::model::{Kind, Role};
@@ -27,6 +27,10 @@ pub(super) struct Key {
 pub(super) struct Named {
     pub(super) all: Times,
     pub(super) steady: Times,
+    /// Of the self time in the steady steps, or with no steps in all, what went on waiting for other ranks.
+    pub(super) waited: Nanos,
+    /// The rest of that time, by the rank's number. A rank may have several entries.
+    pub(super) own_times: Vec<(u64, Nanos)>,
     pub(super) traits: Traits,
 }
 
@@ -39,6 +43,8 @@ pub(super) struct Traits {
     /// Whether its time is that of other work: a synchronisation's, or a collective's.
     pub(super) waits: bool,
     pub(super) is_kernel: bool,
+    /// Whether it is the mark of a step, whose self time counts as unmarked code.
+    pub(super) is_the_step: bool,
     /// The op that first launched it.
     pub(super) op: Option<String>,
     /// Sorts it among the names of its run, by its first slice.
@@ -51,6 +57,7 @@ impl Traits {
         self.holds_the_loop |= other.holds_the_loop;
         self.waits |= other.waits;
         self.is_kernel |= other.is_kernel;
+        self.is_the_step |= other.is_the_step;
         self.op = self.op.take().or_else(|| other.op.clone());
         self.first = self.first.into_iter().chain(other.first).min();
     }
@@ -63,6 +70,8 @@ impl Named {
         Self {
             all: Times::sum(parts.iter().map(|part| part.all)),
             steady: Times::sum(parts.iter().map(|part| part.steady)),
+            waited: total(parts.iter().map(|part| part.waited)),
+            own_times: parts.iter().flat_map(|part| &part.own_times).copied().collect(),
             traits,
         }
     }
@@ -93,12 +102,18 @@ impl Window {
             second: rank.marks.get(1).map(|mark| mark.when),
         })
     }
+
+    fn holds(self, slice: &Slice) -> bool {
+        (self.steady.start..self.steady.end).contains(&slice.start)
+    }
 }
 
 #[derive(Default)]
 struct Gathered {
     steady: Durations,
     others: Durations,
+    waited: Nanos,
+    own_times: Vec<(u64, Nanos)>,
     traits: Traits,
 }
 
@@ -108,10 +123,10 @@ impl Gathered {
         let traits = &mut self.traits;
         traits.first = Some(traits.first.unwrap_or(slice.interval()).min(slice.interval()));
         traits.is_kernel |= slice.role() == Role::Kernel;
-        let Some(Window { steady, recurring_from, second }) = window else {
+        let Some(window @ Window { recurring_from, second, .. }) = window else {
             return self.others.push(slice.duration(), self_time);
         };
-        let is_steady = (steady.start..steady.end).contains(&slice.start);
+        let is_steady = window.holds(slice);
         let is_around = |step: Interval| slice.start < step.start && slice.end >= step.end;
         traits.recurs |= is_steady && slice.start >= recurring_from;
         traits.holds_the_loop |= second.is_some_and(is_around);
@@ -119,7 +134,21 @@ impl Gathered {
             .push(slice.duration(), self_time);
     }
 
+    /// `waited` is the part of the slice's self time that went on waiting for other ranks.
+    #[inline]
+    fn charge(&mut self, rank: &Rank, self_time: Nanos, waited: Nanos) {
+        self.waited = self.waited.saturating_add(waited);
+        let Some(number) = rank.member.rank else { return };
+        let own = (self_time - waited).max(0);
+        match self.own_times.last_mut() {
+            Some((last, time)) if *last == number => *time = time.saturating_add(own),
+            _ => self.own_times.push((number, own)),
+        }
+    }
+
     fn append(&mut self, other: &Self) {
+        self.waited = self.waited.saturating_add(other.waited);
+        self.own_times.extend(&other.own_times);
         self.steady.append(&other.steady);
         self.others.append(&other.others);
         self.traits.add(&other.traits);
@@ -133,7 +162,7 @@ impl Gathered {
             self.others.append(&self.steady);
             self.others.times()
         };
-        Named { all, steady, traits: self.traits }
+        Named { all, steady, waited: self.waited, own_times: self.own_times, traits: self.traits }
     }
 }
 
@@ -149,12 +178,19 @@ pub(super) fn of_file(file: &Examined, outlines: &[Option<Outline>]) -> BTreeMap
     for (place, rank) in file.ranks.iter().enumerate() {
         let [on_host, on_devices] =
             [Kind::Host, Kind::Device].map(|kind| own_window(place, kind).or(leading));
-        for track in rank.tracks.iter().map(|index| &timeline[*index]) {
+        for &index in &rank.tracks {
+            let track = &timeline[index];
             let window = if track.kind == Kind::Device { on_devices } else { on_host };
-            for (slice, self_time) in track.slices.iter().zip(track.self_times()) {
+            let self_waits = outlines[place].iter().flat_map(|one| one.self_waits(index, timeline));
+            let times = track.self_times().into_iter().zip(self_waits.chain(std::iter::repeat(0)));
+            for (slice, (self_time, waited)) in track.slices.iter().zip(times) {
                 if slice.role().is_work() {
-                    let gathered = by_name.entry((track.kind, timeline.name_id(slice)));
-                    gathered.or_default().push(slice, self_time, window);
+                    let gathered =
+                        by_name.entry((track.kind, timeline.name_id(slice))).or_default();
+                    gathered.push(slice, self_time, window);
+                    if window.is_none_or(|window| window.holds(slice)) {
+                        gathered.charge(rank, self_time, waited);
+                    }
                 }
             }
         }
@@ -168,6 +204,9 @@ pub(super) fn of_file(file: &Examined, outlines: &[Option<Outline>]) -> BTreeMap
                 kernel.op.get_or_insert_with(|| without_counters(op).into());
                 let of_op = by_op.entry(op).or_default();
                 of_op.push(slice, slice.duration(), on_devices);
+                if on_devices.is_none_or(|window| window.holds(slice)) {
+                    of_op.charge(rank, slice.duration(), 0);
+                }
                 of_op.traits.waits |= waits;
             }
         }
@@ -176,6 +215,7 @@ pub(super) fn of_file(file: &Examined, outlines: &[Option<Outline>]) -> BTreeMap
     let marks = file.ranks.iter().flat_map(|rank| &rank.marks);
     let marks: FxHashSet<_> = marks.map(|mark| timeline.name_id(&timeline[mark.place])).collect();
     let has_devices = file.ranks.iter().any(|rank| !rank.work.is_empty());
+    let has_unmarked = outlines.iter().flatten().any(|outline| outline.unmarked.is_some());
     let mut all = BTreeMap::<Key, Gathered>::new();
     let mut add = |key: Key, gathered: Gathered| match all.get_mut(&key) {
         Some(known) => known.append(&gathered),
@@ -188,6 +228,7 @@ pub(super) fn of_file(file: &Examined, outlines: &[Option<Outline>]) -> BTreeMap
         let is_a_mark = marks.contains(&name);
         let is_numbered = is_a_mark || (is_once && track != Kind::Device);
         let name = if is_numbered { without_counters(text) } else { without_addresses(text) };
+        gathered.traits.is_the_step = is_a_mark && has_unmarked;
         // A step's own time is mostly an unmarked wait for its device.
         let holds_a_wait = has_devices && is_a_mark;
         gathered.traits.waits |= track != Kind::Device

@@ -1,7 +1,8 @@
 //! How long a run's steps took, and what they were spent on. A job goes at its slowest rank's pace.
 
 use super::times::Times;
-use crate::analyses::time::{LossKind, Outline, Part, Parts};
+use crate::analyses::Functions;
+use crate::analyses::time::{LossKind, Outline, Part, Parts, UNMARKED};
 use crate::examined::Member;
 use crate::units::Nanos;
 use std::collections::BTreeMap;
@@ -16,12 +17,14 @@ pub(super) struct RankPace {
     /// The rest are sums over the steady steps, or with no steps, over the judged time.
     length: f64,
     waited: f64,
+    unmarked: f64,
+    pub(super) functions: Functions,
     parts: Option<Parts>,
     losses: BTreeMap<(LossKind, String), f64>,
 }
 
 impl RankPace {
-    pub(super) fn new(outline: &Outline) -> Self {
+    pub(super) fn new(outline: &Outline, functions: Functions) -> Self {
         let steps: Vec<_> = outline.steps.iter().map(|step| step.length()).collect();
         let losses = outline.losses.iter();
         Self {
@@ -30,6 +33,8 @@ impl RankPace {
             warm_up: outline.steady.start,
             length: outline.length as f64,
             waited: outline.waited as f64,
+            unmarked: outline.unmarked.unwrap_or(0) as f64,
+            functions,
             parts: outline.parts,
             losses: losses
                 .map(|(kind, name, loss)| ((kind, name.into()), loss.gain as f64))
@@ -49,6 +54,8 @@ impl RankPace {
         self.steady.extend(later.steady);
         self.length += later.length;
         self.waited += later.waited;
+        self.unmarked += later.unmarked;
+        self.functions.add(&later.functions);
         if let Some(parts) = later.parts {
             *self.parts.get_or_insert_default() += parts;
         }
@@ -57,7 +64,29 @@ impl RankPace {
         }
     }
 
-    fn per_step(&self, sum: f64) -> f64 {
+    pub(super) fn step_time(&self) -> f64 {
+        self.per_step(self.length)
+    }
+
+    /// What it did not spend on waiting for the others.
+    pub(super) fn own_time(&self) -> f64 {
+        self.per_step(self.length - self.waited)
+    }
+
+    /// With devices, only what they have waited for counts.
+    pub(super) fn unmarked_time(&self) -> f64 {
+        if self.parts.is_none() {
+            return self.per_step(self.unmarked);
+        }
+        self.losses().filter(|(_, name, _)| *name == UNMARKED).map(|(.., gain)| gain).sum()
+    }
+
+    /// Each with its gain in a step.
+    pub(super) fn losses(&self) -> impl Iterator<Item = (LossKind, &str, f64)> {
+        self.losses.iter().map(|((kind, name), gain)| (*kind, &**name, self.per_step(*gain)))
+    }
+
+    pub(super) fn per_step(&self, sum: f64) -> f64 {
         sum / self.steady.len().max(1) as f64
     }
 }
@@ -77,8 +106,8 @@ pub(super) struct Pace {
     /// Means over the ranks that have devices.
     pub(super) parts: BTreeMap<Part, f64>,
     pub(super) losses: BTreeMap<(LossKind, String), f64>,
-    /// What each numbered rank did not spend on waiting for the others.
-    pub(super) own_times: BTreeMap<u64, f64>,
+    /// Each with its number.
+    pub(super) members: Vec<(Option<u64>, RankPace)>,
 }
 
 impl Pace {
@@ -89,24 +118,19 @@ impl Pace {
             true => !rank.steps.is_empty(),
             false => rank.parts.is_some() == has_devices,
         });
-        let step_time = |rank: &RankPace| rank.per_step(rank.length);
-        let slowest = members.values().max_by(|a, b| step_time(a).total_cmp(&step_time(b)));
+        let slowest = members.values().max_by(|a, b| a.step_time().total_cmp(&b.step_time()));
         let Some(slowest) = slowest else { return Self { ranks: 1.0, ..Self::default() } };
         let count =
             |of_rank: fn(&RankPace) -> usize| members.values().map(of_rank).sum::<usize>() as f64;
-        let own_time = |(member, rank): (&Member, &RankPace)| {
-            Some((member.rank?, rank.per_step(rank.length - rank.waited)))
-        };
-        let own_times: BTreeMap<_, _> = members.iter().filter_map(own_time).collect();
+        let numbered = members.keys().filter(|member| member.rank.is_some()).count();
         let whole = [slowest.length as Nanos];
         let mut pace = Self {
             steps: slowest.steps.clone(),
             steady: Times::of_leaves(if has_steps { &slowest.steady } else { &whole }),
             warm_up: slowest.warm_up,
-            ranks: own_times.len().max(1) as f64,
+            ranks: numbered.max(1) as f64,
             step_count: count(|rank| rank.steps.len()),
             steady_count: count(|rank| rank.steady.len()),
-            own_times,
             ..Self::default()
         };
         let with_devices = count(|rank| usize::from(rank.parts.is_some()));
@@ -121,6 +145,7 @@ impl Pace {
                     rank.per_step(*gain) / with_devices;
             }
         }
+        pace.members = members.into_iter().map(|(member, rank)| (member.rank, rank)).collect();
         pace
     }
 }

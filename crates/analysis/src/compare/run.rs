@@ -5,7 +5,7 @@ use super::interruptions::Interruptions;
 use super::names::{self, Key, Named};
 use super::pace::{Pace, RankPace};
 use crate::analyses::time::{Outline, Time};
-use crate::analyses::{Analysis, Cycles, FileAnalyses};
+use crate::analyses::{Analysis, Cycles, FileAnalyses, Functions, PythonSamples};
 use crate::examined::{Examined, Member, Setting};
 use crate::inputs::{self, Contents};
 use crate::intake::{Input, Reading};
@@ -50,8 +50,9 @@ impl Read {
     fn new(input: &Input, files: usize, reading: Reading) -> Result<(Self, Contents)> {
         let rare_keys = Time::KEYS.iter().map(|&key| key.into()).collect();
         let asked = Asked { rare_keys, ..Asked::default() };
+        let mut samples = PythonSamples::default();
         let (timeline, points) =
-            read_timeline(input, reading, asked, &mut FileAnalyses::default())?;
+            read_timeline(input, reading, asked, &mut FileAnalyses::gathering(&mut samples))?;
         let kernels_stopped = points.is_some_and(|all| all.has_instant(event::KERNELS_STOPPED));
         let contents = Contents::of(&timeline.catalog);
         let file = Examined::new(timeline, 0, Setting { files, is_drawn: false }, &[])?;
@@ -61,10 +62,15 @@ impl Read {
 
         let mut interruptions = Interruptions::default();
         let mut ranks = Vec::new();
-        for (rank, outline) in file.ranks.iter().zip(outlines) {
-            let Some(outline) = outline else { continue };
-            interruptions.add_rank(rank, &outline, timeline);
-            ranks.push((rank.member.clone(), RankPace::new(&outline)));
+        let outlined = file.ranks.iter().zip(&outlines);
+        let outlined: Vec<_> =
+            outlined.filter_map(|(rank, outline)| Some((rank, outline.as_ref()?))).collect();
+        let windows: Vec<_> =
+            outlined.iter().map(|(rank, outline)| (&rank.member, outline.hull)).collect();
+        let functions = Functions::of_ranks(samples, &file, &windows);
+        for ((rank, outline), functions) in outlined.into_iter().zip(functions) {
+            interruptions.add_rank(rank, outline, timeline);
+            ranks.push((rank.member.clone(), RankPace::new(outline, functions)));
         }
         let catalog = &timeline.catalog;
         let (start, end) = catalog.span();
@@ -132,6 +138,12 @@ impl Run {
             world_size: files.iter().filter_map(|file| file.world_size).max(),
             open_slice: files.into_iter().find_map(|file| file.open_slice),
         })
+    }
+
+    /// Whether all have steps, or none has. Only then are the figures of their paces of one thing.
+    pub(super) fn are_alike(sides: [&[Self]; 2]) -> bool {
+        let has_steps = |run: &Self| !run.pace.steps.is_empty();
+        sides.into_iter().flatten().all(|run| has_steps(run) == has_steps(&sides[0][0]))
     }
 
     /// A flaw that shows only beside the runs of the other side.

@@ -20,7 +20,10 @@ pub(super) fn headline(result: &Comparison, rules: &Rules, has_runs: bool) -> St
         result.pace.is_over(rules.threshold()) || result.pace.is_under(rules.threshold());
     if has_changed && !matches!(result.outcome, Outcome::Died | Outcome::Incomplete) {
         sentences.extend(result.rank.as_ref().map(rank));
-        sentences.extend(cause(result));
+        if let Some(cause) = cause(result) {
+            sentences.push(cause);
+            sentences.extend(function(result));
+        }
     }
     sentences.extend(names(result, rules, has_changed));
     sentences.join(". ")
@@ -72,10 +75,18 @@ fn rank(change: &RankChange) -> String {
     format!("The own work of rank {} went from {old} to {new}", change.rank)
 }
 
-/// The parts of the budget that have changed as the step has, or else the names.
+fn function(result: &Comparison) -> Option<String> {
+    let function = result.unmarked_function.as_ref()?;
+    let verb = if result.pace.change > 0.0 { "grew" } else { "shrank" };
+    Some(format!("By Python's samples, {function} {verb} the most"))
+}
+
+/// The parts of the budget that have changed as the step has, or else the names. Those parts are
+/// means over the ranks, and so are mostly the waits of the others, if one rank has the change.
 fn cause(result: &Comparison) -> Option<String> {
     let share = |part: &PartChange| part.change() as f64 / result.pace.change;
-    let mut parts: Vec<_> = result.parts.iter().filter(|part| share(part) >= 0.2).collect();
+    let mut parts: Vec<_> =
+        result.parts.iter().filter(|part| result.rank.is_none() && share(part) >= 0.2).collect();
     parts.sort_by(|a, b| share(b).total_cmp(&share(a)));
     parts.truncate(NAMED);
     let of_parts = |alike: &[&PartChange]| {

@@ -85,6 +85,7 @@ impl Shown<'_> {
             "parts": parts,
             "leading_names": leading_names,
             "leading_rank": rank,
+            "unmarked_function": self.result.unmarked_function,
             "by": self.rules.measure,
             "threshold_percent": self.rules.threshold(),
             "runs": { "before": self.sides[0].len(), "after": self.sides[1].len() },

@@ -6,16 +6,19 @@
 //! job           which processes do the program's work, and which only start or serve those
 //! whereabouts   where such a process was at its end, for the story of a hang
 //! time          where their time went
+//! functions     which function has grown, for a comparison of times
 //! ```
 //!
 //! A sample is an instant. Its figures are estimates, and are never added to those of slices.
 
+mod functions;
 mod job;
 mod samples;
 mod stack;
 mod time;
 mod whereabouts;
 
-pub(super) use samples::Samples;
+pub(crate) use functions::Functions;
+pub(crate) use samples::Samples;
 pub(super) use time::PythonTime;
 pub(super) use whereabouts::{Spot, Whereabouts};

@@ -16,7 +16,7 @@ use std::rc::Rc;
 pub(super) type ProcessKey = (Id, u64);
 
 #[derive(Default)]
-pub(in crate::analyses) struct Samples {
+pub(crate) struct Samples {
     processes: BTreeMap<ProcessKey, Process>,
     /// Each text is parsed once, and equal stacks are one allocation.
     stacks: FxHashMap<String, Rc<Stack>>,

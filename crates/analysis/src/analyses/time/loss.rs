@@ -25,7 +25,7 @@ pub(crate) enum LossKind {
 
 /// The names of losses that no slice gives its name to.
 pub(super) const BETWEEN_LAUNCHES: &str = "launching kernels";
-pub(super) const UNMARKED: &str = "unmarked code";
+pub(crate) const UNMARKED: &str = "unmarked code";
 pub(super) const SMALL_GAPS: &str = "gaps between kernels";
 pub(super) const NOT_LAUNCHED: &str = "work with no recorded launch";
 pub(super) const BUBBLE: &str = "idle before a wait for another stage";

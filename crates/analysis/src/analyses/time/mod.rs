@@ -34,7 +34,7 @@ mod wording;
 
 pub(crate) use account::Account;
 pub(crate) use device::{Part, Parts};
-pub(crate) use loss::LossKind;
+pub(crate) use loss::{LossKind, UNMARKED};
 pub(crate) use outline::Outline;
 pub(crate) use overview::OVERVIEW;
 

@@ -1,5 +1,6 @@
 //! Comparing the times of two traces.
 
+mod causes;
 mod flaws;
 mod one_run;
 mod renames;
@@ -117,7 +118,7 @@ fn the_json_form_is_as_promised() {
     let expected = json!({
         "format": 1, "by": "total", "threshold_percent": 10.0, "regressions": 1,
         "verdict": "slower", "flaws": {"before": [], "after": []}, "step": null, "parts": [],
-        "leading_names": [], "leading_rank": null,
+        "leading_names": [], "leading_rank": null, "unmarked_function": null,
         "headline": "The work takes 3.50 ms in A and 2.02 ms in B (-42%): it is faster. 1 name got slower by more than 10% (total), led by gemm",
         "uncertain": 0, "runs": {"before": 1, "after": 1},
         "duration_ns": {"before": 3_500_000, "after": 2_020_000},

@@ -125,6 +125,7 @@ fn a_folder_is_a_job_and_several_folders_are_several_runs() {
         &line,
         "10.6 ms in A and 16.6 ms in B (+57%): it is slower. The own work of rank 2 went",
     );
+    assert!(line.ends_with("The change is in gemm (+6.00 ms)"), "{line}");
     assert_eq!(status, 1);
     let result = diff(&tool, "a0 a1 --after b0 b1", 1);
     assert_eq!(json!([result["runs"]["after"], result["leading_rank"]["rank"]]), json!([2, 2]));
