@@ -2,7 +2,7 @@
 
 use super::blame::{Judged, are_kernels_different};
 use super::run::Run;
-use crate::analyses::time::{LossKind, Part};
+use crate::analyses::time::{LossKind, Part, UNMARKED};
 use crate::conventions::counters::without_counters;
 use crate::sorting::Arrange;
 use crate::units::Nanos;
@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 const NAMES: usize = 3;
 /// A name that is given has at least this share of the change.
 const LEAST_SHARE: f64 = 0.15;
+/// Unmarked code that has this share of a change is its only name.
+const NEARLY_ALL: f64 = 0.75;
 /// A part that has changed by less than this share of the step gets none.
 const SLIGHT: f64 = 0.01;
 
@@ -57,7 +59,13 @@ fn means<K: Ord, I: Iterator<Item = (K, f64)>>(
 }
 
 /// Each part that either side has. There are none unless all the runs have devices.
-pub(super) fn parts(sides: [&[Run]; 2], names: &[&Judged], all: &[Judged]) -> Vec<PartChange> {
+/// `unmarked` is what unmarked code has added to a step.
+pub(super) fn parts(
+    sides: [&[Run]; 2],
+    names: &[&Judged],
+    all: &[Judged],
+    unmarked: f64,
+) -> Vec<PartChange> {
     if sides.into_iter().flatten().any(|run| run.pace.parts.is_empty()) {
         return Vec::new();
     }
@@ -76,8 +84,13 @@ pub(super) fn parts(sides: [&[Run]; 2], names: &[&Judged], all: &[Judged]) -> Ve
     };
     let parts = means(sides, |run| run.pace.parts.clone().into_iter());
     let whole: f64 = parts.values().map(|[old, _]| old).sum();
+    let growth = |part| parts.get(&part).map_or(0.0, |[old, new]| new - old);
+    let is_unmarked = is_all_unmarked(unmarked, growth(Part::Host) + growth(Part::Sync));
     let names_of = |part, change: f64| match largest(growths(part), change) {
         _ if change.abs() < SLIGHT * whole => Vec::new(),
+        _ if matches!(part, Part::Host | Part::Sync) && is_unmarked => {
+            largest(vec![(UNMARKED, change)], change)
+        }
         // One piece of the host's work that follows a synchronisation is listed as the host's.
         names if names.is_empty() && part == Part::Sync => largest(growths(Part::Host), change),
         names => names,
@@ -89,6 +102,11 @@ pub(super) fn parts(sides: [&[Run]; 2], names: &[&Judged], all: &[Judged]) -> Ve
         names: names_of(part, new - old),
     };
     parts.into_iter().filter(|(_, times)| *times != [0.0; 2]).map(change).collect()
+}
+
+/// The losses would then name the synchronisation that lays the host's time bare, though it has not changed.
+pub(super) fn is_all_unmarked(unmarked: f64, change: f64) -> bool {
+    change != 0.0 && unmarked / change >= NEARLY_ALL
 }
 
 /// The kernels among `names`, or their ops where the sides have different kernels.

@@ -2,7 +2,7 @@
 
 use super::blame::Judged;
 use super::change::Verdict;
-use super::explain::{Contribution, computing, largest, part_of};
+use super::explain::{Contribution, computing, is_all_unmarked, largest, part_of};
 use super::pace::RankPace;
 use super::run::Run;
 use crate::analyses::Functions;
@@ -62,6 +62,9 @@ impl<'a> Scope<'a> {
 
     /// The kernels, and whatever else has kept the devices from computing, but for other ranks.
     fn with_devices(self, names: &[&Judged], all: &[Judged], change: f64) -> Vec<Contribution> {
+        if is_all_unmarked(self.unmarked(), change) {
+            return largest(vec![(UNMARKED, self.unmarked())], change);
+        }
         let mut losses = BTreeMap::<String, f64>::new();
         for (side, sign) in [(0, -1.0), (1, 1.0)] {
             let count = self.members(side).count() as f64;
@@ -94,9 +97,18 @@ impl<'a> Scope<'a> {
         Functions::most_grown(sides, (change.abs() - unmarked).max(MOST * unmarked))
     }
 
-    fn unmarked(self) -> f64 {
-        let [old, new] = self.means(RankPace::unmarked_time);
-        if Run::are_alike(self.sides) { new - old } else { 0.0 }
+    /// What unmarked code has added to a step.
+    pub(super) fn unmarked(self) -> f64 {
+        if !Run::are_alike(self.sides) {
+            return 0.0;
+        }
+        let [unmarked, of_devices] =
+            [RankPace::unmarked_time, RankPace::device_time].map(|figure| {
+                let [old, new] = self.means(figure);
+                new - old
+            });
+        // The thread may wait there for its devices, in a call that was not recorded.
+        unmarked - of_devices.clamp(unmarked.min(0.0), unmarked.max(0.0))
     }
 
     fn growth(self, name: &Judged) -> f64 {

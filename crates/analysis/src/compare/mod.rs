@@ -109,7 +109,9 @@ pub fn compare(paths: [&[PathBuf]; 2], reading: Reading, rules: &Rules) -> Resul
     let of_pace: Vec<_> =
         judged.iter().filter(|name| name.change.per_step == pace.per_step).collect();
     let has_budgets = Run::are_alike(sides);
-    let parts = if has_budgets { explain::parts(sides, &of_pace, &judged) } else { Vec::new() };
+    let unmarked = Scope { sides, rank: None }.unmarked();
+    let parts =
+        if has_budgets { explain::parts(sides, &of_pace, &judged, unmarked) } else { Vec::new() };
     let rank = own_work.leading_rank();
     let scope = Scope { sides, rank: rank.as_ref().map(|leading| leading.rank) };
     let leading_names = match parts.is_empty() || rank.is_some() {

@@ -2,7 +2,7 @@
 
 use super::times::Times;
 use crate::analyses::Functions;
-use crate::analyses::time::{LossKind, Outline, Part, Parts, UNMARKED};
+use crate::analyses::time::{LossKind, Outline, Part, Parts};
 use crate::examined::Member;
 use crate::units::Nanos;
 use std::collections::BTreeMap;
@@ -73,12 +73,14 @@ impl RankPace {
         self.per_step(self.length - self.waited)
     }
 
-    /// With devices, only what they have waited for counts.
     pub(super) fn unmarked_time(&self) -> f64 {
-        if self.parts.is_none() {
-            return self.per_step(self.unmarked);
-        }
-        self.losses().filter(|(_, name, _)| *name == UNMARKED).map(|(.., gain)| gain).sum()
+        self.per_step(self.unmarked)
+    }
+
+    /// How long its devices did not wait for the host.
+    pub(super) fn device_time(&self) -> f64 {
+        let of_host = |parts: Parts| parts[Part::Host] as f64 + parts[Part::Sync] as f64;
+        self.parts.map_or(0.0, |parts| self.per_step(self.length - of_host(parts)))
     }
 
     /// Each with its gain in a step.

@@ -68,7 +68,8 @@ impl Outline {
             parts: mean_parts(&used(&devices, hull), windows).filter(|_| recorded != Kept::Some),
             losses: losses(rank, &devices, &waits, &waiting, hull, file),
             hull,
-            unmarked: thread
+            unmarked: waits
+                .main_thread
                 .filter(|_| is_a_loop)
                 .and_then(|thread| unmarked(rank, thread, hull, &waiting, &file.timeline)),
             waiting: thread.filter(|_| !waiting.parts().is_empty()).map(|thread| (thread, waiting)),

@@ -1,6 +1,6 @@
 //! The first line names what has changed, and neither a wait nor noise.
 
-use super::{host_loop, sides, verdict};
+use super::{device_loop, host_loop, sides, verdict};
 use crate::tensors::diff;
 use crate::tool::*;
 use serde_json::{Value, json};
@@ -101,4 +101,20 @@ fn unmarked_code_is_named_with_the_function_that_grew() {
         );
         assert_has(&verdict(&tool, "b.json a.json").0, "augment (t.py:5) shrank the most");
     }
+}
+
+#[test]
+fn unmarked_code_that_a_device_waits_for_is_named_and_a_wait_for_the_device_is_not() {
+    let run = |loading, kernel, unrecorded: &str| {
+        let mut events = device_loop(6, loading, &[("aten::mm", "gemm", kernel)]).0;
+        events.retain(|event| event["name"] != unrecorded);
+        events
+    };
+    let tool = sides(&run(100, 10_000, "load_batch"), &run(9000, 10_000, "load_batch"));
+    let (line, _) = verdict(&tool, "a.json b.json");
+    assert!(line.ends_with(", in unmarked code"), "{line}");
+    let wait = "cudaDeviceSynchronize";
+    let tool = sides(&run(100, 10_000, wait), &run(5100, 20_000, wait));
+    let (line, _) = verdict(&tool, "a.json b.json");
+    assert!(line.contains("in load_batch") && !line.contains("unmarked"), "{line}");
 }
