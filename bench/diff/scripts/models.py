@@ -139,7 +139,7 @@ def record_forward(name: str, source: str, out: Comparisons) -> None:
         tensors = infer(coarse)
         out.save(precision, tensors)
         # Some models have values that f16 cannot hold, and then the run is not healthy.
-        overflow = next((key for key in outputs if (tensors[key].isinf() & (outputs[key].abs() < 1e30)).any()), None)
+        overflow = next((key for key in outputs if (tensors[key].isinf() & (outputs[key].float().abs() < 1e30)).any()), None)
         for form in forms + block_forms:
             out.add(form, precision, types, *(("overflow", 1, overflow) if overflow else ()))
         if has_other_attention:
