@@ -75,7 +75,6 @@ case "$(basename "$PAGE" .md)" in
     users_crate
     ln -s "$(command -v clang-22)" bin/clang
     ;;
-  what-was-asked-of-the-driver) ln -s "$LEVEL_ZERO_CLIENT" client ;;
   time-diff)
     sleeper 0.01 >main
     sleeper 0.2 >branch

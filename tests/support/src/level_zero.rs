@@ -48,15 +48,14 @@ impl Loader {
     }
 }
 
-/// The program of `level-zero/client.c`, whose argument names what it does.
+/// The program of `samples/level_zero.c`, whose argument names what it does.
 pub fn c_client() -> PathBuf {
     built().join("client")
 }
 
 fn built() -> &'static Path {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
-    const SOURCES: [&str; 2] =
-        ["tests/support/level-zero/driver.c", "tests/support/level-zero/client.c"];
+    const SOURCES: [&str; 2] = ["tests/support/level-zero/driver.c", "samples/level_zero.c"];
     BUILT.get_or_init(|| {
         let version = SOURCES.map(|source| std::fs::read_to_string(root().join(source)).unwrap());
         installed("level-zero-driver", &version.concat(), |folder| {

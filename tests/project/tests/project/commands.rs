@@ -6,7 +6,7 @@ mod interop {
     use crate::shown::{Example, examples};
     use std::path::Path;
     use test_support::interop::{nvtx, nvtx_include};
-    use test_support::level_zero::{Loader, c_client};
+    use test_support::level_zero::Loader;
     use test_support::python::{PYTORCH_VARIABLES, pytorch, triton};
     use test_support::{Run, Sandbox, build, root, target_dir};
 
@@ -70,8 +70,7 @@ mod interop {
             .env("BUILT", build::program("debugcaps").parent().unwrap())
             .env("CARGO_TARGET_DIR", target_dir().join("nested"))
             .env("PYTHONPATH", nvtx())
-            .env("NVTX_INCLUDE", nvtx_include())
-            .env("LEVEL_ZERO_CLIENT", c_client());
+            .env("NVTX_INCLUDE", nvtx_include());
         if page.ends_with("what-was-asked-of-the-driver.md") {
             Loader::CondaForge.serve(&mut shell);
         }

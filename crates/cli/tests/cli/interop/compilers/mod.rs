@@ -15,10 +15,10 @@ pub(super) const RELEASES: [u32; 2] = [15, 22];
 pub(super) fn with_programs(names: &[&str]) -> Tool {
     let tool = Tool::new();
     for name in names {
-        tool.write(
-            name,
-            std::fs::read(root().join("crates/cli/tests/programs").join(name)).unwrap(),
-        );
+        let places = ["samples", "crates/cli/tests/programs"];
+        let source =
+            places.iter().find_map(|place| std::fs::read(root().join(place).join(name)).ok());
+        tool.write(name, source.expect(name));
     }
     tool
 }

@@ -6,7 +6,8 @@ use serde_json::json;
 
 #[test]
 fn each_config_has_its_refusal_or_failure_or_time_and_the_winner_is_tritons() {
-    let tool = Tool::with_program("tune.py");
+    let tool = Tool::new();
+    tool.write("tune.py", std::fs::read(test_support::root().join("samples/tune.py")).unwrap());
     let mut command = tool.recording("--collect triton -- python3 tune.py");
     command.env("PYTHONPATH", test_support::python::triton());
     let (_, outcome) = tool.traced(command.env("TRITON_CACHE_DIR", tool.folder.path("cache")));
