@@ -4,6 +4,7 @@ use super::findings::either;
 use super::source::read;
 use crate::content::{Block, Cell, Section, Table, Tone, shortened};
 use crate::observer::Observer;
+use crate::sorting::Arrange;
 use crate::units::counted;
 use anyhow::Result;
 use debugcaps_passes::compare::{self, Cause, Compile, Culprit, Effect, Lookup, Parting};
@@ -17,7 +18,7 @@ pub struct Difference {
     /// The two files, as they were given.
     names: [String; 2],
     functions: usize,
-    /// The earliest first.
+    /// Those that end differently come first, and among both sorts the earliest.
     partings: Vec<Parting>,
     /// Of the first of those.
     diff: String,
@@ -38,7 +39,9 @@ pub fn compare(paths: [&Path; 2], filter: &Filter, observer: &dyn Observer) -> R
         );
     }
     notes.iter().for_each(|note| observer.warn(note));
-    let compare::Comparison { functions, partings } = compare::compare(compiles.each_ref());
+    let compare::Comparison { functions, mut partings } = compare::compare(compiles.each_ref());
+    // A difference that later passes undo is not why the two programs differ.
+    partings.arrange_by_key(|parting| parting.ends_the_same);
     let mut diff = String::new();
     if let Some(first) = partings.first() {
         let mut lookups = [0, 1].map(|side| Lookup::new(first, side));
@@ -97,7 +100,10 @@ impl Difference {
             let text = format!("In {functions}, no pass left a different result.");
             return vec![Section::plain("The two compiles never part", vec![Block::Text(text)])];
         };
-        let (title, reason) = self.verdict(first);
+        let (mut title, reason) = self.verdict(first);
+        if first.meets_after.is_some() && !first.ends_the_same {
+            title += ", which ends differently";
+        }
         let (text, is_whole) = diff::excerpt(&self.diff, diff_lines);
         let [before, after] = &self.names;
         let rest = if is_whole { "" } else { ". --top 0 shows all of it" };

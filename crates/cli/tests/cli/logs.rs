@@ -242,3 +242,25 @@ fn an_attribute_is_the_same_as_an_alias_and_without_its_kind() {
         + &in_mlir("After Other (other)", "f", "test.bind layout(<2>)");
     assert_eq!(changes(&with_log(log), "log"), ["Other (other) f"]);
 }
+
+#[test]
+fn diff_leads_with_a_function_that_ends_differently() {
+    let log = |input: &str, result: &str| {
+        [
+            in_mlir("Before Clean (clean)", "copy", input),
+            in_mlir("After Clean (clean)", "copy", "clean"),
+            in_mlir("Before Clean (clean)", "dot", input),
+            in_mlir("After Clean (clean)", "dot", "clean"),
+            in_mlir("Before Lower (lower)", "dot", "clean"),
+            in_mlir("After Lower (lower)", "dot", result),
+        ]
+        .concat()
+    };
+    let tool = with_log(log("old", "scalar"));
+    tool.write("other", log("new", "vector"));
+    let printed = tool.command("diff log other").outcome().stdout;
+    let headline = "The inputs differ already, in dot, which ends differently\n";
+    assert!(printed.starts_with(headline), "{printed}");
+    assert_has(&printed, "part for good at Lower");
+    assert_eq!(difference(&tool, "log other")["first"]["subgraph"], "dot");
+}
