@@ -7,6 +7,10 @@ use debugcaps_trace::schema::{Ended, Run};
 use rustc_hash::FxHashSet;
 use std::time::{Duration, SystemTime};
 
+/// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS on Linux, where signals are recorded.
+/// A program brings these on itself, and any other comes from outside.
+pub(super) const FAULTS: [u64; 7] = [4, 5, 6, 7, 8, 11, 31];
+
 /// The gravest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
@@ -75,7 +79,10 @@ impl End<'_> {
         let (is_inside, inside) = (inside.is_some(), inside.unwrap_or_default());
         let comma = if is_inside { "," } else { "" };
         Some(match self.fate {
-            Fate::Killed => (Tone::Error, format!("The program died{inside}")),
+            Fate::Killed => match self.stopped_from_outside() {
+                Some(how) => (Tone::Error, format!("The program was {how}{inside}")),
+                None => (Tone::Error, format!("The program died{inside}")),
+            },
             Fate::Gone => {
                 (Tone::Error, format!("The program ended without finishing{comma}{inside}"))
             }
@@ -91,6 +98,18 @@ impl End<'_> {
             }
             Fate::Finished if is_inside => (Tone::Warning, format!("The trace ends{inside}")),
             Fate::Dismissed | Fate::Finished | Fate::WentOn => return None,
+        })
+    }
+
+    /// How, if its signal was no fault of its own.
+    fn stopped_from_outside(&self) -> Option<&'static str> {
+        let signal = self.run.ending.signal.filter(|signal| !FAULTS.contains(signal))?;
+        Some(match signal {
+            1 => "stopped by SIGHUP",
+            2 => "stopped by SIGINT",
+            9 => "killed",
+            15 => "stopped by SIGTERM",
+            _ => "stopped by a signal",
         })
     }
 
@@ -125,7 +144,7 @@ impl End<'_> {
     /// A few words on its fate.
     pub(crate) fn words(&self) -> &'static str {
         match self.fate {
-            Fate::Killed => "crashed",
+            Fate::Killed => self.stopped_from_outside().unwrap_or("crashed"),
             Fate::Gone => "ended without finishing",
             Fate::Unknown => "unfinished, or running elsewhere",
             Fate::Running => "still alive",

@@ -286,7 +286,7 @@ fn groups(ranks: &BTreeMap<Member, Sighting>) -> Vec<Group> {
             members: Vec::new(),
             situation: situation.clone(),
             open_ns: 0,
-            helper: python.as_ref().and_then(|python| python.helper.clone()),
+            helper: python.as_ref().and_then(|python| python.helpers("is")),
             lingers: true,
         };
         let group = groups.entry(situation).or_insert_with(new);

@@ -8,9 +8,10 @@
 //! ```
 
 use super::samples::{Process, ProcessKey, Sample, Thread};
-use super::stack::Call;
+use super::stack::{Call, Frame};
 use crate::examined::{Examined, Member};
 use crate::intervals::total;
+use crate::units::{Nanos, duration};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -28,6 +29,52 @@ pub(super) struct Worker<'a> {
 pub(super) struct Helper<'a> {
     pub(super) pid: u64,
     pub(super) thread: &'a Thread,
+    process: &'a Process,
+}
+
+/// The end of a helper that ran the user's code.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Departure {
+    pub(super) at: Nanos,
+    pub(super) pid: u64,
+    last_seen_in: Frame,
+}
+
+impl<'a> Worker<'a> {
+    /// Those that its main thread may be waiting for, while that is in `call`.
+    pub(super) fn awaited(&self, call: &Call) -> impl Iterator<Item = &Helper<'a>> {
+        self.helpers.iter().filter(move |helper| self.may_await(helper.pid, call))
+    }
+
+    pub(super) fn may_await(&self, pid: u64, call: &Call) -> bool {
+        // A loader has a thread of its own, but its workers are processes.
+        call.may_wait_for_a_helper() && (*call != Call::Loader || pid != self.key.1)
+    }
+}
+
+impl Helper<'_> {
+    /// The user's frame in which it was last seen.
+    pub(super) fn last_place(&self) -> Option<&Frame> {
+        self.thread.samples.iter().rev().find_map(|sample| sample.stack.own())
+    }
+
+    /// When it was found gone, by itself or with its process.
+    pub(super) fn ended_at(&self) -> Option<Nanos> {
+        self.thread.ended_at().or(self.process.ended_at())
+    }
+
+    pub(super) fn departure(&self) -> Option<Departure> {
+        let last_seen_in = self.last_place()?.clone();
+        Some(Departure { at: self.ended_at()?, pid: self.pid, last_seen_in })
+    }
+}
+
+impl Departure {
+    /// What follows its subject. The trace begins at `start`.
+    pub(super) fn words(&self, start: Nanos) -> String {
+        let time = duration(self.at.saturating_sub(start));
+        format!("had ended {time} into the trace, last seen in {}", self.last_seen_in)
+    }
 }
 
 pub(super) fn workers<'a>(
@@ -67,7 +114,7 @@ pub(super) fn workers<'a>(
             helpers: Vec::new(),
         });
         let threads = process.others.values().chain((key != eldest).then_some(&process.main));
-        worker.helpers.extend(threads.map(|thread| Helper { pid: key.1, thread }));
+        worker.helpers.extend(threads.map(|thread| Helper { pid: key.1, thread, process }));
     }
     let is_one_of_several = workers.len() > 1;
     for worker in workers.values_mut().filter(|worker| worker.member.rank.is_none()) {

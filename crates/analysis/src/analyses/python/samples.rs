@@ -143,7 +143,12 @@ impl Thread {
         Interval::new(at(self.samples.first()), at(self.samples.last()))
     }
 
+    /// Unless a later thread has its id.
+    pub(super) fn ended_at(&self) -> Option<Nanos> {
+        self.ended_at.filter(|ended| self.seen().end <= *ended)
+    }
+
     pub(super) fn had_ended_by(&self, time: Nanos) -> bool {
-        self.ended_at.is_some_and(|ended| self.seen().end <= ended && ended < time)
+        self.ended_at().is_some_and(|ended| ended < time)
     }
 }

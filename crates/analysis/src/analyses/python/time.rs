@@ -3,7 +3,7 @@
 //! A sample of a main thread counts for the user's innermost function, and for what that has called.
 //! So a library's time is charged to the line that asked for it.
 
-use super::job::{self, Helper, Worker};
+use super::job::{self, Departure, Helper, Worker};
 use super::samples::{Sample, Samples};
 use super::stack::{Call, Frame};
 use crate::analyses::analysis::{Analysis, Cycles, Summary};
@@ -58,6 +58,9 @@ struct Place {
 struct Spent {
     by_line: BTreeMap<u32, Nanos>,
     running: Nanos,
+    /// The part after the end of every helper that it may have waited for, and that end in words.
+    deserted: Nanos,
+    last_departure: Option<String>,
 }
 
 impl Analysis for PythonTime {
@@ -79,18 +82,42 @@ impl Analysis for PythonTime {
         };
         let is_selected = |sample: &&Sample| (window.start..=window.end).contains(&sample.at);
         let processes = self.0.finish();
-        for Worker { key, member, process, helpers } in job::workers(&processes, file) {
-            let main = profiles.main.entry(member).or_default();
-            process.main.samples.iter().filter(is_selected).for_each(|sample| main.add(sample));
-            for Helper { pid, thread } in helpers {
-                let profile =
-                    if pid == key.1 { &mut profiles.threads } else { &mut profiles.children };
+        let start = file.timeline.catalog.span().0;
+        for worker in job::workers(&processes, file) {
+            let main = profiles.main.entry(worker.member.clone()).or_default();
+            let mut departures = BTreeMap::new();
+            for sample in worker.process.main.samples.iter().filter(is_selected) {
+                let Some(spent) = main.add(sample) else { continue };
+                let departure = departures
+                    .entry(sample.stack.call())
+                    .or_insert_with_key(|call| last_departure(&worker, call));
+                if let Some(departure) = departure.as_ref().filter(|gone| gone.at < sample.at) {
+                    let alone = sample.time.min(sample.at.saturating_sub(departure.at));
+                    spent.deserted = spent.deserted.saturating_add(alone);
+                    spent.last_departure.get_or_insert_with(|| departure.words(start));
+                }
+            }
+            for &Helper { pid, thread, .. } in &worker.helpers {
+                let profile = if pid == worker.key.1 {
+                    &mut profiles.threads
+                } else {
+                    &mut profiles.children
+                };
                 let samples = thread.samples.iter().filter(is_selected);
-                samples.filter(|one| one.stack.own().is_some()).for_each(|one| profile.add(one));
+                for sample in samples.filter(|one| one.stack.own().is_some()) {
+                    profile.add(sample);
+                }
             }
         }
         profiles
     }
+}
+
+/// Of the helpers that ran the user's code and that `call` may wait for, if all of them ended.
+fn last_departure(worker: &Worker, call: &Call) -> Option<Departure> {
+    let working = worker.awaited(call).filter(|helper| helper.last_place().is_some());
+    let departures: Option<Vec<_>> = working.map(Helper::departure).collect();
+    departures?.into_iter().max()
 }
 
 impl Summary for Profiles {
@@ -207,6 +234,11 @@ impl Profiles {
         if !place.call.may_wait_for_a_helper() || spent.running >= spent.time() / 2 {
             return String::new();
         }
+        if let Some(departure) = &spent.last_departure
+            && spent.deserted > spent.time() / 2
+        {
+            return format!(". For most of that time it had no workers: the last {departure}");
+        }
         // A loader's workers are processes.
         let threads = self.threads.places.iter().filter(|_| place.call != Call::Loader);
         // One that runs counts double, since a thread that only keeps watch is always there too.
@@ -220,18 +252,21 @@ impl Profiles {
 }
 
 impl Profile {
-    fn add(&mut self, sample: &Sample) {
-        let Some(frame) = sample.stack.place() else { return };
+    /// Returns what the sample was charged to.
+    fn add(&mut self, sample: &Sample) -> Option<&mut Spent> {
+        let frame = sample.stack.place()?;
         let call = sample.stack.call();
         if call == Call::Import {
             self.importing = self.importing.saturating_add(sample.time);
-            return;
+            return None;
         }
         // A stack that is all a library's is placed at its innermost frame.
         let call = if frame.is_own { call } else { Call::Nothing };
         let place = Place { function: Frame { line: 0, ..frame.clone() }, call };
-        self.places.entry(place).or_default().add(frame.line, sample.time, sample.running);
         self.samples += sample.count;
+        let spent = self.places.entry(place).or_default();
+        spent.add(frame.line, sample.time, sample.running);
+        Some(spent)
     }
 
     fn combine(&mut self, other: &Self) {
@@ -239,6 +274,9 @@ impl Profile {
             let ours = self.places.entry(place.clone()).or_default();
             spent.by_line.iter().for_each(|(line, time)| ours.add(*line, *time, 0));
             ours.running = ours.running.saturating_add(spent.running);
+            ours.deserted = ours.deserted.saturating_add(spent.deserted);
+            // Any rank's will do, but files come in no order.
+            ours.last_departure = ours.last_departure.take().max(spent.last_departure.clone());
         }
         self.samples += other.samples;
         self.importing = self.importing.saturating_add(other.importing);

@@ -10,7 +10,7 @@
 use super::job::{self, Helper, Worker};
 use super::samples::{Sample, Samples};
 use super::stack::{Call, Frame, Stack};
-use crate::analyses::fate::{self, End, Fate};
+use crate::analyses::fate::{self, End, FAULTS, Fate};
 use crate::content::{Block, shortened};
 use crate::examined::{Examined, Member};
 use crate::intervals::{Interval, total};
@@ -35,8 +35,6 @@ const UNUSUAL: Nanos = 2;
 const SHUTDOWN: Nanos = 15 * SECOND;
 /// A thread that keeps moving is placed at the frames that it has not left for this long.
 const RECENT: Nanos = 2 * SECOND;
-/// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV on Linux, where samples are taken.
-const FAULTS: [u64; 6] = [4, 5, 6, 7, 8, 11];
 /// The exit status by which `timeout` says that it has stopped a program.
 const TIMED_OUT: u64 = 124;
 const HELPERS_SHOWN: usize = 8;
@@ -53,8 +51,10 @@ pub(in crate::analyses) struct Whereabouts {
     pub(in crate::analyses) is_placed: bool,
     /// Whether the program went on without it.
     is_outlived: bool,
-    /// Where the thread or process is that it waits for.
-    pub(in crate::analyses) helper: Option<String>,
+    /// The thread or process that it waits for, and that one's place.
+    busy_helper: Option<(String, Frame)>,
+    /// When another that it may be waiting for ended, in words.
+    departed_helper: Option<String>,
     /// Its stack, and then those of its helpers, each under a few words.
     stacks: Vec<(String, Vec<String>)>,
 }
@@ -135,18 +135,22 @@ impl Whereabouts {
             inside,
         };
         let helpers = busy_helpers(worker, when);
-        // A loader has a thread of its own, but its workers are processes.
-        let may_be_awaited = |(pid, ..): &&(u64, Stack, Nanos)| {
-            call.may_wait_for_a_helper() && (call != Call::Loader || *pid != worker.key.1)
-        };
         let whose = |pid| match pid == worker.key.1 {
             true => "another of its threads".to_owned(),
             false => format!("its child process {pid}"),
         };
-        let helper = helpers
+        let busy = helpers
             .iter()
-            .find(may_be_awaited)
-            .and_then(|(pid, stack, _)| Some(format!("{} is in {}", whose(*pid), stack.own()?)));
+            .find(|(pid, ..)| worker.may_await(*pid, &call))
+            .and_then(|(pid, stack, _)| Some((whose(*pid), stack.own()?.clone())));
+        // Beside one that goes on, only an end at about the time of the wait is telling.
+        let earliest = if busy.is_some() { when.start.saturating_sub(RECENT) } else { Nanos::MIN };
+        let departures = worker.awaited(&call).filter(|helper| had_left(helper, when));
+        let departed = departures
+            .filter_map(Helper::departure)
+            .max()
+            .filter(|last| last.at >= earliest)
+            .map(|last| format!("{} {}", whose(last.pid), last.words(catalog.span().0)));
         let mut stacks = vec![(format!("for {}", duration(when.length())), stack.lines())];
         stacks.extend(helpers.iter().map(|(pid, stack, time)| {
             (format!("{}, for {}", whose(*pid), duration(*time)), stack.lines())
@@ -160,7 +164,8 @@ impl Whereabouts {
             has_ended,
             is_placed,
             is_outlived,
-            helper,
+            busy_helper: busy,
+            departed_helper: departed,
             stacks,
         })
     }
@@ -170,9 +175,15 @@ impl Whereabouts {
         self.is_stuck || (self.is_placed && !self.is_outlived)
     }
 
+    /// What has become of those that it waits for. `verb` is `is` or `was`.
+    pub(in crate::analyses) fn helpers(&self, verb: &str) -> Option<String> {
+        let busy = self.busy_helper.iter().map(|(who, place)| format!("{who} {verb} in {place}"));
+        busy.chain(self.departed_helper.clone()).reduce(|busy, gone| format!("{busy}; {gone}"))
+    }
+
     /// The end of a headline about this process alone.
     pub(in crate::analyses) fn words(&self) -> String {
-        let helper = self.helper.as_ref().map(|helper| format!("; {helper}")).unwrap_or_default();
+        let helper = self.helpers("was").map(|helper| format!("; {helper}")).unwrap_or_default();
         match self.is_stuck {
             true => {
                 format!("in {}, for {}{helper}", self.spot.words(), duration(self.when.length()))
@@ -319,12 +330,19 @@ fn unleft_frames(samples: &[Sample]) -> Option<(Stack, Interval)> {
     Some((Stack(frames.to_vec()), Interval::new(since, last.at)))
 }
 
+/// Whether it had ended well before the end of `when`. What stops a program stops its helpers too,
+/// and they may be the first to go.
+fn had_left(helper: &Helper, when: Interval) -> bool {
+    helper.ended_at().is_some_and(|ended| ended < when.end.saturating_sub(RECENT))
+}
+
 /// The helpers that were in the user's code at the end of `when`, each with its pid, its stack, and
 /// for how long. The longest comes first.
 fn busy_helpers(worker: &Worker, when: Interval) -> Vec<(u64, Stack, Nanos)> {
     let was_there = |helper: &&Helper| {
         let last_seen = helper.thread.seen().end;
-        !helper.thread.had_ended_by(when.end) && last_seen >= when.start.midpoint(when.end)
+        let is_gone = helper.thread.had_ended_by(when.end) || had_left(helper, when);
+        !is_gone && last_seen >= when.start.midpoint(when.end)
     };
     let place = |helper: &Helper| {
         let samples = &helper.thread.samples;

@@ -14,6 +14,8 @@ const PARSE: &str = "main (train.py:19)\nparse (data.py:13)";
 const LOADER: &str = "main (train.py:18)\n__next__ [torch/utils/data/dataloader.py:7]\n\
                       wait [threading.py:3]";
 const IMPORT: &str = "<module> (train.py:1)\n_find_and_load [<frozen importlib._bootstrap>:1]";
+const QUEUE: &str =
+    "consume (main.py:6)\nQueue.get [queue.py:171]\nCondition.wait [threading.py:3]";
 const SHUTDOWN: &str = "_del_library [torch/library.py:660]";
 
 /// A stack, and for how many tenths of a second a main thread has it.
@@ -47,7 +49,7 @@ impl Job {
         let samples =
             stays.iter().flat_map(|&(stack, tenths)| (0..tenths).map(move |age| (stack, age)));
         for (tenth, (stack, age)) in (0..).zip(samples) {
-            let is_running = ![BACKWARD, BARRIER, LOADER, LAUNCHER].contains(&stack);
+            let is_running = ![BACKWARD, BARRIER, LOADER, LAUNCHER, QUEUE].contains(&stack);
             let args = json!({
                 "pid": pid, "parent": parent, "rank": rank, "thread": "0x1", "main": true,
                 "samples": 1, "time_ns": 100_000_000, "running_ns": 100_000_000 * u64::from(is_running),
@@ -63,6 +65,18 @@ impl Job {
     fn ended(mut self, pid: u64, tenths: i64) -> Self {
         let about = json!({"cat": "debugcaps_python", "tid": pid, "args": {"pid": pid}});
         self.0.push(with(event("i", "process ended", tenths * 100_000), about));
+        self
+    }
+
+    /// Process 10 has another thread from its start, which ends after that many tenths of a second.
+    fn thread(mut self, stay: Stay) -> Self {
+        let mut events = Self(Vec::new()).process(10, 1, None, &[stay]).ended(10, stay.1).0;
+        events.last_mut().unwrap()["name"] = "thread ended".into();
+        for event in &mut events {
+            event["args"]["thread"] = stay.0.into();
+            event["args"]["main"] = false.into();
+        }
+        self.0.extend(events);
         self
     }
 
@@ -132,7 +146,10 @@ fn a_crash_is_placed_only_by_samples_that_speak_for_it() {
 #[test]
 fn a_python_that_a_script_has_outlived_has_no_part_in_its_death() {
     let job = Job::new(json!({"signal": 9})).process(11, 10, None, &[(PARSE, 30)]);
-    assert_eq!(headline(&job.ended(11, 31).ended(10, 90).report(), "ending"), "The program died");
+    assert_eq!(
+        headline(&job.ended(11, 31).ended(10, 90).report(), "ending"),
+        "The program was killed"
+    );
 }
 
 #[test]
@@ -222,7 +239,7 @@ fn one_process_has_its_place_in_its_ending_and_earlier_programs_of_a_script_do_n
     job.0.retain(|event| event["tid"] != 12 || event["ts"].as_i64() > Some(1_000_000));
     assert_eq!(
         headline(&job.report(), "ending"),
-        "The program died. Python was in parse (data.py:13), for 12.0 s"
+        "The program was killed. Python was in parse (data.py:13), for 12.0 s"
     );
 }
 
@@ -240,6 +257,53 @@ fn time_goes_to_the_users_functions_without_imports_and_is_no_slice() {
     let data = &finding(&report, "python_time")["data"];
     assert_eq!(json!([data["samples"], data["importing_ns"]]), json!([80, 50_000_000_000_u64]));
     assert_eq!(json!([report["slices"], report["names"], report["instants"]]), json!([0, [], []]));
+}
+
+#[test]
+fn a_helper_that_has_ended_is_said_to_have_ended_and_when() {
+    let waiting = || Job::new(json!({"signal": 15})).process(10, 1, None, &[(QUEUE, 140)]);
+    let producer = "produce (main.py:4)";
+    let ended = "had ended 900 ms into the trace, last seen in produce (main.py:4)";
+    let report = waiting().thread((producer, 9)).report();
+    assert_has(&headline(&report, "ending"), &format!("; another of its threads {ended}"));
+    assert_has(&headline(&report, "python_time"), &format!("it had no workers: the last {ended}"));
+
+    let report = waiting().thread((producer, 9)).thread(("watch (main.py:9)", 140)).report();
+    assert_has(
+        &headline(&report, "ending"),
+        &format!("was in watch (main.py:9); another of its threads {ended}"),
+    );
+
+    let report = waiting().process(11, 10, None, &[(producer, 100)]).ended(11, 100).report();
+    assert_has(&headline(&report, "ending"), "13.9 s; its child process 11 had ended 10.0 s into");
+
+    // This one was stopped with the program.
+    let report = waiting().process(11, 10, None, &[(producer, 138)]).ended(11, 138).report();
+    assert!(headline(&report, "ending").ends_with("process 11 was in produce (main.py:4)"));
+    assert_has(
+        &headline(&report, "python_time"),
+        "Meanwhile its workers are most often in produce",
+    );
+}
+
+#[test]
+fn a_signal_from_outside_is_no_crash() {
+    let stops = [
+        (1, "stopped by SIGHUP"),
+        (2, "stopped by SIGINT"),
+        (9, "killed"),
+        (15, "stopped by SIGTERM"),
+    ];
+    let printed = |signal: u32| {
+        let job = Job::new(json!({"signal": signal})).process(10, 1, None, &[(PARSE, 30)]);
+        Tool::with(list(&job.0)).run("report in.json").stdout
+    };
+    for (signal, words) in stops {
+        let printed = printed(signal);
+        assert!(printed.starts_with(&format!("The program was {words}. Python")), "{printed}");
+        assert!(!printed.contains("crashed"), "{printed}");
+    }
+    assert_has(&printed(11), "crashed");
 }
 
 #[test]

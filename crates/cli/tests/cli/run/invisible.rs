@@ -201,6 +201,6 @@ fn a_table_does_not_cost_a_crashed_run_its_journal() {
     assert!(
         tool.run("report t.parquet.journal")
             .stdout
-            .starts_with("The program died inside last call")
+            .starts_with("The program was killed inside last call")
     );
 }
