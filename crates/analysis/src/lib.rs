@@ -42,6 +42,7 @@ mod timeline;
 pub mod units;
 mod write;
 
+pub use analyses::what_was_checked;
 pub use debugcaps_trace::model::{Id, Kind, Role};
 pub use examined::Member;
 pub use intake::Reading;

@@ -4,6 +4,7 @@
 //! `report` shows its findings on the terminal, in `--json` and on the page.
 
 mod analysis;
+mod checked_values;
 mod commands;
 mod crash;
 mod endings;
@@ -20,6 +21,7 @@ pub(crate) mod time;
 mod tuning;
 
 pub(crate) use analysis::{Analysis, Cycles, Gravest, Summary};
+pub use checked_values::what_was_checked;
 pub(crate) use python::{Functions, Samples as PythonSamples};
 
 use crate::content::{Finding, Tone};
@@ -48,6 +50,7 @@ impl Analyses {
             of_job::<failed_calls::FailedCalls>(),
             of_job::<late_ends::LateEnds>(),
             of_job::<layers::Layers>(),
+            of_job::<checked_values::CheckedValues>(),
             of_job::<passes::Passes>(),
             of_job::<tuning::Tuning>(),
             of_job::<level_zero::LevelZero>(),

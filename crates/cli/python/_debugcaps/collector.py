@@ -69,6 +69,7 @@ end_dump = function("end_dump", None)
 begin_blame = function("begin_blame", Pointer)
 blame_op = function("blame_op", None, Pointer, Text, Text, Tensors, Number, Tensors, Number)
 end_blame = function("end_blame", ctypes.c_bool, Pointer, Number)
+values_checked = function("values_checked", None, Number, Number, Text)
 
 begin_search = function("begin_search", Pointer, Text, Text, Number)
 begin_config = function("begin_config", Number, Text, Text)

@@ -18,6 +18,7 @@ from . import collector
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 has_failed = False
+at_failure: list[Callable[[], None]] = []
 # Each with whether the frames that it calls are passed over too.
 hidden: dict[CodeType, bool] = {}
 
@@ -53,6 +54,8 @@ def stand_aside(error: Exception) -> None:
     has_failed = True
     message = f"an error in our Python hooks, which report no more of this process: {error!r}"
     collector.warn(collector.text(message))
+    for listener in at_failure:
+        listener()
 
 
 def replace(owner: object, name: str, wrapper: Callable[..., Any]) -> None:

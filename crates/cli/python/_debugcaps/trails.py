@@ -21,15 +21,22 @@ FINITE, MINUS_INFINITY, BAD = range(3)
 
 
 def grade(tensor: Any) -> int:
-    """Scans a tensor where it lives."""
+    return scan(tensor) if can_scan(tensor) else FINITE
+
+
+def can_scan(tensor: Any) -> bool:
     if not (tensor.is_floating_point() and tensors.is_readable(tensor)):
-        return FINITE
+        return False
     if tensor.is_cuda and torch.cuda.is_current_stream_capturing():
-        return FINITE
+        return False
+    # PyTorch cannot even convert the packed 4-bit floats.
+    return tensor.element_size() > 1 or "float8" in str(tensor.dtype)
+
+
+def scan(tensor: Any) -> int:
+    """Grades a tensor where it lives."""
+    # PyTorch has no sum for the 8-bit floats.
     if tensor.element_size() == 1:
-        # PyTorch has no sum for the 8-bit floats, and cannot even convert the packed 4-bit ones.
-        if "float8" not in str(tensor.dtype):
-            return FINITE
         tensor = tensor.float()
     # The sum is the quickest pass, but finite values may overflow it.
     if math.isfinite(tensor.sum().item()):

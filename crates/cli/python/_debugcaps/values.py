@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import collector, guard, loop, places, tensors, trails
+from . import collector, guard, loop, places, tally, tensors, trails
 from .trails import BAD, FINITE, Trail
 
 # What these give has not been written yet, and may hold anything.
@@ -148,13 +148,21 @@ def op_ends(op: Any, arguments: Any, named: Any, result: Any, before: Any) -> No
         return
     else:
         outputs = loop.tensors_in(result)
-    grades = [trails.grade(output) for output in outputs]
+    grades = [check(output) for output in outputs]
     if any(grades):
         follow(form, arguments, named, dict(zip(outputs, grades)), before or {})
     elif stains and any(output.is_floating_point() for output in outputs):
         for tensor in loop.tensors_in(chosen(form.operands, arguments, named)):
             if stain := stain_of(tensor):
                 stain.trail.is_absorbed = True
+
+
+def check(output: Any) -> int:
+    """Grades what an op gave, and counts it."""
+    if not trails.can_scan(output):
+        return FINITE
+    tally.count_tensor()
+    return trails.scan(output)
 
 
 def follow(form: Form, arguments: Any, named: Any, outputs: dict[Any, int], before: Any) -> None:
@@ -252,6 +260,7 @@ def judge(trail: Trail) -> None:
         masks.add(first)
         return
     is_done = True
+    tally.tell("found")
     stains.clear()
     pending.clear()
 
@@ -300,6 +309,8 @@ class Results(loop.Watcher):
     def step_ends(self) -> None:
         judge_pending(after_an_error=False)
         pending.clear()
+        if not is_done:
+            tally.tell("clean")
 
     def module_begins(self, module: loop.Known, arguments: Any, named: Any) -> Any:
         # Autograd's own threads take over the modes of the thread that they work for.
@@ -333,6 +344,8 @@ class Results(loop.Watcher):
     def program_ends(self) -> None:
         global is_done
         judge_pending(after_an_error=hasattr(sys, "last_value"))
+        if not is_done:
+            tally.tell("clean")
         is_done = True
 
 
@@ -349,6 +362,7 @@ def watch() -> None:
             thread.is_scaling = False
 
     guard.replace(torch.amp.GradScaler, "scale", scale)
+    tally.watch()
     loop.watchers.append(Results())
     # For good, so that ops between modules are seen too.
     Ops().__enter__()

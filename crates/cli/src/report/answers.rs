@@ -5,7 +5,8 @@ use debugcaps_analysis::content::Finding;
 use debugcaps_analysis::overview::Moment;
 
 /// Their kinds in order, each with the heading of its details.
-const TOPICS: [(&str, &str); 9] = [
+const TOPICS: [(&str, &str); 10] = [
+    ("checked_values", "Checked values"),
     ("stuck_ranks", "Where the ranks are"),
     ("budget", "The budget"),
     ("causes", "Causes"),

@@ -59,7 +59,11 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if let Some(death) = child::death(status) {
         output::note(format_args!("{} {death}", program.display()));
     }
+    let checked = args.python.check_values.then(|| recording.what_was_checked()).flatten();
     let written = recording.finish(args, status.success());
+    if let Some(checked) = checked {
+        output::note(checked);
+    }
     drop(collector);
     match written {
         Err(error) if status.success() => return Err(error),

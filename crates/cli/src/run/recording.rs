@@ -91,6 +91,12 @@ impl Recording {
         Witness::new(self.folder.path(), launcher::this_process())
     }
 
+    /// What `--check-values` did, unless the journal is no longer there to say.
+    pub(super) fn what_was_checked(&self) -> Option<String> {
+        let journal = journal::Recording::open(self.folder.path()).ok();
+        debugcaps_analysis::what_was_checked(&journal.filter(|_| self.own_file.exists())?).ok()
+    }
+
     /// For a program that never started.
     pub(super) fn abandon(self) {
         if matches!(self.folder.leave(&self.own), Leaving::Last(_)) && self.is_empty() {

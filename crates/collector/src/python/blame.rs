@@ -2,8 +2,10 @@
 
 use super::tensor::{Passed, slice};
 use crate::text::{Foreign, Narrow};
-use debugcaps::backend;
+use debugcaps::Value;
+use debugcaps::backend::{self, Site};
 use debugcaps::gpu::blame::{Blame, Call, Seen, Source};
+use debugcaps_trace::schema::{category, event};
 
 /// A process is taken to have one model.
 const NETWORK: u64 = 1;
@@ -61,6 +63,16 @@ extern "C" fn debugcaps_python_end_blame(mut trail: Box<Trail>, step: u64) -> bo
     source.mark(NETWORK, step);
     backend::say(announcement(source, step));
     true
+}
+
+/// The totals of this process so far.
+#[unsafe(no_mangle)]
+extern "C" fn debugcaps_python_values_checked(tensors: u64, steps: u64, outcome: Narrow) {
+    static CHECKED: Site =
+        Site::new(category::TORCH, event::VALUES_CHECKED, &["tensors", "steps", "outcome"]);
+    let outcome = outcome.name();
+    let values = [Value::Unsigned(tensors), Value::Unsigned(steps), Value::Text(&outcome)];
+    backend::mark(&CHECKED, None, &values);
 }
 
 fn announcement(source: &Source, step: u64) -> String {

@@ -4,10 +4,9 @@ use crate::text::{Foreign, Narrow};
 use debugcaps::backend::{self, Site};
 use debugcaps::{Range, Value};
 use debugcaps_core::__private::guest;
+use debugcaps_trace::schema::category::TORCH;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
-
-const CATEGORY: &str = "debugcaps_torch";
 
 /// A thread's open ranges, each with the token that Python holds. They may end in any order.
 struct Open {
@@ -42,19 +41,19 @@ pub(super) fn note(token: u64, key: &str, value: Value<'_>) {
 
 #[unsafe(no_mangle)]
 extern "C" fn debugcaps_python_begin(name: Narrow) -> u64 {
-    static RANGE: Site = Site::new(CATEGORY, "range", &[]);
+    static RANGE: Site = Site::new(TORCH, "range", &[]);
     keep(backend::range(&RANGE, Some(&name.name()), &[]))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn debugcaps_python_begin_step(number: u64) -> u64 {
-    static STEP: Site = Site::new(CATEGORY, "step", &["step"]);
+    static STEP: Site = Site::new(TORCH, "step", &["step"]);
     keep(backend::range(&STEP, None, &[Value::Unsigned(number)]))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn debugcaps_python_begin_module(name: Narrow, class: Narrow) -> u64 {
-    static MODULE: Site = Site::new(CATEGORY, "module", &["module"]);
+    static MODULE: Site = Site::new(TORCH, "module", &["module"]);
     keep(backend::range(&MODULE, Some(&name.name()), &[Value::Text(&class.name())]))
 }
 
@@ -86,7 +85,7 @@ extern "C" fn debugcaps_python_begin_collective(
 ) -> u64 {
     // As PyTorch's own profiler spells them.
     const KEYS: &[&str] = &["Process Group Name", "Seq", "Group size", "In msg nelems", "peer"];
-    static COLLECTIVE: Site = Site::new(CATEGORY, "collective", KEYS);
+    static COLLECTIVE: Site = Site::new(TORCH, "collective", KEYS);
     let known = |number: i64| u64::try_from(number).map_or(Value::Absent, Value::Unsigned);
     let name = name.name();
     let group = group.name();

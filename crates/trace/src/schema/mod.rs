@@ -29,6 +29,8 @@ pub mod category {
     pub const CUBECL: &str = "debugcaps_cubecl";
     /// Samples of Python's stacks, which `debugcaps run` takes from outside a program.
     pub const PYTHON: &str = "debugcaps_python";
+    /// PyTorch's steps and modules, and what `--check-values` has checked.
+    pub const TORCH: &str = "debugcaps_torch";
     /// The configs that Triton's autotuner tries.
     pub const TRITON: &str = "debugcaps_triton";
     /// A device's copies and fills.
@@ -55,6 +57,8 @@ pub mod event {
     pub const BAD_VALUE: &str = "bad value";
     /// `gpu`: the later layers that had one too.
     pub const BAD_VALUES_PASSED_ON: &str = "bad values passed on";
+    /// PyTorch's: how much `--check-values` has checked so far.
+    pub const VALUES_CHECKED: &str = "values checked";
     /// `snippets`: a pass that a limit kept from running.
     pub const PASS_SKIPPED: &str = "pass skipped";
     /// `snippets`: the writing of the IR.

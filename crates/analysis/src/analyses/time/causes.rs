@@ -89,7 +89,7 @@ pub(super) fn finding(ranks: &[&[Account]], waits: &RankWaits) -> Option<Finding
     }
     let headline = match blocks.drain(..blocks.len().min(1)).next() {
         Some(Block::Text(first)) => first.trim_end_matches('.').into(),
-        _ => "No one loss stands out".into(),
+        _ => "No single cause of lost time stands out".into(),
     };
     let columns = ["gain", "%", "count", "worst at", "worst for", "kind", "cause"];
     let table = Table::new(&columns, causes.iter().map(|cause| cause.row(&scale)));

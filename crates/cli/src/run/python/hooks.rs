@@ -35,6 +35,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "_debugcaps/loop.py",
     "_debugcaps/places.py",
     "_debugcaps/slices.py",
+    "_debugcaps/tally.py",
     "_debugcaps/tensors.py",
     "_debugcaps/trails.py",
     "_debugcaps/values.py",

@@ -18,6 +18,27 @@ fn a_nan_between_two_modules_is_blamed_on_its_op_with_its_step_and_line() {
 }
 
 #[test]
+fn a_run_says_what_it_checked_or_that_it_checked_nothing() {
+    let tool = Tool::new();
+    let healthy = "import os, torch\nmodel = torch.nn.ReLU()\nmodel(torch.ones(2) * 2)\n";
+    let last_line = |arguments: &str, ending: &str| {
+        tool.write("main.py", format!("{healthy}{ending}"));
+        let stderr = tool.pytorch("--check-values", arguments).succeeds().stderr;
+        stderr.lines().last().unwrap().to_owned()
+    };
+    let clean = "--check-values checked 3 tensors, and no NaN or infinity reached a result";
+    assert_eq!(last_line("main.py", ""), format!("debugcaps: {clean}"));
+    assert_eq!(tool.run("report t.json").stdout.lines().nth(1).unwrap(), format!("  {clean}."));
+
+    assert_has(&last_line("main.py", "model(torch.ones(1))\nos._exit(0)"), "checked 4 tensors");
+    assert_has(&last_line("-I main.py", ""), "--check-values checked nothing");
+    let broken = "torch.Tensor.sum = None\ntorch.ones(1)";
+    assert_has(&last_line("main.py", broken), "gave up after 4 tensors");
+    assert_has(&last_line("main.py", "(-torch.ones(1)).log().item()"), "found a NaN");
+    assert!(!tool.run("report t.json").stdout.contains("no NaN"));
+}
+
+#[test]
 fn a_nan_in_a_package_on_pythonpath_has_its_line_and_then_the_users() {
     let tool = Tool::new();
     std::fs::create_dir_all(tool.folder.path("deps/models-1.dist-info")).unwrap();
