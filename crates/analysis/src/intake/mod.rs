@@ -96,7 +96,7 @@ struct Intake<'c, C> {
     /// Events whose time is zero or less.
     early: Store,
     /// The last track of each thread, as far as their numbers tell them apart.
-    recent_tracks: [TrackIndex; RECENT],
+    recent_tracks: [Option<(Track, TrackIndex)>; RECENT],
     /// That of the last event in its file, from 1.
     position: u64,
 }
@@ -106,13 +106,13 @@ impl<C: Consumer> Sink for Intake<'_, C> {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         let catalog = &mut self.repair.catalog;
         let thread = if let Id::Number(tid) = event.track.tid { tid as usize } else { 0 };
-        let recent = &mut self.recent_tracks[thread % RECENT];
-        if catalog.tracks.get(recent.0 as usize).is_none_or(|known| known.ids != *event.track) {
-            *recent = catalog.index_of(event.track, None);
-        }
+        let track = match &mut self.recent_tracks[thread % RECENT] {
+            Some((ids, track)) if ids == event.track => *track,
+            other => other.insert((event.track.clone(), catalog.index_of(event.track, None))).1,
+        };
         catalog.events += u64::from(event.what.is_counted());
         self.position += 1;
-        let item = Item::new(event, *recent, self.position);
+        let item = Item::new(event, track, self.position);
         match event.what {
             What::Begin | What::End => {
                 catalog.cover(event.time, event.time);

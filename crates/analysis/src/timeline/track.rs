@@ -62,8 +62,7 @@ impl Track {
     ) {
         let groups = self.tasks.iter().map(|task| task.group).max().unwrap_or(0);
         let mut nestings: Vec<_> = (0..=groups).map(|_| Nesting::default()).collect();
-        for index in indexes {
-            let slice = &self.slices[index];
+        for (index, slice) in indexes.clone().zip(&self.slices[indexes]) {
             if !slice.role().is_work() {
                 continue;
             }
