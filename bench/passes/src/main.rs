@@ -5,9 +5,8 @@
 
 use harness::{Results, build_tool, print_at_most};
 use std::fs::File;
-use std::io::Write;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const ROUNDS: usize = 3;
 const SIZES: [usize; 2] = [100_000_000, 1_000_000_000];
@@ -35,18 +34,27 @@ fn main() {
     ];
     println!("Medians of {ROUNDS} runs.");
     for (name, words) in compiles {
-        let compile = Command::new(words[0]).args(&words[1..]).current_dir(&folder).output();
-        let compile = compile.unwrap_or_else(|error| panic!("cannot start {}: {error}", words[0]));
-        assert!(compile.status.success(), "{}", String::from_utf8_lossy(&compile.stderr));
-        measure(name, &compile.stderr, &tool, folder.path());
+        // In a file, since what this process holds would count in its children's peak memory.
+        let one_compile = folder.path().join("one.log");
+        let mut compile = Command::new(words[0]);
+        compile.args(&words[1..]).current_dir(&folder);
+        compile.stderr(File::create(&one_compile).expect("a file")).stdout(Stdio::null());
+        let status =
+            compile.status().unwrap_or_else(|error| panic!("cannot start {}: {error}", words[0]));
+        assert!(status.success(), "{}", std::fs::read_to_string(&one_compile).unwrap_or_default());
+        measure(name, &one_compile, &tool, folder.path());
     }
 }
 
-fn measure(name: &str, one_compile: &[u8], tool: &Path, folder: &Path) {
+fn measure(name: &str, one_compile: &Path, tool: &Path, folder: &Path) {
     let [small, large] = SIZES.map(|size| {
         let log = folder.join(format!("{size}.log"));
         let mut file = File::create(&log).expect("a file");
-        (0..size.div_ceil(one_compile.len())).for_each(|_| file.write_all(one_compile).expect("room for the log"));
+        let length = one_compile.metadata().expect("a log").len() as usize;
+        for _ in 0..size.div_ceil(length) {
+            let mut part = File::open(one_compile).expect("a log");
+            std::io::copy(&mut part, &mut file).expect("room for the log");
+        }
         let mut report = Command::new(tool);
         report.arg("report").arg(&log);
         let mut md5sum = Command::new("md5sum");
